@@ -1,0 +1,30 @@
+ACLOCAL_AMFLAGS = -I config
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir)/opal
+AM_CFLAGS = -std=c11 -pthread -fvisibility=hidden -Wall -Wextra -Wshadow -Wstrict-prototypes \
+	-Wmissing-prototypes
+
+# All that does not know Open MPI. The component, the command and the unit tests link it.
+noinst_LTLIBRARIES = libweft.la
+libweft_la_SOURCES =
+libweft_la_LIBADD = -lm -ldl
+
+UNIT_LIBS = libweft.la $(CMOCKA_LIBS)
+LDADD = $(UNIT_LIBS)
+
+bin_PROGRAMS =
+check_PROGRAMS =
+noinst_PROGRAMS =
+TESTS =
+EXTRA_DIST = autogen.sh
+
+include opal/weft/base/Makefile.inc
+include opal/weft/fabric/Makefile.inc
+include opal/weft/plan/Makefile.inc
+include opal/weft/bcol/Makefile.inc
+include opal/weft/shm/Makefile.inc
+include opal/weft/net/Makefile.inc
+include opal/weft/engine/Makefile.inc
+include opal/weft/probe/Makefile.inc
+include ompi/mca/coll/weft/Makefile.inc
+include ompi/tools/weft/Makefile.inc
+include test/mpi/Makefile.inc

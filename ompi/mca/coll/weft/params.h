@@ -1,0 +1,44 @@
+/* The coll_weft_* MCA parameters. Open MPI owns the strings, which may be NULL. */
+#ifndef COLL_WEFT_PARAMS_H
+#define COLL_WEFT_PARAMS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef enum weft_path_choice { WEFT_PATH_AUTO, WEFT_PATH_PML, WEFT_PATH_UCX } weft_path_choice_t;
+
+typedef struct weft_params {
+    int priority;
+    int verbose;
+    bool require;
+    bool reproducible;
+    char *rules;
+    char *rules_file;
+    char *bcols;
+    char *hierarchy;
+    char *fabric;
+    char *if_include;
+    char *if_exclude;
+    int path; /* a weft_path_choice_t */
+    int progress_threads;
+    int progress_polls;
+    char *progress_cpus;
+    char *report;
+
+    /* MPI_T may write these at any time. Timeouts are in milliseconds. */
+    int reinject; /* a bit for each weft_traffic_t */
+    int reroute_timeout;
+    int drop_timeout;
+    int partition_timeout;
+    int hang_timeout;
+} weft_params_t;
+
+extern weft_params_t weft_params;
+
+/* Resets the defaults and registers every parameter. Returns an Open MPI status. */
+int weft_params_register(void);
+
+/* The value of another component's string parameter, such as "btl_tcp_if_include", or NULL. */
+const char *weft_params_foreign(const char *name);
+
+#endif

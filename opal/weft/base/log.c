@@ -1,0 +1,31 @@
+#include "weft/base/log.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+enum { LINE_BYTES = 4000 }; /* under PIPE_BUF, so that ranks' lines do not interleave */
+
+void weft_log(const char *format, ...)
+{
+    char line[LINE_BYTES];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line, sizeof line, format, arguments);
+    va_end(arguments);
+
+    for (char *c = line; *c != '\0'; c++) {
+        if ((unsigned char) *c < ' ' || *c == '\x7f') {
+            *c = '?';
+        }
+    }
+    fprintf(stderr, "weft: %s\n", line);
+}
+
+weft_status_t weft_error_set(weft_error_t *error, weft_status_t status, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(error->text, sizeof error->text, format, arguments);
+    va_end(arguments);
+    return status;
+}

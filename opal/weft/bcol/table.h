@@ -1,0 +1,35 @@
+/* The selection table: the bcols' entries and the rules, merged into flat half-open ranges.
+ * Threading: immutable once created. */
+#ifndef WEFT_BCOL_TABLE_H
+#define WEFT_BCOL_TABLE_H
+
+#include <stdint.h>
+#include <stdio.h>
+
+#include "weft/base/log.h"
+
+/* The parameters of the same names. Each may be NULL or empty. */
+typedef struct weft_table_sources {
+    const char *rules;
+    const char *rules_file;
+    const char *bcols;
+} weft_table_sources_t;
+
+typedef struct weft_table weft_table_t;
+
+/* On failure `error` has the file, line and cause, and nothing is allocated. */
+weft_status_t weft_table_create(const weft_table_sources_t *sources, weft_table_t **table,
+                                weft_error_t *error);
+
+/* Equal for tables that choose alike, wherever their rules were read from. */
+uint64_t weft_table_digest(const weft_table_t *table);
+
+void weft_table_print(const weft_table_t *table, FILE *out);
+
+/* Accepts NULL. */
+void weft_table_destroy(weft_table_t *table);
+
+/* Reads the `hierarchy` parameter into a bit for each weft_level_t. NULL or empty means all. */
+weft_status_t weft_levels_parse(const char *text, unsigned *levels, weft_error_t *error);
+
+#endif

@@ -1,0 +1,90 @@
+/* Ordered, exactly-once streams of fragments between the processes of a job, over any ports.
+ * Threading: one thread at a time drives a net, unless a function says otherwise. None waits. */
+#ifndef WEFT_NET_NET_H
+#define WEFT_NET_NET_H
+
+#include <stddef.h>
+
+#include "weft/fabric/fabric.h"
+
+typedef struct weft_net weft_net_t;
+typedef struct weft_stream weft_stream_t;
+
+typedef enum weft_traffic {
+    WEFT_TRAFFIC_MULTICAST,
+    WEFT_TRAFFIC_FIXED_ROUTE,
+    WEFT_TRAFFIC_NEIGHBOR,
+    WEFT_TRAFFIC_POINT_TO_POINT,
+    WEFT_TRAFFIC_COUNT
+} weft_traffic_t;
+
+/* Travels with a fragment, and means nothing to the net. */
+typedef struct weft_label {
+    uint64_t words[4];
+} weft_label_t;
+
+typedef struct weft_fragment {
+    weft_label_t label;
+    const void *data;
+    size_t bytes; /* may be 0 */
+    weft_traffic_t traffic;
+    bool urgent; /* only a label, sent without waiting for a window or for credit */
+    void *token; /* for `released` */
+} weft_fragment_t;
+
+/* Called only from weft_net_progress. They must not call the net. */
+typedef struct weft_net_client {
+    void *context;
+    /* Takes the next fragment of one of `peer`'s streams. `data` is aligned to 16 bytes and valid
+     * during the call, or is what `landing` returned. */
+    void (*arrived)(void *context, int peer, const weft_label_t *label, const void *data,
+                    size_t bytes);
+    /* Where a fragment that is yet to arrive belongs, or NULL if it has no place yet. A port may
+     * receive straight into that place, until `arrived` or until weft_net_quiet is true. */
+    void *(*landing)(void *context, int peer, const weft_label_t *label, size_t bytes);
+    /* Returns a fragment for which weft_stream_send said WEFT_PENDING, in its stream's order. */
+    void (*released)(void *context, void *token, size_t bytes);
+    /* There has been no route to `peer` for partition_timeout. Its fragments are released, and
+     * sends to it fail from now on. */
+    void (*unreachable)(void *context, int peer);
+} weft_net_client_t;
+
+/* Sets the client, before the first weft_net_progress. Copies `client`. */
+void weft_net_serve(weft_net_t *net, const weft_net_client_t *client);
+
+/* The stream to job rank `peer` that prefers `route`, or a shortest one if that is NULL. Asking
+ * again is cheap and gives the same stream; the net owns it. `peer` may be on this host. */
+weft_status_t weft_net_stream(weft_net_t *net, int peer, const weft_route_t *route,
+                              weft_stream_t **stream);
+
+/* The most bytes to put in the stream's next fragment. At least WEFT_MAX_FUSED_UNIT, 256. */
+size_t weft_stream_fragment_bytes(const weft_stream_t *stream);
+
+/* WEFT_OK: the fragment needs nothing more of the caller, who may leave MPI.
+ * WEFT_PENDING: the caller must keep its data, and keep driving, until `released`.
+ * WEFT_AGAIN: a link's window or the stream's credit is used up, and nothing was taken. */
+weft_status_t weft_stream_send(weft_stream_t *stream, const weft_fragment_t *fragment);
+
+/* Polls the ports and runs the timers. Returns the number of events. */
+int weft_net_progress(weft_net_t *net);
+
+/* Whether no port is writing to a place that `landing` gave. */
+bool weft_net_quiet(const weft_net_t *net);
+
+/* Whether all that was sent is acknowledged or given up. Hurries the acknowledgements. */
+bool weft_net_drained(weft_net_t *net);
+
+/* The links that this process believes to be down. */
+void weft_net_down_links(const weft_net_t *net, weft_link_set_t *down);
+
+/* Prepares to sleep: returns how many nanoseconds may pass before the timers need
+ * weft_net_progress, or 0 if there is work now. Until then, work makes the descriptor readable. */
+uint64_t weft_net_arm(weft_net_t *net);
+
+/* The descriptor to sleep on, or -1 if only the application's threads may drive this net. */
+int weft_net_descriptor(const weft_net_t *net);
+
+/* Accepts NULL. */
+void weft_net_destroy(weft_net_t *net);
+
+#endif

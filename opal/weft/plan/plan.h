@@ -1,0 +1,107 @@
+/* A plan: what one rank does in one call.
+ *
+ * Each step works through its bytes from first to last, a fragment at a time, and may run as far
+ * as its waits allow. So all steps overlap, and a plan's size does not depend on the message's.
+ * Running the steps whole, one after another, gives the same result if sends are buffered.
+ *
+ * Threading: a plan is immutable, and its reference count is atomic. */
+#ifndef WEFT_PLAN_PLAN_H
+#define WEFT_PLAN_PLAN_H
+
+#include <stdatomic.h>
+#include <stdint.h>
+
+#include "weft/plan/shape.h"
+
+enum {
+    /* With elements up to this size, every fragment holds whole ones. Plans for larger elements
+     * have no WEFT_RECV_REDUCE, and their fragments may end anywhere. */
+    WEFT_MAX_FUSED_UNIT = 256,
+    WEFT_SCRATCH_ALIGNMENT = 64,
+    WEFT_SHORTEST_ROUTE = -1,
+};
+
+typedef enum weft_buffer {
+    WEFT_BUFFER_INPUT, /* never written */
+    WEFT_BUFFER_RESULT,
+    WEFT_BUFFER_SCRATCH,
+    WEFT_BUFFER_COUNT
+} weft_buffer_t;
+
+/* Byte i of a step is at offset + i in the buffer. In a pipe, which is scratch space that a longer
+ * range passes through, it is at offset + i % wrap. */
+typedef struct weft_operand {
+    weft_buffer_t buffer;
+    size_t offset;
+    size_t wrap; /* a multiple of the unit; 0 if this is not a pipe */
+} weft_operand_t;
+
+/* In reductions, `target` may be `source` or `other`, but may not overlap them otherwise. */
+typedef enum weft_action {
+    WEFT_SEND,         /* source to peer */
+    WEFT_RECV,         /* target = what peer sends */
+    WEFT_RECV_REDUCE,  /* target = source op received, or the reverse if `received_first` */
+    WEFT_REDUCE_LOCAL, /* target = source op other */
+    WEFT_COPY,         /* target = source */
+} weft_action_t;
+
+/* A step may touch its byte i in [start, end) once `step` has finished i + shift + 1 bytes, or all
+ * of its own. A pipe's writer waits in this way for later steps, with a shift of -wrap. */
+typedef struct weft_wait {
+    int32_t step;
+    size_t start;
+    size_t end;
+    ptrdiff_t shift;
+} weft_wait_t;
+
+typedef struct weft_step {
+    weft_action_t action;
+    int32_t peer;  /* a rank of the group, never this one */
+    uint32_t tag;  /* k on my k-th send to `peer`, and on its k-th receive from me */
+    int32_t route; /* of a send: an index of the plan's routes, or WEFT_SHORTEST_ROUTE */
+    bool received_first;
+    size_t bytes; /* never 0: a barrier reduces one byte of scratch with an op that does nothing */
+    weft_operand_t target;
+    weft_operand_t source;
+    weft_operand_t other;
+    int32_t wait_count;
+    int32_t waiter_count;
+    const weft_wait_t *waits;
+    const int32_t *waiters; /* the steps that wait for this one */
+} weft_step_t;
+
+typedef struct weft_plan {
+    atomic_int references;
+    weft_collective_t collective;
+    const char *algorithm; /* "bcol/name"; lives at least as long as the selection table */
+    bool follows_faults;   /* the same on all ranks: another set of down links may change it */
+    size_t unit;
+    size_t fragment; /* the most to send at once, or 0 to leave that to the link */
+    size_t scratch_bytes;
+    int32_t step_count;
+    int32_t route_count;
+    const weft_step_t *steps;
+    const weft_route_t *routes;
+} weft_plan_t;
+
+/* How many of its bytes a step may have finished, for all that `wait` cares, when the step that it
+ * waits for has finished `done` of its `bytes`. */
+static inline size_t weft_wait_limit(const weft_wait_t *wait, size_t done, size_t bytes)
+{
+    const ptrdiff_t reached = (ptrdiff_t) done - wait->shift;
+    if (done == bytes || reached >= (ptrdiff_t) wait->end) {
+        return SIZE_MAX;
+    }
+    return reached > (ptrdiff_t) wait->start ? (size_t) reached : wait->start;
+}
+
+static inline weft_plan_t *weft_plan_retain(weft_plan_t *plan)
+{
+    atomic_fetch_add_explicit(&plan->references, 1, memory_order_relaxed);
+    return plan;
+}
+
+/* Frees the plan with its last reference. Accepts NULL. */
+void weft_plan_release(weft_plan_t *plan);
+
+#endif

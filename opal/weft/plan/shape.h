@@ -1,0 +1,86 @@
+/* A call as the planner sees it: packed bytes, with no pointers, datatypes or ops. */
+#ifndef WEFT_PLAN_SHAPE_H
+#define WEFT_PLAN_SHAPE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "weft/fabric/fabric.h"
+
+typedef enum weft_collective {
+    WEFT_BARRIER,
+    WEFT_BCAST,
+    WEFT_GATHER,
+    WEFT_GATHERV,
+    WEFT_SCATTER,
+    WEFT_SCATTERV,
+    WEFT_ALLGATHER,
+    WEFT_ALLGATHERV,
+    WEFT_ALLTOALL,
+    WEFT_ALLTOALLV,
+    WEFT_ALLTOALLW,
+    WEFT_REDUCE,
+    WEFT_ALLREDUCE,
+    WEFT_REDUCE_SCATTER,
+    WEFT_REDUCE_SCATTER_BLOCK,
+    WEFT_SCAN,
+    WEFT_EXSCAN,
+    WEFT_NEIGHBOR_ALLGATHER,
+    WEFT_NEIGHBOR_ALLGATHERV,
+    WEFT_NEIGHBOR_ALLTOALL,
+    WEFT_NEIGHBOR_ALLTOALLV,
+    WEFT_NEIGHBOR_ALLTOALLW,
+    WEFT_COLLECTIVE_COUNT
+} weft_collective_t;
+
+/* MPI's name in lower case, without its prefix. */
+const char *weft_collective_name(weft_collective_t collective);
+
+/* The part of a buffer that goes to `peer`, or comes from it. It may be empty. Offsets are this
+ * rank's own business, and blocks that are sent may overlap. */
+typedef struct weft_block {
+    int peer;
+    size_t offset;
+    size_t bytes;
+} weft_block_t;
+
+typedef struct weft_blocks {
+    int count;
+    const weft_block_t *at;
+} weft_blocks_t;
+
+/* What the two buffers hold, with B for `bytes` and N for the number of ranks:
+ *
+ *                         input               result              in place, the input is
+ *   bcast                 -                   B                   -
+ *   gather                B                   N * B at the root   the root's block of the result
+ *   gatherv               sends[0]            receives, at root   the root's block of the result
+ *   scatter               N * B at the root   B                   (the root has no result)
+ *   scatterv              sends, at root      receives[0]         (the root has no result)
+ *   allgather             B                   N * B               my block of the result
+ *   allgatherv            my block's bytes    receives            my block of the result
+ *   alltoall              N * B               N * B               -
+ *   alltoallv, w          sends               receives            -
+ *   reduce                B                   B at the root       the result
+ *   allreduce, (ex)scan   B                   B                   the result
+ *   reduce_scatter_block  N * B               B                   -
+ *   reduce_scatter        sends, end to end   my block's bytes    -
+ *   neighbour forms       sends               receives            -
+ *
+ * Lists with a block for every rank are in rank order. In the neighbour forms, my k-th block for
+ * a peer is that peer's k-th from me, and a peer may be this rank. For allgatherv and
+ * reduce_scatter, `bytes` is the sum of the blocks; other forms with lists leave it 0. */
+typedef struct weft_shape {
+    weft_collective_t collective;
+    int root; /* 0 where there is none */
+    size_t bytes;
+    size_t unit;   /* bytes in one element of a reduction; otherwise 1 */
+    bool ordered;  /* the op does not commute, so operands go in rank order */
+    bool inexact;  /* regrouping the operands may change the bits: floats and user ops */
+    bool in_place; /* may differ between ranks, so it must not change what is sent */
+    weft_blocks_t sends;
+    weft_blocks_t receives;
+    const weft_link_set_t *down; /* links to plan around, the same on all ranks; or NULL */
+} weft_shape_t;
+
+#endif
