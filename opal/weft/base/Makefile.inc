@@ -1,8 +1,11 @@
 libweft_la_SOURCES += \
+	%D%/array.h \
 	%D%/clock.h \
 	%D%/hash.h \
 	%D%/log.c \
 	%D%/log.h \
 	%D%/minmax.h \
+	%D%/names.c \
+	%D%/names.h \
 	%D%/status.c \
 	%D%/status.h

@@ -4,6 +4,7 @@
 #define WEFT_FABRIC_FABRIC_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #include "weft/base/status.h"
@@ -66,6 +67,34 @@ weft_status_t weft_fabric_finish(weft_fabric_t *fabric);
 
 /* Accepts NULL. */
 void weft_fabric_destroy(weft_fabric_t *fabric);
+
+/* The vertex of exactly this name and kind, or WEFT_NO_VERTEX. */
+int weft_fabric_find(const weft_fabric_t *fabric, const char *name, weft_vertex_kind_t kind);
+
+/* Equal for fabrics that are equal and numbered alike. */
+uint64_t weft_fabric_digest(const weft_fabric_t *fabric);
+
+/* Accepts NULL as the empty set. */
+static inline bool weft_link_set_has(const weft_link_set_t *set, int link)
+{
+    for (int i = 0; set != NULL && i < set->count; i++) {
+        if (set->links[i] == link) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static inline bool weft_is_host(const weft_fabric_t *fabric, int vertex)
+{
+    return fabric->vertices[vertex].kind == WEFT_VERTEX_HOST;
+}
+
+/* The port through which an arc leaves a host, or NULL if it leaves a switch. */
+static inline const char *weft_arc_port(const weft_fabric_t *fabric, weft_arc_t arc)
+{
+    return fabric->links[arc / 2].port[arc % 2];
+}
 
 static inline int weft_arc_tail(const weft_fabric_t *fabric, weft_arc_t arc)
 {

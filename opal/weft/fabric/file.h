@@ -1,0 +1,22 @@
+/* The fabric file: see docs/fabrics.md. */
+#ifndef WEFT_FABRIC_FILE_H
+#define WEFT_FABRIC_FILE_H
+
+#include <stdio.h>
+
+#include "weft/base/log.h"
+#include "weft/fabric/fabric.h"
+
+/* Reads a fabric, finished and the caller's. Links are in the file's order, and so are vertices:
+ * see weft_fabric_select for a fabric whose hosts come first. Errors give file, line and cause. */
+weft_status_t weft_fabric_read(const char *path, weft_fabric_t **fabric, weft_error_t *error);
+
+/* The same for text in memory, with lines that end in "\n". Errors call it `source`. */
+weft_status_t weft_fabric_parse(const char *source, const char *text, weft_fabric_t **fabric,
+                                weft_error_t *error);
+
+/* Writes the version and the links, folding runs of like hosts into lists. Reading them back
+ * gives the same links in the same order, whatever the names hold. The caller checks `out`. */
+void weft_fabric_write(const weft_fabric_t *fabric, FILE *out);
+
+#endif

@@ -1,0 +1,181 @@
+#include "weft/fabric/route.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* The best route so far to one vertex. */
+typedef struct reach {
+    int length;
+    weft_arc_t last;
+    uint64_t thinnest;
+    double seconds_per_bit;
+} reach_t;
+
+struct weft_router {
+    const weft_fabric_t *fabric;
+    reach_t *reaches;
+    int *queue;
+    weft_arc_t *arcs;
+};
+
+weft_router_t *weft_router_create(const weft_fabric_t *fabric)
+{
+    weft_router_t *router = calloc(1, sizeof *router);
+    if (router == NULL) {
+        return NULL;
+    }
+    const size_t count = (size_t) fabric->vertex_count + 1;
+    router->fabric = fabric;
+    router->reaches = calloc(count, sizeof *router->reaches);
+    router->queue = calloc(count, sizeof *router->queue);
+    router->arcs = calloc(count, sizeof *router->arcs);
+    if (router->reaches == NULL || router->queue == NULL || router->arcs == NULL) {
+        weft_router_destroy(router);
+        return NULL;
+    }
+    return router;
+}
+
+void weft_router_destroy(weft_router_t *router)
+{
+    if (router != NULL) {
+        free(router->reaches);
+        free(router->queue);
+        free(router->arcs);
+        free(router);
+    }
+}
+
+static reach_t extend(const weft_fabric_t *fabric, reach_t reach, weft_arc_t arc)
+{
+    const uint64_t rate = fabric->links[arc / 2].bits_per_second;
+    reach.length++;
+    reach.last = arc;
+    if (rate != 0) {
+        reach.thinnest = rate < reach.thinnest ? rate : reach.thinnest;
+        reach.seconds_per_bit += 1 / (double) rate;
+    }
+    return reach;
+}
+
+static bool faster(const reach_t *a, const reach_t *b)
+{
+    return a->thinnest != b->thinnest ? a->thinnest > b->thinnest
+                                      : a->seconds_per_bit < b->seconds_per_bit;
+}
+
+void weft_router_search(weft_router_t *router, int source, const weft_link_set_t *down,
+                        const bool *relays)
+{
+    const weft_fabric_t *fabric = router->fabric;
+    reach_t *reaches = router->reaches;
+    for (int v = 0; v < fabric->vertex_count; v++) {
+        reaches[v].length = WEFT_NO_ROUTE;
+    }
+    reaches[source] = (reach_t){.thinnest = UINT64_MAX};
+    router->queue[0] = source;
+
+    for (int next = 0, queued = 1; next < queued; next++) {
+        const int tail = router->queue[next];
+        if (tail != source && relays != NULL && weft_is_host(fabric, tail) && !relays[tail]) {
+            continue;
+        }
+        for (int i = 0; i < fabric->vertices[tail].degree; i++) {
+            const weft_arc_t arc = fabric->vertices[tail].arcs[i];
+            const int head = weft_arc_head(fabric, arc);
+            const bool unseen = reaches[head].length == WEFT_NO_ROUTE;
+            if ((!unseen && reaches[head].length <= reaches[tail].length) ||
+                weft_link_set_has(down, arc / 2)) {
+                continue;
+            }
+            const reach_t reach = extend(fabric, reaches[tail], arc);
+            if (unseen) {
+                router->queue[queued++] = head;
+            }
+            if (unseen || faster(&reach, &reaches[head])) {
+                reaches[head] = reach;
+            }
+        }
+    }
+}
+
+int weft_router_distance(const weft_router_t *router, int target)
+{
+    return router->reaches[target].length;
+}
+
+weft_status_t weft_router_route(weft_router_t *router, int target, weft_route_t *route)
+{
+    const int length = router->reaches[target].length;
+    if (length == WEFT_NO_ROUTE) {
+        return WEFT_UNREACHABLE;
+    }
+    for (int hop = length - 1, at = target; hop >= 0; hop--) {
+        router->arcs[hop] = router->reaches[at].last;
+        at = weft_arc_tail(router->fabric, router->arcs[hop]);
+    }
+    *route = (weft_route_t){length, router->arcs};
+    return WEFT_OK;
+}
+
+uint64_t weft_route_bandwidth(const weft_fabric_t *fabric, const weft_route_t *route)
+{
+    reach_t reach = {.thinnest = UINT64_MAX};
+    for (int hop = 0; hop < route->length; hop++) {
+        reach = extend(fabric, reach, route->arcs[hop]);
+    }
+    return reach.thinnest == UINT64_MAX ? 0 : reach.thinnest;
+}
+
+uint64_t weft_route_latency_ns(const weft_fabric_t *fabric, const weft_route_t *route)
+{
+    uint64_t sum = 0;
+    for (int hop = 0; hop < route->length; hop++) {
+        const uint64_t latency = fabric->links[route->arcs[hop] / 2].latency_ns;
+        if (latency == 0) {
+            return 0;
+        }
+        sum += latency;
+    }
+    return sum;
+}
+
+void weft_route_name(const weft_fabric_t *fabric, const weft_route_t *route, char *name,
+                     size_t bytes)
+{
+    size_t used = 0;
+    name[0] = '\0';
+    for (int hop = 0; hop < route->length && used < bytes; hop++) {
+        used += (size_t) snprintf(name + used, bytes - used, "%s%s", hop > 0 ? "-" : "",
+                                  weft_route_hop_kind(fabric, route, hop));
+    }
+}
+
+const char *weft_route_hop_kind(const weft_fabric_t *fabric, const weft_route_t *route, int hop)
+{
+    for (; hop >= 0; hop--) {
+        const weft_link_t *link = &fabric->links[route->arcs[hop] / 2];
+        if (link->port[0] != NULL || link->port[1] != NULL) {
+            return weft_port_kind(link->port[link->port[0] == NULL]);
+        }
+    }
+    return weft_port_kind("*");
+}
+
+const char *weft_port_kind(const char *port)
+{
+    static const struct {
+        const char *prefix;
+        const char *kind;
+    } kinds[] = {{"*", "net"},   {"ib", "ib"},   {"mlx", "ib"},        {"mthca", "ib"},
+                 {"qib", "ib"},  {"hfi", "opa"}, {"opa", "opa"},       {"hsn", "hsn"},
+                 {"cxi", "hsn"}, {"tb", "tb"},   {"thunderbolt", "tb"}};
+
+    for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++) {
+        if (strncmp(port, kinds[i].prefix, strlen(kinds[i].prefix)) == 0) {
+            return kinds[i].kind;
+        }
+    }
+    return "eth";
+}

@@ -1,0 +1,20 @@
+/* The part of a site's fabric that a job uses. */
+#ifndef WEFT_FABRIC_SELECT_H
+#define WEFT_FABRIC_SELECT_H
+
+#include "weft/fabric/fabric.h"
+
+/* Sets vertices[i] to the site's host that names[i] means, or WEFT_NO_VERTEX: the one of exactly
+ * that name, else the only one with the same short name. No host is given out twice. */
+weft_status_t weft_fabric_match_hosts(const weft_fabric_t *site, const char *const *names,
+                                      int count, int *vertices);
+
+/* Makes a finished fabric in which vertex i is the site's host hosts[i], without the other hosts
+ * and the switches that lead nowhere. With `hosts` NULL, takes all hosts in the site's order. */
+weft_status_t weft_fabric_select(const weft_fabric_t *site, const int *hosts, int count,
+                                 weft_fabric_t **part);
+
+/* The switch on a host's fastest link to a switch, or WEFT_NO_VERTEX. */
+int weft_fabric_switch_of(const weft_fabric_t *fabric, int host);
+
+#endif
