@@ -4,19 +4,8 @@
 #ifndef WEFT_BCOL_PLANNER_H
 #define WEFT_BCOL_PLANNER_H
 
+#include "weft/bcol/bcol.h"
 #include "weft/bcol/table.h"
-#include "weft/fabric/place.h"
-#include "weft/plan/plan.h"
-
-/* What all the groups of a job have in common. The same on every rank. */
-typedef struct weft_setting {
-    const weft_table_t *table;
-    const weft_fabric_t *fabric; /* holds no host that is outside the job; NULL on one host */
-    unsigned levels;             /* bit l is set if the hierarchy may use weft_level_t l */
-    bool steerable;              /* sends follow their routes and any host relays: the UCX path */
-    bool crowded;                /* some host has more ranks than cores */
-    bool reproducible;
-} weft_setting_t;
 
 typedef struct weft_planner weft_planner_t;
 
@@ -28,6 +17,34 @@ weft_status_t weft_planner_create(const weft_setting_t *setting, const weft_plac
 /* Gives the caller a reference to the plan for `shape`. Borrows nothing from `shape`. */
 weft_status_t weft_planner_get(weft_planner_t *planner, const weft_shape_t *shape,
                                weft_plan_t **plan);
+
+/* The plan of any rank, whose own shape `shape` is. It is not cached. */
+weft_status_t weft_planner_build(weft_planner_t *planner, int rank, const weft_shape_t *shape,
+                                 weft_plan_t **plan);
+
+/* An entry that was considered for a call. */
+typedef struct weft_verdict {
+    weft_choice_t choice;
+    const char *algorithm; /* "bcol/name" */
+    const char *origin;    /* the rule's "file:line", or "" for an entry that no rule names */
+    const char *lost;      /* why it was not chosen; NULL for the one that was */
+} weft_verdict_t;
+
+enum { WEFT_MAX_VERDICTS = 64 };
+
+/* Its text lives as long as the table. */
+typedef struct weft_explanation {
+    int count;
+    int chosen; /* an index of `verdicts` */
+    weft_verdict_t verdicts[WEFT_MAX_VERDICTS];
+} weft_explanation_t;
+
+/* Says what weft_planner_get chooses for `shape`, and why. */
+weft_status_t weft_planner_explain(weft_planner_t *planner, const weft_shape_t *shape,
+                                   weft_explanation_t *explanation);
+
+/* False if the `bcols` parameter leaves none for this group, so that every call would fail. */
+bool weft_planner_serves(weft_planner_t *planner);
 
 /* Plans that are still referenced stay valid. Accepts NULL. */
 void weft_planner_destroy(weft_planner_t *planner);

@@ -7,6 +7,7 @@
 #include <stdio.h>
 
 #include "weft/base/log.h"
+#include "weft/bcol/bcol.h"
 
 /* The parameters of the same names. Each may be NULL or empty. */
 typedef struct weft_table_sources {
@@ -24,10 +25,16 @@ weft_status_t weft_table_create(const weft_table_sources_t *sources, weft_table_
 /* Equal for tables that choose alike, wherever their rules were read from. */
 uint64_t weft_table_digest(const weft_table_t *table);
 
+/* Whether the `bcols` parameter lets this bcol serve. */
+bool weft_table_allows(const weft_table_t *table, weft_bcol_id_t bcol);
+
 void weft_table_print(const weft_table_t *table, FILE *out);
 
 /* Accepts NULL. */
 void weft_table_destroy(weft_table_t *table);
+
+/* The registered algorithms, then NULL. The rule "COLLECTIVE use NAME" forces one. */
+extern const weft_entry_t *const weft_entries[];
 
 /* Reads the `hierarchy` parameter into a bit for each weft_level_t. NULL or empty means all. */
 weft_status_t weft_levels_parse(const char *text, unsigned *levels, weft_error_t *error);

@@ -1,0 +1,93 @@
+/* What an algorithm is, and what it is given. See docs/adding-an-algorithm.md. */
+#ifndef WEFT_BCOL_BCOL_H
+#define WEFT_BCOL_BCOL_H
+
+#include "weft/bcol/group.h"
+#include "weft/plan/builder.h"
+
+#define WEFT_BIT(index) (1U << (index))
+#define WEFT_UNBOUNDED SIZE_MAX
+
+/* By falling priority. */
+typedef enum weft_bcol_id {
+    WEFT_BCOL_SHM,      /* ranks on one host */
+    WEFT_BCOL_DIRECT,   /* hosts of which some are cabled to each other */
+    WEFT_BCOL_SWITCHED, /* any ranks that can all reach each other */
+    WEFT_BCOL_COUNT
+} weft_bcol_id_t;
+
+enum {
+    WEFT_NETWORK_BCOLS = WEFT_BIT(WEFT_BCOL_DIRECT) | WEFT_BIT(WEFT_BCOL_SWITCHED),
+    WEFT_ALL_BCOLS = WEFT_BIT(WEFT_BCOL_SHM) | WEFT_NETWORK_BCOLS,
+};
+
+/* [min, max). In an entry, a max of 0 means no limit. */
+typedef struct weft_interval {
+    size_t min;
+    size_t max;
+} weft_interval_t;
+
+/* What a rule can set. 0 leaves a knob to the algorithm. */
+typedef struct weft_knobs {
+    size_t radix;      /* of trees and exchanges between hosts; 1 makes a tree a chain */
+    size_t host_radix; /* the same inside a host */
+    size_t trees;
+    size_t fragment;
+} weft_knobs_t;
+
+/* One rank's view of a call. Only `rank`, and the shape's `in_place` and block offsets, differ
+ * between ranks; so do block sizes, except in allgatherv and reduce_scatter. */
+typedef struct weft_call {
+    const weft_shape_t *shape;
+    weft_group_t *group;
+    /* By place; by runs if the op is ordered; by rank if the bits must be reproducible. */
+    const weft_hierarchy_t *hierarchy;
+    int size;
+    int rank;
+    bool reproducible; /* the setting is on, and this is an inexact reduction */
+    weft_knobs_t knobs;
+} weft_call_t;
+
+typedef enum weft_trait {
+    /* It combines only neighbours in the hierarchy's row, left before right. */
+    WEFT_KEEPS_ORDER = 1,
+    /* For a reproducible call, it combines aligned blocks of 1, 2, 4, ... ranks in pairs. */
+    WEFT_REPRODUCES = 2,
+    /* It is offered only calls between hosts, with a fabric and the hierarchy's real hosts. */
+    WEFT_NEEDS_FABRIC = 4,
+} weft_trait_t;
+
+/* The file algorithms/NAME.c defines one of these, called weft_NAME. */
+typedef struct weft_entry {
+    const char *name;     /* as rules spell it; no two entries of a collective share one */
+    uint32_t collectives; /* a WEFT_BIT for each weft_collective_t */
+    unsigned bcols;       /* a WEFT_BIT for each bcol that offers it */
+    unsigned traits;
+    weft_interval_t ranks; /* a group of one rank is never offered */
+    weft_interval_t bytes; /* the shape's */
+    /* Writes this rank's steps and returns NULL, or declines and returns why in static text. All
+     * ranks must decline alike. Failures go to the builder. */
+    const char *(*build)(const weft_call_t *call, weft_builder_t *builder);
+} weft_entry_t;
+
+/* An entry that may serve a call, and how. */
+typedef struct weft_choice {
+    const weft_entry_t *entry;
+    weft_bcol_id_t bcol;
+    weft_knobs_t knobs;
+    double predicted_us; /* 0 unless the cost model has priced it */
+} weft_choice_t;
+
+/* Builds the plan of call->rank with `choice`, whose knobs replace the call's. Gives
+ * WEFT_UNAVAILABLE and sets *declined if the entry declines. */
+weft_status_t weft_choice_build(const weft_choice_t *choice, const weft_call_t *call,
+                                weft_plan_t **plan, const char **declined);
+
+/* The cost model's say in a call between hosts on a fabric. `choices` are in the table's order, so
+ * the first is the default rules' own; a user's rule that applies is offered alone. Sets *best, and
+ * may price choices and set knobs that are 0. If the best declines, it is asked again without it.
+ * The answer must be the same on every rank. */
+weft_status_t weft_choose_by_cost(const weft_call_t *call, weft_choice_t *choices, int count,
+                                  int *best);
+
+#endif

@@ -1,0 +1,65 @@
+/* A group of ranks and its hierarchy. Nothing here depends on which rank is looking.
+ * Threading: one thread at a time for each group. */
+#ifndef WEFT_BCOL_GROUP_H
+#define WEFT_BCOL_GROUP_H
+
+#include "weft/fabric/fabric.h"
+#include "weft/fabric/place.h"
+
+/* What all the groups of a job have in common. The same on every rank. */
+typedef struct weft_setting {
+    const struct weft_table *table;
+    const weft_fabric_t *fabric; /* holds no host that is outside the job; NULL on one host */
+    unsigned levels;             /* bit l is set if the hierarchy may use weft_level_t l */
+    bool steerable;              /* sends follow their routes and any host relays: the UCX path */
+    bool crowded;                /* some host has more ranks than cores */
+    bool reproducible;
+} weft_setting_t;
+
+typedef enum weft_arrangement {
+    WEFT_BY_PLACE, /* ranks that share an object are brought together */
+    WEFT_BY_RUNS,  /* rank order is kept, so each run of ranks on a host counts as a host */
+    WEFT_BY_RANK,  /* places are ignored, so each rank counts as a host */
+    WEFT_ARRANGEMENT_COUNT
+} weft_arrangement_t;
+
+/* The ranks in a row, where each cache, NUMA node, package, host and switch is one stretch.
+ * Without the host level, each rank counts as a host. */
+typedef struct weft_hierarchy {
+    int host_count;
+    int *ranks;      /* by position in the row */
+    int *position;   /* by rank */
+    int *host_of;    /* by rank: from 0 to host_count, along the row */
+    int *host_start; /* by host: its first position; then the group's size */
+    uint8_t *splits; /* by position: 1 + the outermost level that parts it from the last, or 0 */
+} weft_hierarchy_t;
+
+/* Something worked out once for a group, such as packed trees. */
+typedef struct weft_memo {
+    void *data;
+    void (*destroy)(void *data); /* called with the group's end, if set */
+} weft_memo_t;
+
+typedef struct weft_group {
+    const weft_setting_t *setting;
+    int size;
+    int host_count;
+    int ranks_per_host; /* on the fullest */
+    weft_place_t *places;
+    weft_hierarchy_t hierarchies[WEFT_ARRANGEMENT_COUNT]; /* through weft_group_hierarchy */
+    weft_memo_t packings; /* belongs to the fabric-aware algorithms */
+} weft_group_t;
+
+/* Copies `places` and borrows `setting`. On failure nothing is allocated. */
+weft_status_t weft_group_init(weft_group_t *group, const weft_setting_t *setting,
+                              const weft_place_t *places, int size);
+
+/* Made on first use and owned by the group. NULL when out of memory. */
+const weft_hierarchy_t *weft_group_hierarchy(weft_group_t *group, weft_arrangement_t arrangement);
+
+/* Whether some host of the group is cabled straight to another host. */
+bool weft_group_is_cabled(const weft_group_t *group);
+
+void weft_group_clear(weft_group_t *group);
+
+#endif

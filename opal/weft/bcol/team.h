@@ -1,0 +1,78 @@
+/* The pieces that hierarchical algorithms are made of: teams of ranks, trees over a team, and
+ * fan-in and fan-out along a tree. For a rank outside the team, they do nothing. */
+#ifndef WEFT_BCOL_TEAM_H
+#define WEFT_BCOL_TEAM_H
+
+#include "weft/bcol/bcol.h"
+
+enum { WEFT_NOBODY = -1 };
+
+typedef struct weft_team {
+    int size;
+    int me; /* this rank's index in `ranks`, or WEFT_NOBODY */
+    const int *ranks;
+    const uint8_t *splits; /* as in weft_hierarchy_t */
+} weft_team_t;
+
+/* All ranks, in the hierarchy's order. */
+weft_team_t weft_team_all(const weft_call_t *call);
+
+/* The ranks of one of the hierarchy's hosts. */
+weft_team_t weft_team_host(const weft_call_t *call, int host);
+
+/* The rank that speaks for a host: the call's root on its own host, and elsewhere the first. */
+int weft_leader(const weft_call_t *call, int host);
+
+/* The hosts' leaders, by host. Empty if the builder fails. */
+weft_team_t weft_team_leaders(const weft_call_t *call, weft_builder_t *builder);
+
+static inline int weft_my_host(const weft_call_t *call)
+{
+    return call->hierarchy->host_of[call->rank];
+}
+
+/* The vertex of the fabric that a host is. */
+static inline int weft_host_vertex(const weft_call_t *call, int host)
+{
+    return call->group->places[weft_leader(call, host)].at[WEFT_LEVEL_HOST];
+}
+
+/* The ranks at positions [first, last) of the hierarchy's row, reached through `rank`. */
+typedef struct weft_branch {
+    int rank;
+    int first;
+    int last;
+} weft_branch_t;
+
+/* This rank's part of a tree. */
+typedef struct weft_tree {
+    bool member;
+    int parent;        /* a rank; WEFT_NOBODY at the root */
+    weft_branch_t own; /* this rank and all below it */
+    int child_count;
+    const weft_branch_t *children; /* the nearest first */
+} weft_tree_t;
+
+/* A tree over `team`, rooted at the rank `root`, that enters each object of the hierarchy once.
+ * Each level is a k-nomial tree or a chain, as the call's knobs say. It keeps order and reproduces.
+ * Branches are stretches of the row unless a level is a chain. It lives as long as the builder. */
+weft_tree_t weft_tree(const weft_call_t *call, weft_builder_t *builder, const weft_team_t *team,
+                      int root);
+
+/* The tree over this rank's host, rooted at the rank `root`. */
+weft_tree_t weft_host_tree(const weft_call_t *call, weft_builder_t *builder, int root);
+
+/* Reduces every member's `mine` to the root, and returns where this rank's part of the sum is:
+ * `mine` if it has no children, and otherwise `spare`, or a new pipe if `spare` is empty. */
+weft_range_t weft_fan_in(weft_builder_t *builder, const weft_tree_t *tree, weft_range_t mine,
+                         weft_range_t spare);
+
+/* Copies the root's `data` to every other member's. */
+void weft_fan_out(weft_builder_t *builder, const weft_tree_t *tree, weft_range_t data);
+
+/* Moves one block between two ranks, which may be the same; other ranks do nothing. `source`
+ * matters only at `from` and `target` only at `to`. Gathers and scatters are loops of this. */
+void weft_move(const weft_call_t *call, weft_builder_t *builder, weft_range_t target, int to,
+               weft_range_t source, int from);
+
+#endif
