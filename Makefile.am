@@ -1,12 +1,12 @@
 ACLOCAL_AMFLAGS = -I config
-AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir)/opal
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir)/opal $(HWLOC_CFLAGS) $(UCX_CFLAGS) $(CMOCKA_CFLAGS)
 AM_CFLAGS = -std=c11 -pthread -fvisibility=hidden -Wall -Wextra -Wshadow -Wstrict-prototypes \
-	-Wmissing-prototypes
+	-Wmissing-prototypes $(CHECKING_CFLAGS)
 
 # All that does not know Open MPI. The component, the command and the unit tests link it.
 noinst_LTLIBRARIES = libweft.la
 libweft_la_SOURCES =
-libweft_la_LIBADD = -lm -ldl
+libweft_la_LIBADD = $(HWLOC_LIBS) -lm -ldl
 
 UNIT_LIBS = libweft.la $(CMOCKA_LIBS)
 LDADD = $(UNIT_LIBS)
@@ -15,7 +15,8 @@ bin_PROGRAMS =
 check_PROGRAMS =
 noinst_PROGRAMS =
 TESTS =
-EXTRA_DIST = autogen.sh
+EXTRA_DIST = autogen.sh config/shims
+CLEANFILES =
 
 include opal/weft/base/Makefile.inc
 include opal/weft/fabric/Makefile.inc
@@ -28,3 +29,12 @@ include opal/weft/probe/Makefile.inc
 include ompi/mca/coll/weft/Makefile.inc
 include ompi/tools/weft/Makefile.inc
 include test/mpi/Makefile.inc
+
+if !HAVE_CMOCKA
+all-local:
+	@case "$(MAKECMDGOALS)" in check*) \
+	    echo "The tests need libcmocka-dev (Debian) or libcmocka-devel (RPM)." \
+	        "Install it and run configure again." >&2; \
+	    exit 1;; \
+	esac
+endif

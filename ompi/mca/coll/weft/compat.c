@@ -1,0 +1,158 @@
+#include "compat.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "weft_config.h"
+
+static bool has_our_layouts(void)
+{
+    return OBJ_CLASS(mca_coll_base_module_t)->cls_sizeof == sizeof(mca_coll_base_module_t) &&
+           OBJ_CLASS(ompi_communicator_t)->cls_sizeof == sizeof(ompi_communicator_t) &&
+           OBJ_CLASS(ompi_group_t)->cls_sizeof == sizeof(ompi_group_t) &&
+           OBJ_CLASS(ompi_proc_t)->cls_sizeof == sizeof(ompi_proc_t) &&
+           OBJ_CLASS(ompi_request_t)->cls_sizeof == sizeof(ompi_request_t) &&
+           OBJ_CLASS(ompi_datatype_t)->cls_sizeof == sizeof(ompi_datatype_t) &&
+           OBJ_CLASS(ompi_op_t)->cls_sizeof == sizeof(ompi_op_t) &&
+           OBJ_CLASS(opal_convertor_t)->cls_sizeof == sizeof(opal_convertor_t);
+}
+
+bool weft_compat_fits(char *why, size_t capacity)
+{
+    /* The text starts "Open MPI v4.1.4". MPI allows this call at any time. */
+    char text[MPI_MAX_LIBRARY_VERSION_STRING];
+    int length = 0;
+    char release[32] = "unknown";
+    PMPI_Get_library_version(text, &length);
+    sscanf(text, "Open MPI v%31[0-9.]", release);
+
+    if (strcmp(release, WEFT_OMPI_VERSION) != 0) {
+        snprintf(why, capacity,
+                 "it was built for Open MPI " WEFT_OMPI_VERSION
+                 ", but this job runs on %s. Rebuild Weft with this Open MPI's mpicc",
+                 release);
+        return false;
+    }
+    if (!has_our_layouts()) {
+        snprintf(why, capacity,
+                 "it was built for an Open MPI " WEFT_OMPI_VERSION
+                 " that was configured differently. Rebuild Weft with this Open MPI's mpicc");
+        return false;
+    }
+    return true;
+}
+
+bool weft_compat_collecting_fence(void)
+{
+    return opal_pmix_collect_all_data && !opal_pmix_base_async_modex;
+}
+
+hwloc_topology_t weft_compat_topology(void)
+{
+    return opal_hwloc_base_get_topology() == OPAL_SUCCESS ? opal_hwloc_topology : NULL;
+}
+
+const char *weft_compat_hostname(void)
+{
+    return ompi_process_info.nodename;
+}
+
+int weft_compat_job_size(void)
+{
+    return (int) ompi_process_info.num_procs;
+}
+
+int weft_compat_local_size(void)
+{
+    return (int) ompi_process_info.num_local_peers + 1;
+}
+
+#if OMPI_MAJOR_VERSION == 4
+
+bool weft_compat_ulfm(void)
+{
+    return false;
+}
+
+bool weft_compat_gpu(void)
+{
+    return opal_cuda_support;
+}
+
+bool weft_compat_in_world_model(ompi_communicator_t *comm)
+{
+    (void) comm;
+    return true;
+}
+
+uint64_t weft_compat_context_id(ompi_communicator_t *comm)
+{
+    return ompi_comm_get_cid(comm);
+}
+
+bool weft_compat_modex_put(const char *key, const void *data, size_t bytes)
+{
+    int result = OPAL_ERROR;
+    OPAL_MODEX_SEND_STRING(result, OPAL_PMIX_GLOBAL, (char *) key, data, bytes);
+    return result == OPAL_SUCCESS;
+}
+
+void *weft_compat_modex_get(const opal_process_name_t *name, const char *key, size_t *bytes)
+{
+    /* 4.1 has no OPAL_MODEX_RECV_STRING_OPTIONAL. */
+    opal_byte_object_t *object = NULL;
+    int result = OPAL_ERROR;
+    OPAL_MODEX_RECV_VALUE_OPTIONAL(result, key, name, &object, OPAL_BYTE_OBJECT);
+    if (result != OPAL_SUCCESS || object == NULL) {
+        return NULL;
+    }
+    void *data = object->bytes;
+    *bytes = (size_t) object->size;
+    free(object);
+    return data;
+}
+
+#else
+
+bool weft_compat_ulfm(void)
+{
+#if OPAL_ENABLE_FT_MPI
+    return ompi_ftmpi_enabled;
+#else
+    return false;
+#endif
+}
+
+bool weft_compat_gpu(void)
+{
+    const char *name = opal_accelerator_base_selected_component.base_version.mca_component_name;
+    return strcmp(name, "null") != 0;
+}
+
+bool weft_compat_in_world_model(ompi_communicator_t *comm)
+{
+    /* A communicator made from a group has no global index; its children have another instance. */
+    return OMPI_COMM_IS_GLOBAL_INDEX(comm) && comm->instance == ompi_mpi_comm_world.comm.instance;
+}
+
+uint64_t weft_compat_context_id(ompi_communicator_t *comm)
+{
+    return ompi_comm_get_local_cid(comm);
+}
+
+bool weft_compat_modex_put(const char *key, const void *data, size_t bytes)
+{
+    int result = PMIX_ERROR;
+    OPAL_MODEX_SEND_STRING(result, PMIX_GLOBAL, key, data, bytes);
+    return result == PMIX_SUCCESS;
+}
+
+void *weft_compat_modex_get(const opal_process_name_t *name, const char *key, size_t *bytes)
+{
+    uint8_t *data = NULL;
+    int result = PMIX_ERROR;
+    OPAL_MODEX_RECV_STRING_OPTIONAL(result, key, name, &data, bytes);
+    return result == PMIX_SUCCESS ? data : NULL;
+}
+
+#endif

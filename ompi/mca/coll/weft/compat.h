@@ -1,0 +1,88 @@
+/* Open MPI's internals, and all that differs in them between 4.1 and 5.0. No other file includes
+ * an internal header of Open MPI or tests its version. Include this one first. */
+#ifndef COLL_WEFT_COMPAT_H
+#define COLL_WEFT_COMPAT_H
+
+#include "ompi_config.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "mpi.h"
+#include "ompi/attribute/attribute.h"
+#include "ompi/communicator/communicator.h"
+#include "ompi/constants.h"
+#include "ompi/datatype/ompi_datatype.h"
+#include "ompi/errhandler/errhandler.h"
+#include "ompi/group/group.h"
+#include "ompi/mca/coll/base/base.h"
+#include "ompi/mca/coll/base/coll_base_util.h"
+#include "ompi/mca/coll/base/coll_tags.h"
+#include "ompi/mca/coll/coll.h"
+#include "ompi/mca/pml/pml.h"
+#include "ompi/mca/topo/base/base.h"
+#include "ompi/mca/topo/topo.h"
+#include "ompi/op/op.h"
+#include "ompi/proc/proc.h"
+#include "ompi/request/request.h"
+#include "ompi/runtime/mpiruntime.h"
+#include "opal/datatype/opal_convertor.h"
+#include "opal/mca/base/mca_base_pvar.h"
+#include "opal/mca/base/mca_base_var.h"
+#include "opal/mca/hwloc/base/base.h"
+#include "opal/runtime/opal_progress.h"
+
+#if OMPI_MAJOR_VERSION == 4
+
+#include "opal/mca/pmix/pmix.h"
+#include "opal/runtime/opal_params.h"
+
+#define WEFT_COLL_BASE_VERSION MCA_COLL_BASE_VERSION_2_0_0
+typedef mca_coll_base_component_2_0_0_t weft_coll_component_t;
+
+#else
+
+#include "opal/mca/accelerator/base/base.h"
+#include "opal/mca/pmix/pmix-internal.h"
+
+#define WEFT_COLL_BASE_VERSION MCA_COLL_BASE_VERSION_2_4_0
+typedef mca_coll_base_component_2_4_0_t weft_coll_component_t;
+
+#endif
+
+/* Whether the running Open MPI has the release and the struct layouts that Weft was built for.
+ * If not, fills `why` with cause and cure. Safe to call first thing in the component's open. */
+bool weft_compat_fits(char *why, size_t capacity);
+
+/* Whether the job runs with ULFM fault tolerance. */
+bool weft_compat_ulfm(void);
+
+/* Whether this process may be handed GPU buffers. */
+bool weft_compat_gpu(void);
+
+/* Whether the start-up fence gives every process all that the others published. */
+bool weft_compat_collecting_fence(void);
+
+/* False for communicators that come from Sessions. Alike on all members. */
+bool weft_compat_in_world_model(ompi_communicator_t *comm);
+
+/* Equal on all members of a communicator in the world model. Ids recur. */
+uint64_t weft_compat_context_id(ompi_communicator_t *comm);
+
+/* Open MPI's own topology, which may be read-only; or NULL. */
+hwloc_topology_t weft_compat_topology(void);
+
+const char *weft_compat_hostname(void);
+
+/* The number of processes in the job, and on this host. Known before the fence. */
+int weft_compat_job_size(void);
+int weft_compat_local_size(void);
+
+/* Publishes a copy of `data` to the whole job. */
+bool weft_compat_modex_put(const char *key, const void *data, size_t bytes);
+
+/* A copy, for the caller to free, from the local cache alone; or NULL. */
+void *weft_compat_modex_get(const opal_process_name_t *name, const char *key, size_t *bytes);
+
+#endif

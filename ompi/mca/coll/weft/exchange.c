@@ -1,0 +1,23 @@
+#include "compat.h"
+
+#include "exchange.h"
+
+bool weft_exchange_spans_hosts(void)
+{
+    return weft_compat_local_size() < weft_compat_job_size();
+}
+
+weft_status_t weft_exchange_put(const char *key, const void *data, size_t bytes)
+{
+    return weft_compat_modex_put(key, data, bytes) ? WEFT_OK : WEFT_FAILED;
+}
+
+void *weft_exchange_get(int rank, const char *key, size_t *bytes)
+{
+    const opal_process_name_t name = {
+        .jobid = OMPI_PROC_MY_NAME->jobid,
+        .vpid = (opal_vpid_t) rank,
+    };
+    *bytes = 0;
+    return weft_compat_modex_get(&name, key, bytes);
+}
