@@ -1,0 +1,42 @@
+bin_PROGRAMS += weft
+weft_SOURCES = %D%/main.c
+weft_CPPFLAGS = $(TOOL_ALL_CPPFLAGS)
+weft_LDADD = libweft_tool.la
+
+# All of the command but main(), so that unit tests can link it.
+TOOL_ALL_CPPFLAGS = $(AM_CPPFLAGS) -I$(top_srcdir)/%D% $(TOOL_CFLAGS) $(MPI_CPPFLAGS)
+noinst_LTLIBRARIES += libweft_tool.la
+libweft_tool_la_CPPFLAGS = $(TOOL_ALL_CPPFLAGS)
+libweft_tool_la_LIBADD = libweft.la $(TOOL_LIBS) $(MPI_LIBS)
+libweft_tool_la_SOURCES = \
+	%D%/command.c \
+	%D%/command.h \
+	%D%/commands.c \
+	%D%/completion.c \
+	%D%/help.c \
+	%D%/help.h \
+	%D%/manual.c \
+	%D%/output.c \
+	%D%/output.h \
+	%D%/progress.c \
+	%D%/progress.h \
+	%D%/units.c \
+	%D%/units.h
+
+# Commands that run in a job.
+
+# Commands on fabrics.
+
+# Commands on plans.
+
+# The command writes its own man pages and completion.
+completiondir = $(datadir)/bash-completion/completions
+
+install-data-local: weft$(EXEEXT)
+	$(MKDIR_P) "$(DESTDIR)$(mandir)/man1" "$(DESTDIR)$(completiondir)"
+	umask 022 && ./weft$(EXEEXT) manual "$(DESTDIR)$(mandir)/man1"
+	umask 022 && ./weft$(EXEEXT) completion >"$(DESTDIR)$(completiondir)/weft"
+
+uninstall-local:
+	rm -f "$(DESTDIR)$(completiondir)/weft" "$(DESTDIR)$(mandir)"/man1/weft.1 \
+		"$(DESTDIR)$(mandir)"/man1/weft-*.1

@@ -1,0 +1,20 @@
+/* Every subcommand, in the order of `weft --help`. */
+#include "command.h"
+
+extern const weft_command_t weft_command_manual;
+extern const weft_command_t weft_command_completion;
+
+/* clang-format off */
+const weft_command_t *const weft_commands[] = {
+    /* In a job. */
+
+    /* Fabrics. */
+
+    /* Plans. */
+
+    /* The command itself. */
+    &weft_command_manual,
+    &weft_command_completion,
+    NULL,
+};
+/* clang-format on */

@@ -1,0 +1,37 @@
+/* What the commands write: files, JSON and XML text. Failures are reported here. */
+#ifndef WEFT_TOOL_OUTPUT_H
+#define WEFT_TOOL_OUTPUT_H
+
+#include <jansson.h>
+#include <stdio.h>
+
+#include "command.h"
+
+typedef void weft_printer_t(FILE *out, const void *subject);
+
+/* Prints to `path`, or to stdout if that is NULL or "-". A file that exists is replaced only by a
+ * complete new one, which keeps its permissions. */
+weft_exit_t weft_output_save(const char *path, weft_printer_t *print, const void *subject);
+
+/* Says before long work whether weft_output_save() could write there. Changes nothing. */
+weft_exit_t weft_output_check(const char *path);
+
+/* A JSON string, in which each byte that is not UTF-8 has become U+FFFD; JSON's null for NULL.
+ * Returns NULL when out of memory. Use it for every name, with "o" in json_pack(). */
+json_t *weft_json_text(const char *text);
+
+/* A JSON number, or null for an infinity or a NaN. */
+json_t *weft_json_number(double value);
+
+/* Appends `item` to *array. If either is NULL or memory runs out, frees both and clears *array,
+ * so that the failure reaches weft_json_save() through json_pack(). */
+void weft_json_append(json_t **array, json_t *item);
+
+/* Saves the members of the object `body` after "format": "weft-KIND" and "version", and frees
+ * `body`. A NULL `body` means that memory ran out. `path` is as for weft_output_save(). */
+weft_exit_t weft_json_save(const char *path, const char *kind, int version, json_t *body);
+
+/* Prints text for an XML element or a quoted attribute. What XML forbids becomes U+FFFD. */
+void weft_xml_text(FILE *out, const char *text);
+
+#endif
