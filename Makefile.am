@@ -38,3 +38,9 @@ all-local:
 	    exit 1;; \
 	esac
 endif
+
+# The flags with which .ci/lint parses any source in the tree.
+.PHONY: print-lint-flags
+print-lint-flags:
+	@echo $(DEFAULT_INCLUDES) $(AM_CPPFLAGS) -I$(top_srcdir)/test $(OMPI_CPPFLAGS) $(TOOL_CFLAGS) \
+	    $(AM_CFLAGS)
