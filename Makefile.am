@@ -42,5 +42,5 @@ endif
 # The flags with which .ci/lint parses any source in the tree.
 .PHONY: print-lint-flags
 print-lint-flags:
-	@echo $(DEFAULT_INCLUDES) $(AM_CPPFLAGS) -I$(top_srcdir)/test $(OMPI_CPPFLAGS) $(TOOL_CFLAGS) \
-	    $(AM_CFLAGS)
+	@echo $(DEFAULT_INCLUDES) $(AM_CPPFLAGS) $(OMPI_CPPFLAGS) $(TOOL_ALL_CPPFLAGS) \
+	    -I$(top_srcdir)/test $(AM_CFLAGS)

@@ -63,7 +63,7 @@ static weft_exit_t guide(char **words, bool help)
 static weft_exit_t dispatch(int count, char **words)
 {
     if (count > 0 && strcmp(words[0], "--version") == 0) {
-        puts("weft " PACKAGE_VERSION);
+        puts("weft " WEFT_VERSION);
         return WEFT_EXIT_OK;
     }
     const bool help = count > 0 && asks_for_help(words[0]);

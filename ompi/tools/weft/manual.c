@@ -43,7 +43,7 @@ static weft_phrase_t page_name(const weft_command_t *command)
 
 static void print_head(FILE *out, const char *name, const char *summary, const char *synopsis)
 {
-    fprintf(out, ".TH %s 1 \"\" \"" PACKAGE_STRING "\"\n.nh\n.ad l\n", name);
+    fprintf(out, ".TH %s 1 \"\" \"Weft " WEFT_VERSION "\"\n.nh\n.ad l\n", name);
     fprintf(out, ".SH NAME\n%s \\- %s\n.SH SYNOPSIS\n", name, summary);
     print_roff(out, synopsis, "\n.br\n");
 }
