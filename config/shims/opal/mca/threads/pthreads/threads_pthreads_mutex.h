@@ -17,6 +17,20 @@ typedef pthread_cond_t opal_thread_internal_cond_t;
 #define opal_thread_internal_mutex_lock pthread_mutex_lock
 #define opal_thread_internal_mutex_unlock pthread_mutex_unlock
 #define opal_thread_internal_mutex_trylock(mutex) (pthread_mutex_trylock(mutex) != 0)
+#define opal_thread_internal_mutex_destroy pthread_mutex_destroy
+
+#define opal_thread_internal_cond_init(cond) pthread_cond_init(cond, NULL)
 #define opal_thread_internal_cond_signal pthread_cond_signal
+#define opal_thread_internal_cond_destroy pthread_cond_destroy
+
+static inline int opal_thread_internal_mutex_init(pthread_mutex_t *mutex, bool recursive)
+{
+    pthread_mutexattr_t kind;
+    pthread_mutexattr_init(&kind);
+    pthread_mutexattr_settype(&kind, recursive ? PTHREAD_MUTEX_RECURSIVE : PTHREAD_MUTEX_DEFAULT);
+    const int error = pthread_mutex_init(mutex, &kind);
+    pthread_mutexattr_destroy(&kind);
+    return error == 0 ? OPAL_SUCCESS : OPAL_ERR_IN_ERRNO;
+}
 
 #endif
