@@ -15,7 +15,7 @@ bin_PROGRAMS =
 check_PROGRAMS =
 noinst_PROGRAMS =
 TESTS =
-EXTRA_DIST = autogen.sh config/shims
+EXTRA_DIST = LICENSE autogen.sh config/install-packages config/shims docs quickstart.sh
 CLEANFILES =
 
 include opal/weft/base/Makefile.inc
@@ -29,6 +29,14 @@ include opal/weft/probe/Makefile.inc
 include ompi/mca/coll/weft/Makefile.inc
 include ompi/tools/weft/Makefile.inc
 include test/mpi/Makefile.inc
+include contrib/Makefile.inc
+
+# The manual is all of docs/, pictures included.
+list_manual = cd $(srcdir)/docs && find . -type f
+install-data-hook:
+	$(AM_V_at)$(list_manual) -exec $(INSTALL_DATA) -D {} '$(DESTDIR)$(docdir)/{}' ';'
+uninstall-hook: uninstall-component
+	$(AM_V_at)$(list_manual) -exec rm -f '$(DESTDIR)$(docdir)/{}' ';'
 
 if !HAVE_CMOCKA
 all-local:
@@ -39,8 +47,12 @@ all-local:
 	esac
 endif
 
-# The flags with which .ci/lint parses any source in the tree.
-.PHONY: print-lint-flags
+# For quickstart.sh and the scripts in .ci.
+.PHONY: print-lint-flags print-mpirun print-tests
+print-mpirun:
+	@echo '$(MPIRUN)'
+print-tests:
+	@printf '%s\n' $(TESTS)
 print-lint-flags:
 	@echo $(DEFAULT_INCLUDES) $(AM_CPPFLAGS) $(OMPI_CPPFLAGS) $(TOOL_ALL_CPPFLAGS) \
 	    -I$(top_srcdir)/test $(AM_CFLAGS)

@@ -38,11 +38,18 @@ AC_ARG_WITH([component-dir],
     [with_component_dir='${libdir}/openmpi'])
 AC_SUBST([componentdir], [$with_component_dir])
 WEFT_EXPAND_DIR([expanded_componentdir], [$componentdir])
+WEFT_EXPAND_DIR([expanded_bindir], [$bindir])
 
 AC_DEFINE_UNQUOTED([WEFT_VERSION], ["$PACKAGE_VERSION"], [Weft's release.])
 AC_DEFINE_UNQUOTED([WEFT_COMPONENT_DIR], ["$expanded_componentdir"], [The component's directory.])
 
-AC_CONFIG_FILES([Makefile])
+AC_CONFIG_FILES([
+    Makefile
+    contrib/env.sh
+    contrib/modulefiles/]AC_PACKAGE_VERSION[:contrib/modulefile.tcl.in
+    contrib/modulefiles/]AC_PACKAGE_VERSION[.lua:contrib/modulefile.lua.in
+    contrib/weft.spec
+])
 AC_OUTPUT
 
 AC_MSG_NOTICE([Weft $PACKAGE_VERSION

@@ -22,7 +22,7 @@ AC_DEFUN([WEFT_SYSTEM_INCLUDES], [
 ])
 
 # WEFT_EXPAND_DIR(VARIABLE, DIRECTORY)
-# Sets VARIABLE to DIRECTORY with ${libdir}, ${exec_prefix} and ${prefix} filled in.
+# Substitutes VARIABLE as DIRECTORY with ${libdir}, ${exec_prefix} and ${prefix} filled in.
 AC_DEFUN([WEFT_EXPAND_DIR], [
     $1=$(
         test "$prefix" = NONE && prefix=$ac_default_prefix
@@ -33,6 +33,7 @@ AC_DEFUN([WEFT_EXPAND_DIR], [
         done
         AS_ECHO(["$weft_dir"])
     )
+    AC_SUBST([$1])
 ])
 
 # WEFT_CHECKING_FLAGS

@@ -9,7 +9,8 @@ install-exec-local: mca_coll_weft.la
 	$(MKDIR_P) '$(DESTDIR)$(componentdir)'
 	$(INSTALL_PROGRAM) .libs/mca_coll_weft.so '$(DESTDIR)$(componentdir)'
 
-uninstall-hook:
+.PHONY: uninstall-component
+uninstall-component:
 	rm -f '$(DESTDIR)$(componentdir)/mca_coll_weft.so'
 
 mca_coll_weft_la_SOURCES = \
