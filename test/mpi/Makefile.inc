@@ -1,0 +1,36 @@
+# Tests under real mpirun. Each *.test prints TAP; see tap.sh.
+TEST_LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/config/aux/tap-driver.sh
+AM_TESTS_ENVIRONMENT = export WEFT_BUILD='$(abs_top_builddir)' \
+	MPIRUN="$${MPIRUN:-$$(dirname '$(MPICC)')/mpirun}";
+
+mpi_tests = \
+	%D%/collectives.test
+
+TESTS += $(mpi_tests)
+EXTRA_DIST += $(mpi_tests) %D%/cluster %D%/fabrics %D%/launch %D%/tap.sh
+
+MPI_TEST_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CPPFLAGS)
+MPI_TEST_LIBS = %D%/libsupport.la $(MPI_LIBS)
+
+check_LTLIBRARIES = %D%/libsupport.la
+%C%_libsupport_la_CPPFLAGS = $(MPI_TEST_CPPFLAGS)
+%C%_libsupport_la_SOURCES = \
+	%D%/support/blocks.c \
+	%D%/support/buffer.c \
+	%D%/support/buffer.h \
+	%D%/support/call.c \
+	%D%/support/call.h \
+	%D%/support/comm.c \
+	%D%/support/comm.h \
+	%D%/support/invoke.c \
+	%D%/support/item.c \
+	%D%/support/item.h \
+	%D%/support/item_types.c \
+	%D%/support/spec.c \
+	%D%/support/spec.h \
+	%D%/support/support.c \
+	%D%/support/support.h
+
+check_PROGRAMS += %D%/collectives
+%C%_collectives_CPPFLAGS = $(MPI_TEST_CPPFLAGS)
+%C%_collectives_LDADD = $(MPI_TEST_LIBS)

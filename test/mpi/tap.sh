@@ -1,0 +1,73 @@
+# shellcheck shell=bash
+# Sourced by each *.test, which prints TAP. To run one by hand, start it from the top of the build
+# tree; an argument selects the cases whose names contain it.
+
+here=$(realpath "$(dirname "${BASH_SOURCE[0]}")")
+export WEFT_BUILD=${WEFT_BUILD:-$PWD}
+PATH=$here:$WEFT_BUILD/test/mpi:$WEFT_BUILD:$PATH
+
+# The exit status by which a case says that it cannot run here. Its last line gives the reason.
+readonly SKIP=77
+
+script=$(realpath "$0")
+selection=${1:-}
+case_count=0
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"; echo "1..$case_count"' EXIT
+
+# check NAME COMMAND...: one case, which passes if COMMAND does.
+check() {
+    [[ $1 == *"$selection"* ]] || return 0
+    case_count=$((case_count + 1))
+    ("${@:2}") >"$scratch/case" 2>&1
+    case $? in
+    0) echo "ok $case_count - $1" ;;
+    "$SKIP") echo "ok $case_count - $1 # SKIP $(tail -n 1 "$scratch/case")" ;;
+    *)
+        echo "not ok $case_count - $1"
+        { echo "${*:2}" && cat "$scratch/case"; } | sed 's/^/# /'
+        ;;
+    esac
+}
+
+# skip REASON: ends the current case.
+skip() {
+    echo "$1"
+    exit "$SKIP"
+}
+
+# across FABRIC COMMAND...: runs a program, or a function of this script, in a new cluster.
+# FABRIC is a path, or the name of a file in fabrics/.
+across() {
+    local fabric=$1
+    [[ $fabric == */* ]] || fabric=$here/fabrics/$fabric
+    cluster with "$fabric" bash -c \
+        "$(declare -p here scratch SKIP && declare -f)"'; "$@"' "$script" "${@:2}"
+}
+
+# capture COMMAND...: keeps the output for `said`, and has the status of COMMAND.
+capture() {
+    "$@" >"$scratch/said" 2>&1
+    local status=$?
+    cat "$scratch/said"
+    return "$status"
+}
+
+# fails COMMAND...: captures a job that must end in an error, rather than succeed or hang.
+fails() {
+    capture "$@"
+    case $? in
+    0) echo "It should have failed." && return 1 ;;
+    "$SKIP") exit "$SKIP" ;;
+    esac
+    said 0 '^timeout: sending signal'
+}
+
+# said COUNT PATTERN: so many captured lines match the extended regular expression. COUNT may be +.
+said() {
+    local count
+    count=$(grep -Ec -- "$2" "$scratch/said")
+    [[ $count == "$1" || ($1 == + && $count -gt 0) ]] && return
+    echo "$count lines match '$2'; expected $1."
+    return 1
+}
