@@ -9,6 +9,7 @@ AC_CONFIG_HEADERS([config/autoconf.h weft_config.h:config/weft_config.h.in])
 AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall])
 AM_SILENT_RULES([yes])
 
+AC_REQUIRE_AUX_FILE([tap-driver.sh])
 AC_PROG_CC
 AM_PROG_AR
 LT_INIT([disable-static])

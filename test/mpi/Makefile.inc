@@ -1,7 +1,6 @@
 # Tests under real mpirun. Each *.test prints TAP; see tap.sh.
 TEST_LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/config/aux/tap-driver.sh
-AM_TESTS_ENVIRONMENT = export WEFT_BUILD='$(abs_top_builddir)' \
-	MPIRUN="$${MPIRUN:-$$(dirname '$(MPICC)')/mpirun}";
+AM_TESTS_ENVIRONMENT = export WEFT_BUILD='$(abs_top_builddir)' MPIRUN='$(MPIRUN)';
 
 mpi_tests = \
 	%D%/collectives.test
