@@ -7,5 +7,8 @@ libweft_la_SOURCES += \
 	%D%/minmax.h \
 	%D%/names.c \
 	%D%/names.h \
+	%D%/sets.h \
 	%D%/status.c \
-	%D%/status.h
+	%D%/status.h \
+	%D%/text.c \
+	%D%/text.h

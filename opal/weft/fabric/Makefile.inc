@@ -1,11 +1,32 @@
 libweft_la_SOURCES += \
+	%D%/address.c \
+	%D%/address.h \
+	%D%/adopt.c \
+	%D%/assemble.c \
+	%D%/assemble.h \
+	%D%/assembly.h \
+	%D%/device.c \
+	%D%/device.h \
 	%D%/fabric.c \
 	%D%/fabric.h \
 	%D%/file.h \
+	%D%/filter.c \
+	%D%/filter.h \
+	%D%/hostlist.c \
+	%D%/hostlist.h \
+	%D%/infer.c \
+	%D%/interface.c \
+	%D%/interface.h \
+	%D%/network.c \
+	%D%/network.h \
 	%D%/place.h \
+	%D%/read.c \
 	%D%/route.c \
 	%D%/route.h \
+	%D%/select.c \
 	%D%/select.h \
 	%D%/topology.c \
-	%D%/topology.h
-libweft_la_LIBADD += -lhwloc
+	%D%/topology.h \
+	%D%/units.c \
+	%D%/units.h \
+	%D%/write.c

@@ -7,6 +7,12 @@
 #include "weft/base/log.h"
 #include "weft/fabric/fabric.h"
 
+enum {
+    WEFT_FABRIC_MAX_MIB = 256,
+    WEFT_FABRIC_MAX_VERTICES = 1000000,
+    WEFT_FABRIC_MAX_LINKS = 8000000,
+};
+
 /* Reads a fabric, finished and the caller's. Links are in the file's order, and so are vertices:
  * see weft_fabric_select for a fabric whose hosts come first. Errors give file, line and cause. */
 weft_status_t weft_fabric_read(const char *path, weft_fabric_t **fabric, weft_error_t *error);

@@ -5,7 +5,8 @@
 #include "weft/fabric/fabric.h"
 
 /* Sets vertices[i] to the site's host that names[i] means, or WEFT_NO_VERTEX: the one of exactly
- * that name, else the only one with the same short name. No host is given out twice. */
+ * that name, else the only one with the same short name, in any case. No host is given out twice.
+ */
 weft_status_t weft_fabric_match_hosts(const weft_fabric_t *site, const char *const *names,
                                       int count, int *vertices);
 
@@ -13,6 +14,12 @@ weft_status_t weft_fabric_match_hosts(const weft_fabric_t *site, const char *con
  * and the switches that lead nowhere. With `hosts` NULL, takes all hosts in the site's order. */
 weft_status_t weft_fabric_select(const weft_fabric_t *site, const int *hosts, int count,
                                  weft_fabric_t **part);
+
+/* Makes a finished copy in which a host that `fabric` has under both its short and its qualified
+ * name is one host. Sets *merged to NULL if there is no such host. If a short name fits several,
+ * returns WEFT_BAD_INPUT and sets *ambiguous to its vertex. */
+weft_status_t weft_fabric_merge_aliases(const weft_fabric_t *fabric, weft_fabric_t **merged,
+                                        int *ambiguous);
 
 /* The switch on a host's fastest link to a switch, or WEFT_NO_VERTEX. */
 int weft_fabric_switch_of(const weft_fabric_t *fabric, int host);

@@ -1,0 +1,153 @@
+#include "compat.h"
+
+#include "wiring.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "exchange.h"
+#include "params.h"
+#include "weft/fabric/assemble.h"
+#include "weft/fabric/file.h"
+#include "weft/fabric/filter.h"
+#include "weft/fabric/select.h"
+
+static const char INTERFACES_KEY[] = "weft.interfaces";
+
+static struct {
+    weft_fabric_t *site;
+    weft_interfaces_t interfaces;
+    const char **ports;
+    int port_count;
+} wiring;
+
+/* The launcher's parameters are not registered in its processes, but it passes them on. */
+static const char *launcher_interfaces(void)
+{
+    static const char *const variables[] = {
+        "OMPI_MCA_oob_tcp_if_include", "PRTE_MCA_oob_tcp_if_include", "PRTE_MCA_prte_if_include"};
+    const char *list = weft_params_foreign("oob_tcp_if_include");
+    for (size_t i = 0; list == NULL && i < sizeof variables / sizeof *variables; i++) {
+        list = getenv(variables[i]);
+    }
+    return list;
+}
+
+static weft_status_t list_ports(void)
+{
+    const weft_interfaces_t *interfaces = &wiring.interfaces;
+    wiring.ports = calloc((size_t) interfaces->count + 1, sizeof(const char *));
+    if (wiring.ports == NULL) {
+        return WEFT_NO_MEMORY;
+    }
+    const char *previous = ""; /* an interface's addresses are next to each other */
+    for (int i = 0; i < interfaces->count; i++) {
+        const weft_interface_t *interface = &interfaces->at[i];
+        if (weft_interface_usable(interface) && strcmp(interface->name, previous) != 0) {
+            previous = wiring.ports[wiring.port_count++] = interface->name;
+        }
+    }
+    return WEFT_OK;
+}
+
+static weft_status_t publish_interfaces(weft_error_t *error)
+{
+    const weft_filter_t filter = {.include = weft_params.if_include,
+                                  .exclude = weft_params.if_exclude,
+                                  .launcher = launcher_interfaces(),
+                                  .transport = weft_params_foreign("btl_tcp_if_include")};
+    weft_interfaces_t *interfaces = &wiring.interfaces;
+    interfaces->host = weft_compat_hostname();
+    weft_status_t status = weft_interfaces_scan(interfaces, error);
+    if (status != WEFT_OK) {
+        return status;
+    }
+    if (wiring.site != NULL && weft_fabric_vouch(wiring.site, interfaces) != WEFT_OK) {
+        return weft_error_set(error, WEFT_NO_MEMORY, "out of memory for the fabric");
+    }
+    status = weft_filter_apply(&filter, interfaces, error);
+    if (status != WEFT_OK) {
+        return status;
+    }
+    status = list_ports();
+    if (status == WEFT_OK && interfaces->count > 0) {
+        status = weft_exchange_put(INTERFACES_KEY, interfaces->at,
+                                   (size_t) interfaces->count * sizeof *interfaces->at);
+    }
+    return status == WEFT_OK ? WEFT_OK
+                             : weft_error_set(error, status, "cannot publish the interfaces: %s",
+                                              weft_status_text(status));
+}
+
+weft_status_t weft_wiring_open(uint64_t *digest, weft_error_t *error)
+{
+    *digest = 0;
+    if (weft_params.fabric != NULL && weft_params.fabric[0] != '\0') {
+        const weft_status_t status = weft_fabric_read(weft_params.fabric, &wiring.site, error);
+        if (status != WEFT_OK) {
+            return status;
+        }
+        *digest = weft_fabric_digest(wiring.site);
+    }
+    return weft_exchange_spans_hosts() ? publish_interfaces(error) : WEFT_OK;
+}
+
+const char *const *weft_wiring_ports(int *count)
+{
+    *count = wiring.port_count;
+    return wiring.ports;
+}
+
+static weft_status_t assemble(weft_job_t *job, weft_interfaces_t *interfaces)
+{
+    for (int h = 0; h < job->host_count; h++) {
+        size_t bytes = 0;
+        interfaces[h].host = job->hosts[h].name;
+        interfaces[h].at = weft_exchange_get(job->hosts[h].first_rank, INTERFACES_KEY, &bytes);
+        interfaces[h].count =
+            interfaces[h].at != NULL ? (int) (bytes / sizeof *interfaces[h].at) : 0;
+    }
+
+    char item[WEFT_FILTER_ITEM_BYTES];
+    if (job->rank == 0 &&
+        weft_filter_unmatched(weft_params.if_include, interfaces, job->host_count, item)) {
+        weft_log("coll_weft_if_include: no host of this job has '%s'. Check its spelling", item);
+    }
+    const weft_job_hosts_t hosts = {.count = job->host_count,
+                                    .at = interfaces,
+                                    .site = wiring.site,
+                                    .site_path = weft_params.fabric,
+                                    .warn = job->rank == 0 ? weft_log : NULL};
+    return weft_fabric_assemble(&hosts, &job->fabric);
+}
+
+weft_status_t weft_wiring_resolve(weft_job_t *job, weft_error_t *error)
+{
+    weft_interfaces_t *interfaces = calloc((size_t) job->host_count, sizeof *interfaces);
+    const weft_status_t status = interfaces != NULL ? assemble(job, interfaces) : WEFT_NO_MEMORY;
+    for (int h = 0; interfaces != NULL && h < job->host_count; h++) {
+        free(interfaces[h].at);
+    }
+    free(interfaces);
+    weft_fabric_destroy(wiring.site); /* it may be far larger than the job */
+    wiring.site = NULL;
+    if (status != WEFT_OK) {
+        return weft_error_set(error, status, "out of memory for the fabric of %d hosts",
+                              job->host_count);
+    }
+
+    for (int rank = 0; rank < job->size; rank++) {
+        int32_t *at = job->places[rank].at;
+        const int leaf = weft_fabric_switch_of(job->fabric, at[WEFT_LEVEL_HOST]);
+        at[WEFT_LEVEL_SWITCH] = leaf != WEFT_NO_VERTEX ? leaf : WEFT_ANYWHERE;
+    }
+    return WEFT_OK;
+}
+
+void weft_wiring_close(void)
+{
+    weft_fabric_destroy(wiring.site);
+    free(wiring.interfaces.at);
+    free((void *) wiring.ports);
+    memset(&wiring, 0, sizeof wiring);
+}

@@ -1,0 +1,142 @@
+#include "weft/fabric/assembly.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "weft/base/sets.h"
+#include "weft/fabric/hostlist.h"
+
+weft_socket_t *weft_assembly_socket(const weft_assembly_t *assembly, weft_plug_t plug)
+{
+    return &assembly->sockets[plug.vertex][plug.interface - assembly->hosts->at[plug.vertex].at];
+}
+
+bool *weft_assembly_taken(const weft_assembly_t *assembly, weft_plug_t plug)
+{
+    return &assembly->sockets[plug.vertex][plug.interface->wire].taken;
+}
+
+int weft_assembly_add_vertex(weft_assembly_t *assembly, const char *name, weft_vertex_kind_t kind)
+{
+    weft_fabric_t *fabric = assembly->fabric;
+    char other_name[2 * WEFT_NAME_BYTES];
+    const char *unique = name;
+    for (int n = fabric->vertex_count; weft_fabric_find(fabric, unique, kind) >= 0; n++) {
+        snprintf(other_name, sizeof other_name, "%.*s@%d", WEFT_NAME_BYTES, name, n);
+        unique = other_name;
+    }
+    int vertex = 0;
+    if (assembly->status == WEFT_OK) {
+        assembly->status = weft_fabric_add_vertex(fabric, unique, kind, &vertex);
+    }
+    return vertex;
+}
+
+void weft_assembly_add_link(weft_assembly_t *assembly, weft_link_t link, weft_plug_t a,
+                            weft_plug_t b)
+{
+    if (assembly->status != WEFT_OK) {
+        return;
+    }
+    const weft_plug_t plugs[2] = {a, b};
+    const bool rated = link.bits_per_second != 0;
+    for (int end = 0; end < 2; end++) {
+        const weft_interface_t *interface = plugs[end].interface;
+        link.vertex[end] = plugs[end].vertex;
+        if (interface == NULL) {
+            continue;
+        }
+        link.port[end] = (char *) interface->name;
+        if (!rated && interface->bits_per_second != 0 &&
+            (link.bits_per_second == 0 || interface->bits_per_second < link.bits_per_second)) {
+            link.bits_per_second = interface->bits_per_second;
+        }
+    }
+    assembly->status = weft_fabric_add_link(assembly->fabric, &link);
+    for (int end = 0; end < 2 && assembly->status == WEFT_OK; end++) {
+        if (plugs[end].interface != NULL) {
+            weft_assembly_socket(assembly, plugs[end])->link = assembly->fabric->link_count - 1;
+            *weft_assembly_taken(assembly, plugs[end]) = true;
+        }
+    }
+    weft_sets_join(assembly->islands, a.vertex, b.vertex);
+}
+
+static weft_status_t make_sockets(weft_assembly_t *assembly)
+{
+    const weft_job_hosts_t *hosts = assembly->hosts;
+    assembly->sockets = calloc((size_t) hosts->count, sizeof(weft_socket_t *));
+    if (assembly->sockets == NULL) {
+        return WEFT_NO_MEMORY;
+    }
+    for (int h = 0; h < hosts->count; h++) {
+        assembly->sockets[h] = calloc((size_t) hosts->at[h].count + 1, sizeof(weft_socket_t));
+        if (assembly->sockets[h] == NULL) {
+            return WEFT_NO_MEMORY;
+        }
+        for (int i = 0; i < hosts->at[h].count; i++) {
+            assembly->sockets[h][i] = (weft_socket_t){.network = -1, .link = -1};
+        }
+    }
+    for (int n = 0; n < assembly->networks.count; n++) {
+        const weft_network_t *network = &assembly->networks.at[n];
+        for (const weft_member_t *m = network->members; m < network->members + network->count;
+             m++) {
+            weft_assembly_socket(assembly, (weft_plug_t){m->host, m->interface})->network = n;
+        }
+    }
+    return WEFT_OK;
+}
+
+static weft_status_t begin(weft_assembly_t *assembly)
+{
+    const weft_job_hosts_t *hosts = assembly->hosts;
+    if (weft_networks_find(hosts->at, hosts->count, &assembly->networks) != WEFT_OK) {
+        return WEFT_NO_MEMORY;
+    }
+    /* Each network may add a switch in each of two steps, and the last resort adds one. */
+    const int most_vertices = hosts->count + (hosts->site != NULL ? hosts->site->vertex_count : 0) +
+                              2 * assembly->networks.count + 1;
+    assembly->islands = weft_sets_create(most_vertices);
+    assembly->named = calloc((size_t) hosts->count, sizeof *assembly->named);
+    assembly->fabric = weft_fabric_create();
+    if (assembly->islands == NULL || assembly->named == NULL || assembly->fabric == NULL) {
+        return WEFT_NO_MEMORY;
+    }
+    for (int h = 0; h < hosts->count; h++) {
+        weft_assembly_add_vertex(assembly, hosts->at[h].host, WEFT_VERTEX_HOST);
+    }
+    return assembly->status == WEFT_OK ? make_sockets(assembly) : assembly->status;
+}
+
+static void end(weft_assembly_t *assembly)
+{
+    for (int h = 0; assembly->sockets != NULL && h < assembly->hosts->count; h++) {
+        free(assembly->sockets[h]);
+    }
+    free((void *) assembly->sockets);
+    free(assembly->named);
+    free(assembly->islands);
+    weft_networks_free(&assembly->networks);
+}
+
+weft_status_t weft_fabric_assemble(const weft_job_hosts_t *hosts, weft_fabric_t **fabric)
+{
+    weft_assembly_t assembly = {.hosts = hosts};
+    assembly.status = begin(&assembly);
+    if (assembly.status == WEFT_OK && hosts->site != NULL) {
+        weft_assembly_adopt_site(&assembly);
+    }
+    if (assembly.status == WEFT_OK) {
+        weft_assembly_infer(&assembly);
+        weft_assembly_connect(&assembly);
+    }
+    end(&assembly);
+
+    if (assembly.status != WEFT_OK || weft_fabric_finish(assembly.fabric) != WEFT_OK) {
+        weft_fabric_destroy(assembly.fabric);
+        return WEFT_NO_MEMORY;
+    }
+    *fabric = assembly.fabric;
+    return WEFT_OK;
+}
