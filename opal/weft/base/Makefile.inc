@@ -2,6 +2,7 @@ libweft_la_SOURCES += \
 	%D%/array.h \
 	%D%/clock.h \
 	%D%/hash.h \
+	%D%/list.h \
 	%D%/log.c \
 	%D%/log.h \
 	%D%/minmax.h \

@@ -14,7 +14,52 @@ uninstall-component:
 	rm -f '$(DESTDIR)$(componentdir)/mca_coll_weft.so'
 
 mca_coll_weft_la_SOURCES = \
+	%D%/arguments.h \
+	%D%/blocking.c \
+	%D%/blocking.h \
+	%D%/card.c \
+	%D%/card.h \
 	%D%/compat.c \
 	%D%/compat.h \
+	%D%/component.c \
+	%D%/component.h \
+	%D%/entry_points.c \
 	%D%/exchange.c \
-	%D%/exchange.h
+	%D%/exchange.h \
+	%D%/finalize.c \
+	%D%/finalize.h \
+	%D%/job.c \
+	%D%/job.h \
+	%D%/layout.c \
+	%D%/layout.h \
+	%D%/members.c \
+	%D%/members.h \
+	%D%/module.c \
+	%D%/module.h \
+	%D%/neighbors.c \
+	%D%/neighbors.h \
+	%D%/operation.c \
+	%D%/operation.h \
+	%D%/ops.c \
+	%D%/ops.h \
+	%D%/params.c \
+	%D%/params.h \
+	%D%/path.h \
+	%D%/policy.c \
+	%D%/policy.h \
+	%D%/progress.c \
+	%D%/progress.h \
+	%D%/request.c \
+	%D%/request.h \
+	%D%/rings.c \
+	%D%/rings.h \
+	%D%/runtime.c \
+	%D%/runtime.h \
+	%D%/summary.c \
+	%D%/summary.h \
+	%D%/tally.c \
+	%D%/tally.h \
+	%D%/view.c \
+	%D%/view.h \
+	%D%/wiring.c \
+	%D%/wiring.h

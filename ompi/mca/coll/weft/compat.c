@@ -67,7 +67,34 @@ int weft_compat_local_size(void)
     return (int) ompi_process_info.num_local_peers + 1;
 }
 
+int weft_compat_local_rank(void)
+{
+    return (int) ompi_process_info.my_local_rank;
+}
+
+static opal_process_name_t name_of(int rank)
+{
+    return (opal_process_name_t){.jobid = OMPI_PROC_MY_NAME->jobid, .vpid = (opal_vpid_t) rank};
+}
+
 #if OMPI_MAJOR_VERSION == 4
+
+char *weft_compat_host_of(int rank)
+{
+    opal_process_name_t name = name_of(rank);
+    char *host = NULL;
+    int result = OPAL_ERROR;
+    OPAL_MODEX_RECV_VALUE_OPTIONAL(result, OPAL_PMIX_HOSTNAME, &name, &host, OPAL_STRING);
+    return result == OPAL_SUCCESS ? host : NULL;
+}
+
+/* 4.1 uses it only to count the types to retain. It miscounts on topologies, and reads the arrays
+ * again after Fortran has freed them. Weft retains what it needs, so let it count none. */
+ompi_communicator_t *weft_compat_alltoallw_comm(ompi_communicator_t *comm)
+{
+    (void) comm;
+    return MPI_COMM_NULL;
+}
 
 bool weft_compat_ulfm(void)
 {
@@ -113,6 +140,20 @@ void *weft_compat_modex_get(const opal_process_name_t *name, const char *key, si
 }
 
 #else
+
+char *weft_compat_host_of(int rank)
+{
+    opal_process_name_t name = name_of(rank);
+    char *host = NULL;
+    int result = PMIX_ERROR;
+    OPAL_MODEX_RECV_VALUE_OPTIONAL(result, PMIX_HOSTNAME, &name, &host, PMIX_STRING);
+    return result == PMIX_SUCCESS ? host : NULL;
+}
+
+ompi_communicator_t *weft_compat_alltoallw_comm(ompi_communicator_t *comm)
+{
+    return comm;
+}
 
 bool weft_compat_ulfm(void)
 {

@@ -27,6 +27,7 @@
 #include "ompi/proc/proc.h"
 #include "ompi/request/request.h"
 #include "ompi/runtime/mpiruntime.h"
+#include "opal/class/opal_hash_table.h"
 #include "opal/datatype/opal_convertor.h"
 #include "opal/mca/base/mca_base_pvar.h"
 #include "opal/mca/base/mca_base_var.h"
@@ -78,6 +79,15 @@ const char *weft_compat_hostname(void);
 /* The number of processes in the job, and on this host. Known before the fence. */
 int weft_compat_job_size(void);
 int weft_compat_local_size(void);
+
+/* This process's number among those of its host. */
+int weft_compat_local_rank(void);
+
+/* The host that the launcher put a job rank on, for the caller to free; or NULL. */
+char *weft_compat_host_of(int rank);
+
+/* What to store as the communicator of an alltoallw's request. */
+ompi_communicator_t *weft_compat_alltoallw_comm(ompi_communicator_t *comm);
 
 /* Publishes a copy of `data` to the whole job. */
 bool weft_compat_modex_put(const char *key, const void *data, size_t bytes);

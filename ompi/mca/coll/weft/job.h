@@ -21,8 +21,21 @@ typedef struct weft_job {
     weft_place_t *places;  /* by rank */
     weft_fabric_t *fabric; /* NULL on one host */
     uint64_t key;          /* random, and the same in the whole job */
+    bool crowded;          /* some host has more ranks than CPUs for them */
 } weft_job_t;
 
 extern weft_job_t weft_job;
+
+struct weft_card;
+
+/* Fills in weft_job, but for its fabric, from every rank's card. */
+weft_status_t weft_job_build(const struct weft_card *cards, int size, int rank);
+
+void weft_job_clear(void);
+
+static inline int weft_job_host_of(int rank)
+{
+    return weft_job.places[rank].at[WEFT_LEVEL_HOST];
+}
 
 #endif

@@ -12,7 +12,6 @@ typedef struct weft_params {
     int verbose;
     bool require;
     bool reproducible;
-    char *rules;
     char *rules_file;
     char *bcols;
     char *hierarchy;
@@ -20,12 +19,14 @@ typedef struct weft_params {
     char *if_include;
     char *if_exclude;
     int path; /* a weft_path_choice_t */
-    int progress_threads;
     int progress_polls;
     char *progress_cpus;
     char *report;
 
     /* MPI_T may write these at any time. Timeouts are in milliseconds. */
+    bool enable;
+    char *rules;
+    int progress_threads;
     int reinject; /* a bit for each weft_traffic_t */
     int reroute_timeout;
     int drop_timeout;
@@ -37,6 +38,9 @@ extern weft_params_t weft_params;
 
 /* Resets the defaults and registers every parameter. Returns an Open MPI status. */
 int weft_params_register(void);
+
+/* Sets what coll_weft_last_algorithm reads. */
+void weft_params_show_algorithm(const char *algorithm);
 
 /* The value of another component's string parameter, such as "btl_tcp_if_include", or NULL. */
 const char *weft_params_foreign(const char *name);

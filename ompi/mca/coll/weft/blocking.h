@@ -1,0 +1,9 @@
+/* Blocking calls. */
+#ifndef COLL_WEFT_BLOCKING_H
+#define COLL_WEFT_BLOCKING_H
+
+#include "arguments.h"
+
+int weft_blocking(mca_coll_base_module_t *module, weft_arguments_t arguments);
+
+#endif

@@ -1,0 +1,147 @@
+#include "compat.h"
+
+#include "card.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/random.h>
+
+#include "exchange.h"
+#include "params.h"
+#include "weft/base/hash.h"
+#include "weft/fabric/topology.h"
+#include "weft_config.h"
+
+static const char CARD_KEY[] = "weft.card";
+static const char OBJECTION_KEY[] = "weft.objection";
+
+static const char *const term_names[WEFT_TERM_COUNT] = {
+    [WEFT_TERM_BUILD] = "build of Weft",
+    [WEFT_TERM_PRIORITY] = "coll_weft_priority or coll_weft_enable",
+    [WEFT_TERM_RULES] = "set of rules (coll_weft_rules, coll_weft_rules_file, coll_weft_bcols)",
+    [WEFT_TERM_HIERARCHY] = "coll_weft_hierarchy",
+    [WEFT_TERM_FABRIC] = "fabric file (coll_weft_fabric)",
+    [WEFT_TERM_PATH] = "coll_weft_path",
+    [WEFT_TERM_THREADS] = "coll_weft_progress_threads",
+    [WEFT_TERM_REPRODUCIBLE] = "coll_weft_reproducible",
+    [WEFT_TERM_REPORT] = "coll_weft_report",
+};
+
+static void locate(weft_card_t *card)
+{
+    for (int level = 0; level < WEFT_LEVEL_COUNT; level++) {
+        card->place.at[level] = WEFT_ANYWHERE;
+    }
+    sched_getaffinity(0, sizeof card->cpus, &card->cpus);
+
+    hwloc_topology_t topology = weft_compat_topology();
+    hwloc_cpuset_t cpuset = hwloc_bitmap_alloc();
+    if (topology != NULL && cpuset != NULL) {
+        for (unsigned cpu = 0; cpu < CPU_SETSIZE; cpu++) {
+            if (CPU_ISSET(cpu, &card->cpus)) {
+                hwloc_bitmap_set(cpuset, cpu);
+            }
+        }
+        weft_place_from_cpuset(topology, cpuset, &card->place);
+    }
+    hwloc_bitmap_free(cpuset);
+}
+
+void weft_card_publish(weft_card_t *card, const weft_error_t *objection)
+{
+    static const char build[] = WEFT_VERSION " " WEFT_OMPI_VERSION;
+    snprintf(card->host, sizeof card->host, "%s", weft_compat_hostname());
+    card->terms[WEFT_TERM_BUILD] = weft_hash_bytes(sizeof *card, build, sizeof build);
+    card->terms[WEFT_TERM_PRIORITY] =
+        weft_hash((uint64_t) weft_params.priority, weft_params.enable);
+    card->terms[WEFT_TERM_PATH] = (uint64_t) weft_params.path;
+    card->terms[WEFT_TERM_THREADS] = weft_params.progress_threads > 0;
+    card->terms[WEFT_TERM_REPRODUCIBLE] = weft_params.reproducible;
+    card->terms[WEFT_TERM_REPORT] = weft_params.report != NULL && weft_params.report[0] != '\0';
+    card->objects = objection != NULL;
+    if (getrandom(&card->random, sizeof card->random, 0) < 0) {
+        card->random = 0; /* the other ranks' make up for it */
+    }
+    locate(card);
+
+    if (objection != NULL) {
+        weft_exchange_put(OBJECTION_KEY, objection->text, strlen(objection->text) + 1);
+    }
+    weft_exchange_put(CARD_KEY, card, sizeof *card);
+}
+
+/* Another build's card may be of another size. */
+static bool fetch(int rank, weft_card_t *card)
+{
+    size_t bytes = 0;
+    void *published = weft_exchange_get(rank, CARD_KEY, &bytes);
+    *card = (weft_card_t){0};
+    if (published != NULL) {
+        memcpy(card, published, weft_min(bytes, sizeof *card));
+        card->host[sizeof card->host - 1] = '\0';
+    }
+    free(published);
+    return published != NULL;
+}
+
+static weft_status_t report_absence(int rank, weft_error_t *error)
+{
+    char *host = weft_compat_host_of(rank);
+    weft_error_set(error, WEFT_UNAVAILABLE,
+                   "rank %d on %s lacks Weft, has it off, or has one built for another Open MPI. "
+                   "Install it and set coll_weft_priority alike on every host.",
+                   rank, host != NULL ? host : "an unknown host");
+    free(host);
+    return WEFT_UNAVAILABLE;
+}
+
+static weft_status_t compare(const weft_card_t *cards, int rank, weft_error_t *error)
+{
+    const weft_card_t *card = &cards[rank];
+    if (card->objects && card->terms[WEFT_TERM_BUILD] == cards[0].terms[WEFT_TERM_BUILD]) {
+        size_t bytes = 0;
+        char *objection = weft_exchange_get(rank, OBJECTION_KEY, &bytes);
+        weft_error_set(error, WEFT_UNAVAILABLE, "on %s: %.*s", card->host, (int) bytes,
+                       objection != NULL ? objection : "");
+        free(objection);
+        return WEFT_UNAVAILABLE;
+    }
+    for (int term = 0; term < WEFT_TERM_COUNT; term++) {
+        if (card->terms[term] != cards[0].terms[term]) {
+            return weft_error_set(error, WEFT_UNAVAILABLE,
+                                  "rank %d on %s has another %s than rank 0 on %s. Make it the "
+                                  "same on every host.",
+                                  rank, card->host, term_names[term], cards[0].host);
+        }
+    }
+    return WEFT_OK;
+}
+
+weft_status_t weft_cards_collect(weft_card_t **cards, int *speaker, weft_error_t *error)
+{
+    const int size = weft_compat_job_size();
+    *speaker = 0;
+    if (!weft_compat_collecting_fence()) {
+        return weft_error_set(error, WEFT_UNAVAILABLE,
+                              "the start-up fence collects no data, so the ranks cannot agree. "
+                              "Unset pmix_base_async_modex and pmix_base_collect_data.");
+    }
+    weft_card_t *all = calloc((size_t) size, sizeof *all);
+    if (all == NULL) {
+        return weft_error_set(error, WEFT_NO_MEMORY, "out of memory");
+    }
+    while (*speaker < size && !fetch(*speaker, &all[*speaker])) {
+        ++*speaker;
+    }
+    weft_status_t status = WEFT_OK;
+    for (int rank = 0; rank < size && status == WEFT_OK; rank++) {
+        status = fetch(rank, &all[rank]) ? compare(all, rank, error) : report_absence(rank, error);
+    }
+    if (status != WEFT_OK) {
+        free(all);
+        return status;
+    }
+    *cards = all;
+    return WEFT_OK;
+}

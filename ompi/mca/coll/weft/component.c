@@ -1,0 +1,59 @@
+/* Open MPI calls register, then open, then holds its start-up fence, and then queries us for each
+ * communicator, MPI_COMM_WORLD first. */
+#include "component.h"
+
+#include "module.h"
+#include "params.h"
+#include "runtime.h"
+
+static int open_component(void)
+{
+    if (weft_params.priority <= 0) {
+        return OMPI_SUCCESS;
+    }
+    weft_error_t error;
+    if (!weft_compat_fits(error.text, sizeof error.text)) {
+        weft_runtime_refuse(&error);
+        return OMPI_ERR_NOT_AVAILABLE;
+    }
+    weft_runtime_open();
+    return OMPI_SUCCESS;
+}
+
+static int close_component(void)
+{
+    if (weft_runtime.opened) {
+        weft_runtime_close();
+    }
+    return OMPI_SUCCESS;
+}
+
+static int init_query(bool progress_threads, bool mpi_threads)
+{
+    (void) progress_threads, (void) mpi_threads;
+    return weft_runtime.opened ? OMPI_SUCCESS : OMPI_ERR_NOT_AVAILABLE;
+}
+
+static mca_coll_base_module_t *comm_query(ompi_communicator_t *comm, int *priority)
+{
+    if (comm == MPI_COMM_WORLD) {
+        weft_runtime_start();
+    }
+    *priority = weft_params.priority;
+    return weft_runtime.engine != NULL && weft_params.enable ? weft_module_create(comm) : NULL;
+}
+
+weft_coll_component_t mca_coll_weft_component = {
+    .collm_version =
+        {
+            WEFT_COLL_BASE_VERSION,
+            .mca_component_name = "weft",
+            MCA_BASE_MAKE_VERSION(component, OMPI_MAJOR_VERSION, OMPI_MINOR_VERSION,
+                                  OMPI_RELEASE_VERSION),
+            .mca_open_component = open_component,
+            .mca_close_component = close_component,
+            .mca_register_component_params = weft_params_register,
+        },
+    .collm_init_query = init_query,
+    .collm_comm_query = comm_query,
+};

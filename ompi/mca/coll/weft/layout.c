@@ -1,0 +1,327 @@
+#include "layout.h"
+
+#include "neighbors.h"
+#include "weft/base/log.h"
+
+/* What the functions for each kind of collective work from. */
+typedef struct draft {
+    weft_layout_t *layout;
+    const weft_arguments_t *arguments;
+    ompi_communicator_t *comm;
+    int size;
+    int rank;
+    bool in_place;
+    bool stages_input;
+    bool stages_result;
+} draft_t;
+
+static size_t side_bytes(const weft_side_t *side)
+{
+    return side->count == 0 ? 0 : (size_t) side->count * weft_type_size(side->type);
+}
+
+static weft_status_t add_whole(weft_view_t *view, int peer, const weft_side_t *side, size_t count)
+{
+    const weft_status_t status = weft_view_reserve(view, 1);
+    if (status == WEFT_OK) {
+        weft_view_add(view, peer, (weft_piece_t){(char *) side->buffer, count, side->type});
+    }
+    return status;
+}
+
+static weft_status_t add_one(weft_view_t *view, int peer, const weft_side_t *side)
+{
+    return add_whole(view, peer, side, (size_t) side->count);
+}
+
+/* The side's `index`-th block. */
+static weft_piece_t piece_at(const weft_side_t *side, const weft_lists_t *lists, int index)
+{
+    const int count = lists != NULL ? lists->counts[index] : side->count;
+    if (count == 0) {
+        return (weft_piece_t){0};
+    }
+    if (lists != NULL && lists->types != NULL) {
+        const ptrdiff_t bytes =
+            lists->addresses != NULL ? lists->addresses[index] : lists->displacements[index];
+        return (weft_piece_t){weft_displace(side->buffer, bytes), (size_t) count,
+                              lists->types[index]};
+    }
+    const ptrdiff_t extents =
+        lists != NULL ? lists->displacements[index] : (ptrdiff_t) index * count;
+    return (weft_piece_t){weft_displace(side->buffer, extents * weft_type_extent(side->type)),
+                          (size_t) count, side->type};
+}
+
+/* A block for each rank. Without lists they are all one piece. */
+static weft_status_t add_all(const draft_t *draft, weft_view_t *view, const weft_side_t *side,
+                             const weft_lists_t *lists)
+{
+    if (lists == NULL) {
+        return add_whole(view, 0, side, (size_t) side->count * (size_t) draft->size);
+    }
+    const weft_status_t status = weft_view_reserve(view, draft->size);
+    for (int rank = 0; rank < draft->size && status == WEFT_OK; rank++) {
+        weft_view_add(view, rank, piece_at(side, lists, rank));
+    }
+    return status;
+}
+
+static size_t total_bytes(const weft_view_t *view)
+{
+    size_t bytes = 0;
+    for (int i = 0; i < view->count; i++) {
+        bytes += view->blocks[i].bytes;
+    }
+    return bytes;
+}
+
+static weft_status_t bcast(draft_t *draft)
+{
+    weft_layout_t *layout = draft->layout;
+    layout->shape.bytes = side_bytes(&draft->arguments->receive);
+    layout->result.loads = draft->rank == layout->shape.root;
+    layout->result.stores = !layout->result.loads;
+    return add_one(&layout->result, 0, &draft->arguments->receive);
+}
+
+/* Gather and scatter are mirrors: the root has a block for `each` rank, and each rank its `own`. */
+static weft_status_t rooted(draft_t *draft, weft_view_t *each, const weft_side_t *each_side,
+                            const weft_lists_t *lists, weft_view_t *own,
+                            const weft_side_t *own_side)
+{
+    weft_shape_t *shape = &draft->layout->shape;
+    const bool is_root = draft->rank == shape->root;
+    shape->in_place = is_root && own_side->buffer == MPI_IN_PLACE;
+    if (lists == NULL) {
+        shape->bytes = side_bytes(is_root ? each_side : own_side);
+    }
+    const weft_status_t status = is_root ? add_all(draft, each, each_side, lists) : WEFT_OK;
+    return status != WEFT_OK || shape->in_place ? status : add_one(own, shape->root, own_side);
+}
+
+static weft_status_t allgather(draft_t *draft)
+{
+    weft_layout_t *layout = draft->layout;
+    const weft_arguments_t *arguments = draft->arguments;
+    const weft_status_t status =
+        add_all(draft, &layout->result, &arguments->receive, arguments->receive_lists);
+    layout->shape.in_place = draft->in_place;
+    layout->shape.bytes = arguments->receive_lists != NULL ? total_bytes(&layout->result)
+                                                           : side_bytes(&arguments->receive);
+    return status != WEFT_OK || draft->in_place ? status
+                                                : add_one(&layout->input, 0, &arguments->send);
+}
+
+/* In place, the input is a copy of the result. */
+static weft_status_t alltoall(draft_t *draft)
+{
+    weft_layout_t *layout = draft->layout;
+    const weft_arguments_t *arguments = draft->arguments;
+    if (arguments->receive_lists == NULL) {
+        layout->shape.bytes = side_bytes(&arguments->receive);
+    }
+    draft->stages_input = draft->in_place;
+    const weft_status_t status =
+        add_all(draft, &layout->input, draft->in_place ? &arguments->receive : &arguments->send,
+                draft->in_place ? arguments->receive_lists : arguments->send_lists);
+    return status != WEFT_OK
+               ? status
+               : add_all(draft, &layout->result, &arguments->receive, arguments->receive_lists);
+}
+
+static weft_status_t reduce(draft_t *draft)
+{
+    weft_layout_t *layout = draft->layout;
+    const weft_arguments_t *arguments = draft->arguments;
+    const bool has_result = arguments->collective != WEFT_REDUCE || draft->rank == arguments->root;
+    layout->shape.bytes = side_bytes(&arguments->receive);
+    layout->shape.in_place = draft->in_place && has_result;
+    layout->result.stores = arguments->collective != WEFT_EXSCAN || draft->rank != 0;
+
+    const weft_status_t status =
+        has_result ? add_one(&layout->result, 0, &arguments->receive) : WEFT_OK;
+    return status != WEFT_OK || layout->shape.in_place
+               ? status
+               : add_one(&layout->input, 0,
+                         draft->in_place ? &arguments->receive : &arguments->send);
+}
+
+/* In place, the result is kept apart until the input has been read. */
+static weft_status_t reduce_scatter(draft_t *draft)
+{
+    weft_layout_t *layout = draft->layout;
+    const weft_arguments_t *arguments = draft->arguments;
+    const weft_side_t *from = draft->in_place ? &arguments->receive : &arguments->send;
+    draft->stages_result = draft->in_place;
+    if (arguments->receive_lists == NULL) {
+        layout->shape.bytes = side_bytes(from);
+        const weft_status_t status = add_all(draft, &layout->input, from, NULL);
+        return status != WEFT_OK ? status : add_one(&layout->result, 0, &arguments->receive);
+    }
+
+    const int *counts = arguments->receive_lists->counts;
+    const weft_status_t status = weft_view_reserve(&layout->input, draft->size);
+    if (status != WEFT_OK) {
+        return status;
+    }
+    char *next = (char *) from->buffer;
+    for (int rank = 0; rank < draft->size; rank++) {
+        weft_view_add(&layout->input, rank,
+                      (weft_piece_t){next, (size_t) counts[rank], from->type});
+        next = weft_displace(next, counts[rank] * weft_type_extent(from->type));
+    }
+    layout->shape.bytes = total_bytes(&layout->input);
+    draft->stages_input = !weft_type_is_dense(from->type, 2); /* blocks must be end to end */
+    return add_whole(&layout->result, 0, &arguments->receive, (size_t) counts[draft->rank]);
+}
+
+static weft_status_t add_neighbors(const draft_t *draft, weft_view_t *view, bool sends)
+{
+    const weft_arguments_t *arguments = draft->arguments;
+    const bool repeats = sends && arguments->collective <= WEFT_NEIGHBOR_ALLGATHERV;
+    const weft_side_t *side = sends ? &arguments->send : &arguments->receive;
+    const weft_lists_t *lists = sends ? arguments->send_lists : arguments->receive_lists;
+
+    const int count = weft_neighbor_count(draft->comm, sends);
+    const weft_status_t status = weft_view_reserve(view, count);
+    for (int turn = 0; turn < count && status == WEFT_OK; turn++) {
+        const weft_neighbor_t neighbor = weft_neighbor_at(draft->comm, sends, turn);
+        if (neighbor.rank != MPI_PROC_NULL) {
+            weft_view_add(view, neighbor.rank, piece_at(side, lists, repeats ? 0 : neighbor.block));
+        }
+    }
+    return status;
+}
+
+static weft_status_t neighbors(draft_t *draft)
+{
+    const weft_status_t status = add_neighbors(draft, &draft->layout->input, true);
+    return status != WEFT_OK ? status : add_neighbors(draft, &draft->layout->result, false);
+}
+
+static weft_status_t add_pieces(draft_t *draft)
+{
+    weft_layout_t *layout = draft->layout;
+    const weft_arguments_t *arguments = draft->arguments;
+    switch (arguments->collective) {
+    case WEFT_BARRIER:
+        return WEFT_OK;
+    case WEFT_BCAST:
+        return bcast(draft);
+    case WEFT_GATHER:
+    case WEFT_GATHERV:
+        return rooted(draft, &layout->result, &arguments->receive, arguments->receive_lists,
+                      &layout->input, &arguments->send);
+    case WEFT_SCATTER:
+    case WEFT_SCATTERV:
+        return rooted(draft, &layout->input, &arguments->send, arguments->send_lists,
+                      &layout->result, &arguments->receive);
+    case WEFT_ALLGATHER:
+    case WEFT_ALLGATHERV:
+        return allgather(draft);
+    case WEFT_ALLTOALL:
+    case WEFT_ALLTOALLV:
+    case WEFT_ALLTOALLW:
+        return alltoall(draft);
+    case WEFT_REDUCE:
+    case WEFT_ALLREDUCE:
+    case WEFT_SCAN:
+    case WEFT_EXSCAN:
+        return reduce(draft);
+    case WEFT_REDUCE_SCATTER:
+    case WEFT_REDUCE_SCATTER_BLOCK:
+        return reduce_scatter(draft);
+    default:
+        return neighbors(draft);
+    }
+}
+
+/* Only where all ranks know it. */
+static bool is_empty(const weft_arguments_t *arguments, const weft_shape_t *shape)
+{
+    switch (arguments->collective) {
+    case WEFT_BARRIER:
+    case WEFT_GATHERV:
+    case WEFT_SCATTERV:
+    case WEFT_ALLTOALLV:
+    case WEFT_ALLTOALLW:
+    case WEFT_NEIGHBOR_ALLGATHERV:
+    case WEFT_NEIGHBOR_ALLTOALLV:
+    case WEFT_NEIGHBOR_ALLTOALLW:
+        return false;
+    case WEFT_NEIGHBOR_ALLGATHER:
+    case WEFT_NEIGHBOR_ALLTOALL:
+        return side_bytes(&arguments->send) == 0 && side_bytes(&arguments->receive) == 0;
+    default:
+        return shape->bytes == 0;
+    }
+}
+
+static size_t own_bytes(const draft_t *draft, const weft_side_t *side, const weft_lists_t *lists)
+{
+    const weft_piece_t piece = piece_at(side, lists, draft->rank);
+    return piece.count == 0 ? 0 : piece.count * weft_type_size(piece.type);
+}
+
+/* Plans copy a rank's block to itself unchecked, where others' blocks are checked on arrival. */
+static weft_status_t check_own_block(const draft_t *draft)
+{
+    const weft_arguments_t *arguments = draft->arguments;
+    if (arguments->op != NULL || arguments->collective >= WEFT_NEIGHBOR_ALLGATHER ||
+        draft->in_place || draft->layout->input.count == 0 || draft->layout->result.count == 0) {
+        return WEFT_OK;
+    }
+    const size_t sent = own_bytes(draft, &arguments->send, arguments->send_lists);
+    const size_t received = own_bytes(draft, &arguments->receive, arguments->receive_lists);
+    if (sent == received) {
+        return WEFT_OK;
+    }
+    weft_log("%s: rank %d sends itself %zu bytes, but receives %zu. Give counts and types that "
+             "match.",
+             weft_collective_name(arguments->collective), draft->rank, sent, received);
+    return WEFT_MISMATCH;
+}
+
+weft_status_t weft_layout_build(weft_layout_t *layout, ompi_communicator_t *comm,
+                                const weft_arguments_t *arguments)
+{
+    weft_shape_t *shape = &layout->shape;
+    *shape =
+        (weft_shape_t){.collective = arguments->collective, .root = arguments->root, .unit = 1};
+    layout->result.loads = false;
+    layout->result.stores = true;
+    draft_t draft = {.layout = layout,
+                     .arguments = arguments,
+                     .comm = comm,
+                     .size = ompi_comm_size(comm),
+                     .rank = ompi_comm_rank(comm),
+                     .in_place = arguments->send.buffer == MPI_IN_PLACE};
+    weft_status_t status = add_pieces(&draft);
+    layout->empty = status == WEFT_OK && is_empty(arguments, shape);
+    if (status != WEFT_OK || layout->empty) {
+        return status;
+    }
+
+    layout->input.loads = true;
+    layout->result.loads |= shape->in_place;
+    if (arguments->op != NULL) {
+        shape->unit = weft_type_size(arguments->receive.type);
+    }
+    if (arguments->send_lists != NULL || arguments->receive_lists != NULL ||
+        arguments->collective >= WEFT_NEIGHBOR_ALLGATHER) {
+        shape->sends = (weft_blocks_t){layout->input.count, layout->input.blocks};
+        shape->receives = (weft_blocks_t){layout->result.count, layout->result.blocks};
+    }
+    status = check_own_block(&draft);
+    if (status == WEFT_OK) {
+        status = weft_view_settle(&layout->input, draft.stages_input);
+    }
+    return status != WEFT_OK ? status : weft_view_settle(&layout->result, draft.stages_result);
+}
+
+void weft_layout_clear(weft_layout_t *layout)
+{
+    weft_view_clear(&layout->input);
+    weft_view_clear(&layout->result);
+}

@@ -1,0 +1,23 @@
+/* From a call's arguments to its shape and the views of its two buffers. */
+#ifndef COLL_WEFT_LAYOUT_H
+#define COLL_WEFT_LAYOUT_H
+
+#include "arguments.h"
+#include "view.h"
+
+/* Starts as zeros. The shape's blocks are the views'. */
+typedef struct weft_layout {
+    weft_shape_t shape;
+    weft_view_t input;
+    weft_view_t result;
+    bool empty; /* on every rank, some of which Open MPI may have let go without calling us */
+} weft_layout_t;
+
+/* Borrows none of the arguments' arrays. Leaves the shape's `ordered` and `inexact` false. */
+weft_status_t weft_layout_build(weft_layout_t *layout, ompi_communicator_t *comm,
+                                const weft_arguments_t *arguments);
+
+/* Readies it for the next build. */
+void weft_layout_clear(weft_layout_t *layout);
+
+#endif

@@ -1,0 +1,99 @@
+#include "module.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "finalize.h"
+#include "runtime.h"
+#include "summary.h"
+#include "weft/base/hash.h"
+
+static void construct(weft_module_t *module)
+{
+    memset((char *) module + sizeof module->super, 0, sizeof *module - sizeof module->super);
+}
+
+static void destruct(weft_module_t *module)
+{
+    for (int i = 0; i < WEFT_COLLECTIVE_COUNT; i++) {
+        if (module->shortcuts[i] != NULL) {
+            weft_plan_release(module->shortcuts[i]->plan);
+            free(module->shortcuts[i]);
+        }
+    }
+    weft_runtime_lock();
+    weft_members_release(module->members);
+    weft_runtime_unlock();
+}
+
+static OBJ_CLASS_INSTANCE(weft_module_t, mca_coll_base_module_t, construct, destruct);
+
+static int enable(mca_coll_base_module_t *module, ompi_communicator_t *comm)
+{
+    (void) module;
+    return comm == MPI_COMM_WORLD ? weft_finalize_hook() : OMPI_SUCCESS;
+}
+
+/* MPI_COMM_WORLD is destroyed after all that may still call a collective, and before the PML. */
+static int disable(mca_coll_base_module_t *module, ompi_communicator_t *comm)
+{
+    if (comm == MPI_COMM_WORLD && module->coll_module_disable != NULL) {
+        module->coll_module_disable = NULL; /* Open MPI would call it once for each function */
+        weft_engine_lock(weft_runtime.engine);
+        weft_path_leave_pml();
+        weft_engine_unlock(weft_runtime.engine);
+    }
+    return OMPI_SUCCESS;
+}
+
+/* Returns why the communicator is not Weft's, or NULL. */
+static const char *join(ompi_communicator_t *comm, weft_members_t **members, uint64_t *name)
+{
+    if (OMPI_COMM_IS_INTER(comm)) {
+        return "intercommunicators";
+    }
+    if (!weft_compat_in_world_model(comm)) {
+        return "communicators from sessions";
+    }
+    const char *declined = NULL;
+    weft_runtime_lock();
+    weft_status_t status = weft_members_get(comm, members);
+    if (status == WEFT_UNAVAILABLE) {
+        declined = "communicators that span jobs";
+    } else if (status == WEFT_OK && !weft_planner_serves((*members)->planner)) {
+        declined = "communicators that coll_weft_bcols leaves no bcol for";
+        weft_members_release(*members);
+    } else if (status == WEFT_OK) {
+        status = weft_members_name(*members, weft_compat_context_id(comm), name);
+    }
+    weft_runtime_unlock();
+    if (status == WEFT_NO_MEMORY) { /* the other members would use Weft without this one */
+        weft_runtime_abort("out of memory while creating a communicator.");
+    }
+    return declined;
+}
+
+mca_coll_base_module_t *weft_module_create(ompi_communicator_t *comm)
+{
+    weft_members_t *members = NULL;
+    uint64_t name = 0;
+    const char *declined = join(comm, &members, &name);
+    if (declined != NULL) {
+        weft_summary_declined(declined);
+        return NULL;
+    }
+    weft_module_t *module = OBJ_NEW(weft_module_t);
+    if (module == NULL) {
+        weft_runtime_abort("out of memory while creating a communicator.");
+    }
+    module->comm = comm;
+    module->members = members;
+    module->party = (weft_party_t){name, members->size, ompi_comm_rank(comm), members->job_ranks};
+    for (int i = 0; i < WEFT_SERIES_COUNT; i++) {
+        module->series[i].name = weft_hash(name, (uint64_t) i);
+    }
+    module->super.coll_module_enable = enable;
+    module->super.coll_module_disable = comm == MPI_COMM_WORLD ? disable : NULL;
+    weft_entry_points_install(&module->super);
+    return &module->super;
+}

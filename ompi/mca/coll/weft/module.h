@@ -1,0 +1,49 @@
+/* Weft's part of a communicator. Creating one costs no communication and no shared memory. */
+#ifndef COLL_WEFT_MODULE_H
+#define COLL_WEFT_MODULE_H
+
+#include "arguments.h"
+#include "members.h"
+#include "weft/engine/engine.h"
+
+/* Calls that every rank starts in the same order, and so numbers alike. */
+typedef struct weft_series {
+    uint64_t name;
+    uint32_t calls;
+    /* The links that its next bulk call plans around, unless `pending` has yet to learn them. */
+    weft_link_set_t down;
+    struct weft_operation *pending;
+} weft_series_t;
+
+typedef enum weft_series_id {
+    WEFT_BLOCKING_CALLS,
+    WEFT_NONBLOCKING_CALLS,
+    WEFT_CONTEXT_ID_CALLS, /* Open MPI's own, which MPI_Comm_idup makes between the user's */
+    WEFT_SERIES_COUNT
+} weft_series_id_t;
+
+/* A small blocking call that can be repeated, with other buffers, without being prepared again. */
+typedef struct weft_shortcut {
+    weft_plan_t *plan; /* NULL if there is none */
+    weft_reducer_t reducer;
+    weft_arguments_t arguments;
+    size_t bytes;
+} weft_shortcut_t;
+
+typedef struct weft_module {
+    mca_coll_base_module_t super;
+    ompi_communicator_t *comm;
+    weft_members_t *members;
+    weft_party_t party;
+    weft_series_t series[WEFT_SERIES_COUNT];
+    uint64_t persistent_requests;
+    weft_shortcut_t *shortcuts[WEFT_COLLECTIVE_COUNT];
+} weft_module_t;
+
+/* Returns NULL, on all members alike, for a communicator that is left to Open MPI. */
+mca_coll_base_module_t *weft_module_create(ompi_communicator_t *comm);
+
+/* Fills in the module's functions for every collective. */
+void weft_entry_points_install(mca_coll_base_module_t *module);
+
+#endif

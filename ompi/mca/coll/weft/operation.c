@@ -1,0 +1,229 @@
+#include "operation.h"
+
+#include "ops.h"
+#include "params.h"
+#include "runtime.h"
+#include "summary.h"
+#include "tally.h"
+#include "weft/base/hash.h"
+
+enum { MAX_KEPT_BYTES = 4 << 20 };
+
+int weft_status_to_mpi(weft_status_t status)
+{
+    switch (status) {
+    case WEFT_OK:
+        return MPI_SUCCESS;
+    case WEFT_NO_MEMORY:
+        return MPI_ERR_NO_MEM;
+    case WEFT_MISMATCH:
+        return MPI_ERR_TRUNCATE;
+    case WEFT_UNREACHABLE:
+        return MPI_ERR_OTHER;
+    default:
+        return MPI_ERR_INTERN;
+    }
+}
+
+static weft_status_t find_plan(const weft_module_t *module, const weft_shape_t *shape,
+                               weft_plan_t **plan)
+{
+    weft_runtime_lock();
+    const weft_status_t status = weft_planner_get(module->members->planner, shape, plan);
+    if (status == WEFT_OK && weft_params.verbose >= 2 && weft_job.rank == 0) {
+        weft_summary_choice(shape, *plan, module->party.size);
+    }
+    weft_runtime_unlock();
+    if (status != WEFT_OK) {
+        weft_log("cannot plan %s of %zu bytes on %d ranks: %s",
+                 weft_collective_name(shape->collective), shape->bytes, module->party.size,
+                 weft_status_text(status));
+    }
+    return status;
+}
+
+static void run_finished(weft_operation_t *operation, weft_status_t status)
+{
+    if (status != WEFT_OK) {
+        atomic_store(&operation->status, status);
+    }
+    if (operation->bulletin_plan == NULL || atomic_fetch_sub(&operation->unfinished_runs, 1) == 1) {
+        operation->finished(operation);
+    }
+}
+
+static void main_run_finished(weft_run_t *run, weft_status_t status)
+{
+    run_finished(WEFT_OWNER(run, weft_operation_t, run), status);
+}
+
+/* Starts the main run, around the links that all ranks agree are down. */
+static void launch(weft_operation_t *operation, const weft_link_set_t *down)
+{
+    weft_plan_release(operation->detour);
+    operation->detour = NULL;
+    if (down->count != 0) {
+        weft_shape_t shape = operation->layout.shape;
+        shape.down = down;
+        const weft_status_t status = find_plan(operation->module, &shape, &operation->detour);
+        if (status != WEFT_OK) {
+            weft_engine_fail(weft_runtime.engine, &operation->module->party, status);
+        }
+    }
+    operation->run.order.plan = operation->detour != NULL ? operation->detour : operation->plan;
+    weft_engine_start(weft_runtime.engine, &operation->run);
+}
+
+static void bulletin_finished(weft_run_t *run, weft_status_t status)
+{
+    weft_operation_t *operation = WEFT_OWNER(run, weft_operation_t, bulletin);
+    if (status != WEFT_OK) {
+        operation->down = (weft_link_set_t){0};
+    }
+    weft_runtime_lock();
+    weft_operation_t *successor = operation->successor;
+    if (successor == NULL) {
+        operation->series->down = operation->down;
+        operation->series->pending = NULL;
+    }
+    weft_runtime_unlock();
+    if (successor != NULL) {
+        launch(successor, &operation->down);
+    }
+    run_finished(operation, status);
+}
+
+static weft_status_t prepare_bulletin(weft_operation_t *operation)
+{
+    const weft_shape_t shape = {
+        .collective = WEFT_BCAST, .bytes = sizeof operation->down, .unit = 1};
+    const weft_status_t status = find_plan(operation->module, &shape, &operation->bulletin_plan);
+    operation->bulletin.finished = bulletin_finished;
+    operation->bulletin.order =
+        (weft_order_t){.plan = operation->bulletin_plan,
+                       .party = &operation->module->party,
+                       .buffers[WEFT_BUFFER_RESULT] = (char *) &operation->down};
+    return status != WEFT_OK ? status : weft_run_reserve(&operation->bulletin);
+}
+
+/* Ranks must switch schedules at the same call, so each plans from what the one before carried. */
+static void start_with_bulletin(weft_operation_t *operation, weft_series_t *series)
+{
+    atomic_store(&operation->unfinished_runs, 2);
+    operation->series = series;
+    operation->successor = NULL;
+    operation->bulletin.order.series = weft_hash(series->name, 0);
+    operation->bulletin.order.call = operation->run.order.call;
+    if (operation->module->party.rank == 0) {
+        weft_engine_lock(weft_runtime.engine);
+        weft_net_down_links(weft_runtime.path.net, &operation->down);
+        weft_engine_unlock(weft_runtime.engine);
+    }
+
+    weft_runtime_lock();
+    const weft_link_set_t down = series->down;
+    weft_operation_t *predecessor = series->pending;
+    if (predecessor != NULL) {
+        predecessor->successor = operation;
+    }
+    series->pending = operation;
+    weft_runtime_unlock();
+
+    weft_engine_start(weft_runtime.engine, &operation->bulletin);
+    if (predecessor == NULL) {
+        launch(operation, &down);
+    }
+}
+
+static weft_status_t prepare(weft_operation_t *operation, const weft_arguments_t *arguments)
+{
+    weft_layout_t *layout = &operation->layout;
+    weft_order_t *order = &operation->run.order;
+    weft_status_t status = weft_layout_build(layout, operation->module->comm, arguments);
+    if (status != WEFT_OK || layout->empty) {
+        return status;
+    }
+    if (arguments->op != NULL) {
+        layout->shape.ordered = !ompi_op_is_commute(arguments->op);
+        layout->shape.inexact = weft_op_is_inexact(arguments->op, arguments->receive.type);
+        status = weft_reducer_open(arguments->op, arguments->receive.type, layout->shape.bytes,
+                                   &order->reducer);
+    } else {
+        order->reducer = weft_reducer_nothing();
+    }
+    if (status == WEFT_OK) {
+        status = find_plan(operation->module, &layout->shape, &operation->plan);
+    }
+    if (status != WEFT_OK) {
+        return status;
+    }
+
+    operation->run.finished = main_run_finished;
+    order->plan = operation->plan;
+    order->party = &operation->module->party;
+    order->buffers[WEFT_BUFFER_INPUT] = layout->input.base;
+    order->buffers[WEFT_BUFFER_RESULT] = layout->result.base;
+    status = weft_run_reserve(&operation->run);
+    const bool is_bulk = operation->plan->follows_faults && weft_runtime.path.steerable;
+    return status == WEFT_OK && is_bulk ? prepare_bulletin(operation) : status;
+}
+
+weft_status_t weft_operation_prepare(weft_operation_t *operation, weft_module_t *module,
+                                     const weft_arguments_t *arguments)
+{
+    operation->module = module;
+    const weft_status_t status = prepare(operation, arguments);
+    if (status != WEFT_OK) {
+        weft_engine_fail(weft_runtime.engine, &module->party, status);
+    }
+    return status;
+}
+
+void weft_operation_start(weft_operation_t *operation, weft_series_t *series)
+{
+    atomic_store_explicit(&operation->status, WEFT_OK, memory_order_relaxed);
+    if (operation->plan == NULL) { /* it takes no number, as ranks that never reach us take none */
+        operation->finished(operation);
+        return;
+    }
+    weft_tally_call(operation->plan, operation->layout.shape.bytes);
+    weft_view_load(&operation->layout.input);
+    weft_view_load(&operation->layout.result);
+    operation->run.order.series = series->name;
+    operation->run.order.call = series->calls++;
+    if (operation->bulletin_plan != NULL) {
+        start_with_bulletin(operation, series);
+    } else {
+        weft_engine_start(weft_runtime.engine, &operation->run);
+    }
+}
+
+int weft_operation_conclude(weft_operation_t *operation)
+{
+    const weft_status_t status = atomic_load_explicit(&operation->status, memory_order_relaxed);
+    if (status == WEFT_OK) {
+        weft_view_store(&operation->layout.result);
+    }
+    return weft_status_to_mpi(status);
+}
+
+void weft_operation_clear(weft_operation_t *operation)
+{
+    weft_layout_clear(&operation->layout);
+    weft_reducer_close(&operation->run.order.reducer);
+    weft_plan_release(operation->plan);
+    if (operation->bulletin_plan != NULL) {
+        weft_plan_release(operation->detour);
+        weft_plan_release(operation->bulletin_plan);
+    }
+    operation->plan = operation->detour = operation->bulletin_plan = NULL;
+    weft_run_trim(&operation->run, MAX_KEPT_BYTES);
+}
+
+void weft_operation_free(weft_operation_t *operation)
+{
+    weft_view_free(&operation->layout.input);
+    weft_view_free(&operation->layout.result);
+    weft_run_trim(&operation->run, 0);
+    weft_run_trim(&operation->bulletin, 0);
+}

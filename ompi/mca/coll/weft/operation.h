@@ -1,0 +1,48 @@
+/* One collective call in any form: prepared once, and run once or, if persistent, many times. */
+#ifndef COLL_WEFT_OPERATION_H
+#define COLL_WEFT_OPERATION_H
+
+#include "layout.h"
+#include "module.h"
+
+/* Starts as zeros, and keeps some memory from one use to the next. */
+typedef struct weft_operation {
+    weft_module_t *module;
+    weft_layout_t layout;
+    weft_plan_t *plan;   /* for a fabric with no link down; NULL if the call is empty */
+    weft_plan_t *detour; /* for the links that are down, if any are */
+    weft_run_t run;
+
+    /* Called once for each start, on any thread. */
+    void (*finished)(struct weft_operation *operation);
+    _Atomic weft_status_t status;
+    atomic_int unfinished_runs;
+
+    /* A bulk call also tells all ranks which links rank 0 knows to be down, for the next one. */
+    weft_series_t *series;
+    weft_run_t bulletin;
+    weft_plan_t *bulletin_plan;
+    weft_link_set_t down;
+    struct weft_operation *successor; /* waits for the bulletin */
+} weft_operation_t;
+
+/* Borrows none of the arguments' arrays, types or op. On failure, the communicator's other members
+ * are told. Either way the caller must clear the call. */
+weft_status_t weft_operation_prepare(weft_operation_t *operation, weft_module_t *module,
+                                     const weft_arguments_t *arguments);
+
+/* Runs a prepared call as the next of its series. Never waits. */
+void weft_operation_start(weft_operation_t *operation, weft_series_t *series);
+
+/* After `finished`, on an application's thread: delivers the result. Returns an MPI error class. */
+int weft_operation_conclude(weft_operation_t *operation);
+
+/* Readies a call that is not running for its next use. */
+void weft_operation_clear(weft_operation_t *operation);
+
+/* Frees what a cleared call keeps. */
+void weft_operation_free(weft_operation_t *operation);
+
+int weft_status_to_mpi(weft_status_t status);
+
+#endif

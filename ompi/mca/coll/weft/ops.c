@@ -1,0 +1,165 @@
+#include "ops.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "view.h"
+#include "weft/base/minmax.h"
+
+enum { BATCH_BYTES = 16 << 10, ALIGNMENT = _Alignof(max_align_t) };
+
+/* An op that needs elements in their own layout, with room for a batch of each operand. */
+typedef struct foreign {
+    ompi_op_t *op;
+    ompi_datatype_t *type;
+    size_t batch;
+    char *left; /* where element 0 is said to be, which may be outside `space` */
+    char *right;
+    _Alignas(max_align_t) char space[];
+} foreign_t;
+
+static bool find_op(const ompi_op_t *op, weft_op_t *found)
+{
+    static const enum ompi_op_type types[] = {
+        [WEFT_OP_MAX] = OMPI_OP_MAX,   [WEFT_OP_MIN] = OMPI_OP_MIN,   [WEFT_OP_SUM] = OMPI_OP_SUM,
+        [WEFT_OP_PROD] = OMPI_OP_PROD, [WEFT_OP_LAND] = OMPI_OP_LAND, [WEFT_OP_LOR] = OMPI_OP_LOR,
+        [WEFT_OP_LXOR] = OMPI_OP_LXOR, [WEFT_OP_BAND] = OMPI_OP_BAND, [WEFT_OP_BOR] = OMPI_OP_BOR,
+        [WEFT_OP_BXOR] = OMPI_OP_BXOR};
+    for (size_t i = 0; i < sizeof types / sizeof *types; i++) {
+        if (types[i] == op->op_type) {
+            *found = (weft_op_t) i;
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool find_number(const ompi_datatype_t *type, weft_number_t *found)
+{
+    /* Open MPI maps these three wrongly, or not in every release. */
+    if (type == MPI_OFFSET || type == MPI_LONG || type == MPI_UNSIGNED_LONG) {
+        *found = type == MPI_UNSIGNED_LONG ? WEFT_UNSIGNED : WEFT_SIGNED;
+        return true;
+    }
+    switch (ompi_op_ddt_map[type->id]) {
+    case OMPI_OP_BASE_TYPE_INT8_T:
+    case OMPI_OP_BASE_TYPE_INT16_T:
+    case OMPI_OP_BASE_TYPE_INT32_T:
+    case OMPI_OP_BASE_TYPE_INT64_T:
+    case OMPI_OP_BASE_TYPE_INTEGER:
+        *found = WEFT_SIGNED;
+        return true;
+    case OMPI_OP_BASE_TYPE_UINT8_T:
+    case OMPI_OP_BASE_TYPE_UINT16_T:
+    case OMPI_OP_BASE_TYPE_UINT32_T:
+    case OMPI_OP_BASE_TYPE_UINT64_T:
+        *found = WEFT_UNSIGNED;
+        return true;
+    case OMPI_OP_BASE_TYPE_FLOAT:
+    case OMPI_OP_BASE_TYPE_DOUBLE:
+    case OMPI_OP_BASE_TYPE_REAL:
+    case OMPI_OP_BASE_TYPE_DOUBLE_PRECISION:
+        *found = WEFT_FLOATING;
+        return true;
+    default:
+        return false;
+    }
+}
+
+static weft_reducer_t find_kernel(ompi_op_t *op, const ompi_datatype_t *type)
+{
+    weft_op_t own_op = WEFT_OP_SUM;
+    weft_number_t number = WEFT_SIGNED;
+    if (ompi_op_is_intrinsic(op) && ompi_datatype_is_predefined(type) && find_op(op, &own_op) &&
+        find_number(type, &number)) {
+        return weft_reducer_kernel(own_op, number, weft_type_size(type));
+    }
+    return (weft_reducer_t){0};
+}
+
+/* The op computes right = left op right. It gets copies, since it may write to either, and may
+ * count on their alignment. */
+static void apply_foreign(const weft_reducer_t *reducer, void *target, const void *left,
+                          const void *right, size_t bytes)
+{
+    const foreign_t *foreign = reducer->context;
+    const size_t size = weft_type_size(foreign->type);
+    for (size_t done = 0; done < bytes; done += foreign->batch * size) {
+        const size_t count = weft_min(foreign->batch, (bytes - done) / size);
+        const weft_piece_t own_left = {foreign->left, count, foreign->type};
+        const weft_piece_t own_right = {foreign->right, count, foreign->type};
+        weft_unpack(own_left, (const char *) left + done);
+        weft_unpack(own_right, (const char *) right + done);
+        ompi_op_reduce(foreign->op, foreign->left, foreign->right, count, foreign->type);
+        weft_pack(own_right, (char *) target + done);
+    }
+}
+
+static foreign_t *create_foreign(ompi_op_t *op, ompi_datatype_t *type, size_t bytes)
+{
+    const size_t size = weft_type_size(type);
+    const ptrdiff_t extent = weft_type_extent(type);
+    const size_t stride = (size_t) labs(extent);
+    const size_t batch =
+        stride < size ? 1 : weft_max(1, weft_min(bytes / size, BATCH_BYTES / stride));
+
+    /* The batch's bytes lie in [low, low + span) from element 0, and element 0 is aligned. */
+    const ptrdiff_t reach = (ptrdiff_t) (batch - 1) * extent;
+    const ptrdiff_t low = (type->super.true_lb + (reach < 0 ? reach : 0)) & -(ptrdiff_t) ALIGNMENT;
+    const ptrdiff_t high = type->super.true_ub + (reach > 0 ? reach : 0);
+    const size_t span = weft_round_up((size_t) (high - low), ALIGNMENT);
+
+    foreign_t *foreign = calloc(1, sizeof *foreign + 2 * span);
+    if (foreign != NULL) {
+        *foreign = (foreign_t){op, type, batch, weft_displace(foreign->space, -low),
+                               weft_displace(foreign->space + span, -low)};
+        OBJ_RETAIN(op);
+        OMPI_DATATYPE_RETAIN(type);
+    }
+    return foreign;
+}
+
+weft_status_t weft_reducer_open(ompi_op_t *op, ompi_datatype_t *type, size_t bytes,
+                                weft_reducer_t *reducer)
+{
+    *reducer = find_kernel(op, type);
+    if (reducer->apply != NULL) {
+        return WEFT_OK;
+    }
+    *reducer =
+        (weft_reducer_t){.apply = apply_foreign,
+                         .anchored = !ompi_op_is_intrinsic(op) || !weft_type_is_dense(type, 2),
+                         .context = create_foreign(op, type, bytes)};
+    return reducer->context != NULL ? WEFT_OK : WEFT_NO_MEMORY;
+}
+
+void weft_reducer_close(weft_reducer_t *reducer)
+{
+    foreign_t *foreign = reducer->context;
+    if (foreign != NULL) {
+        OBJ_RELEASE(foreign->op);
+        OMPI_DATATYPE_RELEASE(foreign->type);
+        free(foreign);
+    }
+    *reducer = (weft_reducer_t){0};
+}
+
+bool weft_op_is_inexact(ompi_op_t *op, const ompi_datatype_t *type)
+{
+    weft_number_t number = WEFT_FLOATING;
+    return !ompi_op_is_intrinsic(op) || !ompi_datatype_is_predefined(type) ||
+           !find_number(type, &number) || number == WEFT_FLOATING;
+}
+
+int weft_reduce_local(const void *input, void *result, int count, ompi_datatype_t *type,
+                      ompi_op_t *op, mca_coll_base_module_t *module)
+{
+    (void) module;
+    const weft_reducer_t kernel = find_kernel(op, type);
+    if (kernel.apply != NULL) {
+        kernel.apply(&kernel, result, input, result, (size_t) count * weft_type_size(type));
+    } else {
+        ompi_op_reduce(op, (void *) input, result, (size_t) count, type);
+    }
+    return MPI_SUCCESS;
+}

@@ -1,0 +1,223 @@
+#include "component.h"
+
+#include "params.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "weft/net/net.h"
+
+weft_params_t weft_params;
+
+static const weft_params_t defaults = {
+    .enable = true,
+    .path = WEFT_PATH_AUTO,
+    .progress_polls = 8,
+    .reinject = (1 << WEFT_TRAFFIC_COUNT) - 1,
+    .reroute_timeout = 200,
+    .drop_timeout = 600,
+    .partition_timeout = 60000,
+    .hang_timeout = 600000,
+};
+
+typedef struct parameter {
+    const char *name;
+    mca_base_var_type_t type;
+    void *storage;
+    bool writable; /* through MPI_T, in a running job */
+    const char *help;
+} parameter_t;
+
+static const parameter_t parameters[] = {
+    {"priority", MCA_BASE_VAR_TYPE_INT, &weft_params.priority, false,
+     "0 leaves Weft off, and 70 turns it on"},
+    {"verbose", MCA_BASE_VAR_TYPE_INT, &weft_params.verbose, false,
+     "1 prints a summary from rank 0, and 2 also each distinct choice of algorithm"},
+    {"require", MCA_BASE_VAR_TYPE_BOOL, &weft_params.require, false,
+     "Abort, saying why, rather than step aside"},
+    {"enable", MCA_BASE_VAR_TYPE_BOOL, &weft_params.enable, true,
+     "Communicators that are created while this is false go to Open MPI's own components"},
+    {"rules", MCA_BASE_VAR_TYPE_STRING, &weft_params.rules, true,
+     "Rules that override the selection table, separated by semicolons"},
+    {"rules_file", MCA_BASE_VAR_TYPE_STRING, &weft_params.rules_file, false,
+     "A file of such rules, which apply after those in coll_weft_rules"},
+    {"bcols", MCA_BASE_VAR_TYPE_STRING, &weft_params.bcols, false,
+     "Which of shm, switched and direct may serve, as a list or a ^list to exclude"},
+    {"hierarchy", MCA_BASE_VAR_TYPE_STRING, &weft_params.hierarchy, false,
+     "Which of the levels cache, numa, package, host and switch to use; by default all"},
+    {"fabric", MCA_BASE_VAR_TYPE_STRING, &weft_params.fabric, false,
+     "A fabric file; without one, the fabric is worked out from the hosts' interfaces"},
+    {"if_include", MCA_BASE_VAR_TYPE_STRING, &weft_params.if_include, false,
+     "The only interfaces or subnets to use, as for btl_tcp_if_include"},
+    {"if_exclude", MCA_BASE_VAR_TYPE_STRING, &weft_params.if_exclude, false,
+     "Interfaces or subnets not to use, as for btl_tcp_if_exclude"},
+    {"reproducible", MCA_BASE_VAR_TYPE_BOOL, &weft_params.reproducible, false,
+     "Float reductions give the same bits on any placement and fabric"},
+    {"progress_threads", MCA_BASE_VAR_TYPE_INT, &weft_params.progress_threads, true,
+     "Threads that advance nonblocking collectives; a running job can only lower it"},
+    {"progress_polls", MCA_BASE_VAR_TYPE_INT, &weft_params.progress_polls, false,
+     "How often a progress thread polls its data for each look at new calls"},
+    {"progress_cpus", MCA_BASE_VAR_TYPE_STRING, &weft_params.progress_cpus, false,
+     "The CPUs for progress threads, such as 6,7 or 60-63; by default the rank's own"},
+    {"reroute_timeout", MCA_BASE_VAR_TYPE_INT, &weft_params.reroute_timeout, true,
+     "Milliseconds without progress on a link before its fragments take another route"},
+    {"drop_timeout", MCA_BASE_VAR_TYPE_INT, &weft_params.drop_timeout, true,
+     "Milliseconds without progress on a link before it is declared down"},
+    {"partition_timeout", MCA_BASE_VAR_TYPE_INT, &weft_params.partition_timeout, true,
+     "Milliseconds without a route to a host before calls fail"},
+    {"hang_timeout", MCA_BASE_VAR_TYPE_INT, &weft_params.hang_timeout, true,
+     "Milliseconds before a stuck collective is reported; 0 for never"},
+    {"report", MCA_BASE_VAR_TYPE_STRING, &weft_params.report, false,
+     "The path of a JSON report, written at MPI_Finalize"},
+};
+
+static int register_one(const parameter_t *parameter, mca_base_var_enum_t *values)
+{
+    const int index = mca_base_component_var_register(
+        &mca_coll_weft_component.collm_version, parameter->name, parameter->help, parameter->type,
+        values, 0, parameter->writable ? MCA_BASE_VAR_FLAG_SETTABLE : 0, OPAL_INFO_LVL_1,
+        parameter->writable ? MCA_BASE_VAR_SCOPE_ALL_EQ : MCA_BASE_VAR_SCOPE_READONLY,
+        parameter->storage);
+    return index < 0 ? index : OMPI_SUCCESS;
+}
+
+static int register_path(void)
+{
+    static const mca_base_var_enum_value_t paths[] = {
+        {WEFT_PATH_AUTO, "auto"}, {WEFT_PATH_PML, "pml"}, {WEFT_PATH_UCX, "ucx"}, {0, NULL}};
+    mca_base_var_enum_t *values = NULL;
+    int status = mca_base_var_enum_create("coll_weft_paths", paths, &values);
+    if (status == OMPI_SUCCESS) {
+        status = register_one(&(parameter_t){"path", MCA_BASE_VAR_TYPE_INT, &weft_params.path,
+                                             false, "What carries data between hosts"},
+                              values);
+        OBJ_RELEASE(values);
+    }
+    return status;
+}
+
+/* Every set of traffic classes, by a name that lists them, and "all" and "none". */
+enum { CLASS_SETS = 1 << WEFT_TRAFFIC_COUNT, CLASS_LIST_BYTES = 64 };
+
+static const char *const class_names[WEFT_TRAFFIC_COUNT] = {
+    [WEFT_TRAFFIC_MULTICAST] = "multicast",
+    [WEFT_TRAFFIC_FIXED_ROUTE] = "fixed_route",
+    [WEFT_TRAFFIC_NEIGHBOR] = "neighbor",
+    [WEFT_TRAFFIC_POINT_TO_POINT] = "point_to_point",
+};
+
+static void name_classes(int set, char *name)
+{
+    name[0] = '\0';
+    for (int i = 0, used = 0; i < WEFT_TRAFFIC_COUNT; i++) {
+        if ((set & 1 << i) != 0) {
+            used += snprintf(name + used, CLASS_LIST_BYTES - (size_t) used, "%s%s",
+                             used == 0 ? "" : ",", class_names[i]);
+        }
+    }
+    if (set == 0 || set == CLASS_SETS - 1) {
+        snprintf(name, CLASS_LIST_BYTES, "%s", set == 0 ? "none" : "all");
+    }
+}
+
+static mca_base_var_enum_vfs_fn_t parse_one_name;
+
+/* Open MPI's own lists of flags have no "all" or "none", so an enumeration is taught lists. */
+static int parse_classes(mca_base_var_enum_t *values, const char *text, int *set)
+{
+    *set = 0;
+    for (text += strspn(text, ", "); *text != '\0'; text += strspn(text, ", ")) {
+        char word[CLASS_LIST_BYTES];
+        const size_t length = strcspn(text, ", ");
+        snprintf(word, sizeof word, "%.*s", (int) length, text);
+        int classes = 0;
+        const int status = parse_one_name(values, word, &classes);
+        if (status != OPAL_SUCCESS) {
+            return status;
+        }
+        *set |= classes;
+        text += length;
+    }
+    return OPAL_SUCCESS;
+}
+
+static int register_reinject(void)
+{
+    static char names[CLASS_SETS][CLASS_LIST_BYTES];
+    mca_base_var_enum_value_t sets[CLASS_SETS + 1] = {{0}};
+    for (int set = 0; set < CLASS_SETS; set++) {
+        name_classes(set, names[set]);
+        sets[set] = (mca_base_var_enum_value_t){set, names[set]};
+    }
+    mca_base_var_enum_t *values = NULL;
+    int status = mca_base_var_enum_create("coll_weft_traffic_classes", sets, &values);
+    if (status == OMPI_SUCCESS) {
+        parse_one_name = values->value_from_string;
+        values->value_from_string = parse_classes;
+        status = register_one(
+            &(parameter_t){"reinject", MCA_BASE_VAR_TYPE_INT, &weft_params.reinject, true,
+                           "The traffic classes whose fragments may take another route"},
+            values);
+        OBJ_RELEASE(values);
+    }
+    return status;
+}
+
+enum { ALGORITHM_BYTES = 64 };
+static char *last_algorithm;
+
+/* Open MPI frees the string, so it is swapped for one with room for any name. */
+static int register_last_algorithm(void)
+{
+    last_algorithm = NULL;
+    const int index = mca_base_component_var_register(
+        &mca_coll_weft_component.collm_version, "last_algorithm",
+        "The algorithm of this process's latest call, unless it has threads in MPI",
+        MCA_BASE_VAR_TYPE_STRING, NULL, 0, MCA_BASE_VAR_FLAG_DEFAULT_ONLY, OPAL_INFO_LVL_4,
+        MCA_BASE_VAR_SCOPE_READONLY, &last_algorithm);
+    free(last_algorithm);
+    last_algorithm = calloc(ALGORITHM_BYTES, 1);
+    return index < 0 ? index : OMPI_SUCCESS;
+}
+
+void weft_params_show_algorithm(const char *algorithm)
+{
+    if (last_algorithm != NULL) {
+        const size_t length = strnlen(algorithm, ALGORITHM_BYTES - 1);
+        memcpy(last_algorithm, algorithm, length);
+        last_algorithm[length] = '\0';
+    }
+}
+
+int weft_params_register(void)
+{
+    weft_params = defaults;
+    int status = register_last_algorithm();
+    for (size_t i = 0; i < sizeof parameters / sizeof *parameters && status == OMPI_SUCCESS; i++) {
+        status = register_one(&parameters[i], NULL);
+    }
+    if (status == OMPI_SUCCESS) {
+        status = register_path();
+    }
+    return status == OMPI_SUCCESS ? register_reinject() : status;
+}
+
+const char *weft_params_foreign(const char *name)
+{
+    int index = 0;
+    const mca_base_var_t *variable = NULL;
+    char *const *value = NULL;
+    if (mca_base_var_find_by_name(name, &index) == OPAL_SUCCESS &&
+        mca_base_var_get(index, &variable) == OPAL_SUCCESS &&
+        variable->mbv_type == MCA_BASE_VAR_TYPE_STRING &&
+        mca_base_var_get_value(index, &value, NULL, NULL) == OPAL_SUCCESS) {
+        return *value;
+    }
+
+    /* Its component may not be loaded in this process. */
+    char key[256];
+    snprintf(key, sizeof key, "OMPI_MCA_%s", name);
+    return getenv(key);
+}

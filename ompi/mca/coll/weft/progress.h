@@ -1,0 +1,13 @@
+/* Weft inside Open MPI's progress loop, and Open MPI's inside Weft's waits. */
+#ifndef COLL_WEFT_PROGRESS_H
+#define COLL_WEFT_PROGRESS_H
+
+#include "weft/engine/engine.h"
+
+void weft_progress_start(void);
+void weft_progress_stop(void);
+
+/* A weft_idle_fn. */
+void weft_progress_idle(const weft_order_t *order, unsigned spins);
+
+#endif

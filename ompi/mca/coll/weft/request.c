@@ -1,0 +1,216 @@
+#include "request.h"
+
+#include <string.h>
+
+#include "params.h"
+#include "runtime.h"
+#include "weft/base/hash.h"
+
+enum { MAX_POOLED = 16 };
+
+static weft_request_t *pool;
+static int pooled;
+static weft_request_t *_Atomic finished;
+
+static void construct(weft_request_t *request)
+{
+    memset((char *) request + sizeof request->super, 0, sizeof *request - sizeof request->super);
+}
+
+static void destruct(weft_request_t *request)
+{
+    weft_operation_free(&request->operation);
+}
+
+static OBJ_CLASS_INSTANCE(weft_request_t, ompi_coll_base_nbc_request_t, construct, destruct);
+
+int weft_request_take(weft_module_t *module, const weft_arguments_t *arguments,
+                      weft_request_t **request)
+{
+    weft_runtime_lock();
+    weft_request_t *taken = pool;
+    if (taken != NULL) {
+        pool = taken->next;
+        pooled--;
+    }
+    weft_runtime_unlock();
+
+    taken = taken != NULL ? taken : OBJ_NEW(weft_request_t);
+    if (taken == NULL) {
+        weft_engine_fail(weft_runtime.engine, &module->party, WEFT_NO_MEMORY);
+        return MPI_ERR_NO_MEM;
+    }
+    const weft_status_t status = weft_operation_prepare(&taken->operation, module, arguments);
+    if (status != WEFT_OK) {
+        weft_request_give(taken);
+        return weft_status_to_mpi(status);
+    }
+    *request = taken;
+    return MPI_SUCCESS;
+}
+
+void weft_request_give(weft_request_t *request)
+{
+    weft_operation_clear(&request->operation);
+    weft_runtime_lock();
+    const bool kept = pooled < MAX_POOLED;
+    if (kept) {
+        request->next = pool;
+        pool = request;
+        pooled++;
+    }
+    weft_runtime_unlock();
+    if (!kept) {
+        OBJ_RELEASE(request);
+    }
+}
+
+void weft_requests_close(void)
+{
+    while (pool != NULL) {
+        weft_request_t *request = pool;
+        pool = request->next;
+        OBJ_RELEASE(request);
+    }
+    pooled = 0;
+}
+
+static void operation_finished(weft_operation_t *operation)
+{
+    weft_request_t *request = WEFT_OWNER(operation, weft_request_t, operation);
+    request->next = atomic_load_explicit(&finished, memory_order_relaxed);
+    if (!weft_runtime.threaded) {
+        atomic_store_explicit(&finished, request, memory_order_relaxed);
+        return;
+    }
+    while (!atomic_compare_exchange_weak(&finished, &request->next, request)) {
+    }
+}
+
+int weft_requests_complete(void)
+{
+    weft_request_t *request = atomic_load_explicit(&finished, memory_order_relaxed);
+    if (request == NULL) {
+        return 0;
+    }
+    if (weft_runtime.threaded) {
+        request = atomic_exchange(&finished, NULL);
+    } else {
+        atomic_store_explicit(&finished, NULL, memory_order_relaxed);
+    }
+
+    int count = 0;
+    for (weft_request_t *next = NULL; request != NULL; request = next, count++) {
+        next = request->next;
+        ompi_request_t *base = &request->super.super;
+        base->req_status.MPI_ERROR = weft_operation_conclude(&request->operation);
+        ompi_request_complete(base, true);
+    }
+    return count;
+}
+
+static void start(weft_request_t *request, weft_series_t *series)
+{
+    if (weft_params.progress_threads < weft_runtime.progress_threads) {
+        weft_runtime_shed_threads();
+    }
+    ompi_request_t *base = &request->super.super;
+    base->req_state = OMPI_REQUEST_ACTIVE;
+    base->req_complete = REQUEST_PENDING;
+    weft_operation_start(&request->operation, series);
+    weft_requests_complete();
+}
+
+static int start_persistent(size_t count, ompi_request_t **requests)
+{
+    for (size_t i = 0; i < count; i++) {
+        weft_request_t *request = (weft_request_t *) requests[i];
+        if (!REQUEST_COMPLETE(requests[i])) {
+            return MPI_ERR_REQUEST;
+        }
+        start(request, &request->series);
+    }
+    return MPI_SUCCESS;
+}
+
+static int free_request(ompi_request_t **handle)
+{
+    ompi_request_t *base = *handle;
+    if (!REQUEST_COMPLETE(base)) {
+        return MPI_ERR_REQUEST;
+    }
+    weft_request_t *request = (weft_request_t *) base;
+    ompi_communicator_t *comm = request->operation.module->comm;
+    OMPI_REQUEST_FINI(base);
+    weft_request_give(request);
+    OBJ_RELEASE(comm);
+    *handle = MPI_REQUEST_NULL;
+    return MPI_SUCCESS;
+}
+
+static int cancel_request(ompi_request_t *request, int complete)
+{
+    (void) request, (void) complete;
+    return MPI_ERR_REQUEST;
+}
+
+static int create(weft_module_t *module, const weft_arguments_t *arguments, bool persistent,
+                  ompi_request_t **handle)
+{
+    weft_request_t *request = NULL;
+    const int error = weft_request_take(module, arguments, &request);
+    if (error != MPI_SUCCESS) {
+        *handle = MPI_REQUEST_NULL;
+        return error;
+    }
+    request->operation.finished = operation_finished;
+    memset(&request->super.cb, 0,
+           sizeof request->super - offsetof(ompi_coll_base_nbc_request_t, cb));
+
+    ompi_request_t *base = &request->super.super;
+    OMPI_REQUEST_INIT(base, persistent);
+    base->req_type = OMPI_REQUEST_COLL;
+    const bool has_types =
+        arguments->receive_lists != NULL && arguments->receive_lists->types != NULL;
+    base->req_mpi_object.comm = has_types ? weft_compat_alltoallw_comm(module->comm) : module->comm;
+    base->req_status = ompi_status_empty;
+    base->req_start = start_persistent;
+    base->req_free = free_request;
+    base->req_cancel = cancel_request;
+    OBJ_RETAIN(module->comm);
+    *handle = base;
+    return MPI_SUCCESS;
+}
+
+/* Any call that looks like Open MPI's own counts as one, which all ranks can tell alike. */
+static weft_series_id_t series_of(const weft_arguments_t *arguments)
+{
+    const bool agrees_on_id = arguments->collective == WEFT_ALLREDUCE &&
+                              arguments->receive.count == 1 && arguments->receive.type == MPI_INT &&
+                              (arguments->op == MPI_MAX || arguments->op == MPI_MIN);
+    return agrees_on_id ? WEFT_CONTEXT_ID_CALLS : WEFT_NONBLOCKING_CALLS;
+}
+
+int weft_nonblocking(mca_coll_base_module_t *module, weft_arguments_t arguments,
+                     ompi_request_t **request)
+{
+    weft_module_t *own = (weft_module_t *) module;
+    const int error = create(own, &arguments, false, request);
+    if (error == MPI_SUCCESS) {
+        start((weft_request_t *) *request, &own->series[series_of(&arguments)]);
+    }
+    return error;
+}
+
+int weft_persistent(mca_coll_base_module_t *module, weft_arguments_t arguments,
+                    ompi_request_t **request)
+{
+    weft_module_t *own = (weft_module_t *) module;
+    const uint64_t number = WEFT_SERIES_COUNT + own->persistent_requests++;
+    const int error = create(own, &arguments, true, request);
+    if (error == MPI_SUCCESS) {
+        ((weft_request_t *) *request)->series =
+            (weft_series_t){.name = weft_hash(own->party.name, number)};
+    }
+    return error;
+}

@@ -1,0 +1,33 @@
+/* Nonblocking and persistent calls as MPI requests, and the pool that they come from. */
+#ifndef COLL_WEFT_REQUEST_H
+#define COLL_WEFT_REQUEST_H
+
+#include "operation.h"
+
+typedef struct weft_request {
+    ompi_coll_base_nbc_request_t super; /* Open MPI's bindings write to it */
+    weft_operation_t operation;
+    weft_series_t series;      /* of a persistent request, whose starts no other call orders */
+    struct weft_request *next; /* in the pool, or among those that have finished */
+    atomic_bool done;          /* of a blocking call */
+} weft_request_t;
+
+/* Takes a request from the pool and prepares its call. Returns an MPI error class. */
+int weft_request_take(weft_module_t *module, const weft_arguments_t *arguments,
+                      weft_request_t **request);
+
+/* Clears its call, and returns it to the pool. */
+void weft_request_give(weft_request_t *request);
+
+int weft_nonblocking(mca_coll_base_module_t *module, weft_arguments_t arguments,
+                     ompi_request_t **request);
+int weft_persistent(mca_coll_base_module_t *module, weft_arguments_t arguments,
+                    ompi_request_t **request);
+
+/* Completes the requests whose calls have finished, and returns their number. Only the
+ * application's threads may, because Open MPI takes no locks unless it has several. */
+int weft_requests_complete(void);
+
+void weft_requests_close(void);
+
+#endif

@@ -1,0 +1,222 @@
+#include "runtime.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "card.h"
+#include "members.h"
+#include "params.h"
+#include "policy.h"
+#include "progress.h"
+#include "request.h"
+#include "rings.h"
+#include "summary.h"
+#include "wiring.h"
+
+weft_runtime_t weft_runtime;
+
+void weft_runtime_abort(const char *why)
+{
+    weft_log("%s: %s", weft_compat_hostname(), why);
+    ompi_mpi_abort(MPI_COMM_WORLD, 1);
+    abort();
+}
+
+static void say_why_not(const weft_error_t *why)
+{
+    weft_log("%s: %s", weft_params.require ? "required, but cannot run" : "stepping aside",
+             why->text);
+}
+
+void weft_runtime_refuse(const weft_error_t *why)
+{
+    if (weft_compat_local_rank() == 0 || weft_params.require) {
+        say_why_not(why);
+    }
+    if (weft_params.require) {
+        exit(EXIT_FAILURE);
+    }
+}
+
+static weft_status_t parse_cpus(const char *list, cpu_set_t *cpus, weft_error_t *error)
+{
+    hwloc_bitmap_t bits = hwloc_bitmap_alloc();
+    CPU_ZERO(cpus);
+    if (bits != NULL && hwloc_bitmap_list_sscanf(bits, list) == 0) {
+        for (unsigned cpu = 0; cpu < CPU_SETSIZE; cpu++) {
+            if (hwloc_bitmap_isset(bits, cpu)) {
+                CPU_SET(cpu, cpus);
+            }
+        }
+    }
+    hwloc_bitmap_free(bits);
+    if (CPU_COUNT(cpus) == 0) {
+        return weft_error_set(error, WEFT_BAD_INPUT,
+                              "coll_weft_progress_cpus is '%s'. List CPU numbers, as in 2,4-7.",
+                              list);
+    }
+    return WEFT_OK;
+}
+
+static bool places_threads(void)
+{
+    return weft_params.progress_cpus != NULL && weft_params.progress_cpus[0] != '\0';
+}
+
+static weft_status_t check_process(weft_error_t *error)
+{
+    if (weft_compat_ulfm()) {
+        return weft_error_set(error, WEFT_UNAVAILABLE, "Weft does not serve jobs under ULFM.");
+    }
+    if (weft_compat_gpu()) {
+        return weft_error_set(error, WEFT_UNAVAILABLE,
+                              "Weft does not serve GPU buffers, and an accelerator is active.");
+    }
+    if (weft_params.progress_threads < 0 ||
+        weft_params.progress_threads > WEFT_MAX_PROGRESS_THREADS ||
+        weft_params.progress_polls < 1) {
+        return weft_error_set(error, WEFT_BAD_INPUT,
+                              "coll_weft_progress_threads is %d and coll_weft_progress_polls %d. "
+                              "Give 0 to %d threads, and 1 or more polls.",
+                              weft_params.progress_threads, weft_params.progress_polls,
+                              WEFT_MAX_PROGRESS_THREADS);
+    }
+    cpu_set_t cpus;
+    return places_threads() ? parse_cpus(weft_params.progress_cpus, &cpus, error) : WEFT_OK;
+}
+
+void weft_runtime_open(void)
+{
+    weft_runtime = (weft_runtime_t){.opened = true, .lock = PTHREAD_MUTEX_INITIALIZER};
+    weft_card_t card = {0};
+    weft_error_t objection;
+    weft_status_t status = check_process(&objection);
+    if (status == WEFT_OK) {
+        status = weft_policy_open(&objection);
+    }
+    if (status == WEFT_OK) {
+        status = weft_wiring_open(&card.terms[WEFT_TERM_FABRIC], &objection);
+    }
+    if (status == WEFT_OK) {
+        const weft_setting_t *setting = &weft_policy_initial()->setting;
+        card.terms[WEFT_TERM_RULES] = weft_table_digest(setting->table);
+        card.terms[WEFT_TERM_HIERARCHY] = setting->levels;
+        if (weft_table_allows(setting->table, WEFT_BCOL_SHM)) {
+            card.segment = weft_rings_open();
+        }
+        weft_path_open();
+    }
+    weft_card_publish(&card, status == WEFT_OK ? NULL : &objection);
+}
+
+static void start_crew(void)
+{
+    cpu_set_t cpus;
+    weft_error_t error;
+    const bool placed =
+        places_threads() && parse_cpus(weft_params.progress_cpus, &cpus, &error) == WEFT_OK;
+    const weft_crew_options_t options = {.progress_threads = weft_runtime.progress_threads,
+                                         .monitor = weft_runtime.path.steerable,
+                                         .polls = weft_params.progress_polls,
+                                         .cpus = placed ? &cpus : NULL};
+    const int failure = weft_crew_start(weft_runtime.engine, &options, &weft_runtime.crew);
+    if (failure != 0) {
+        weft_error_set(&error, WEFT_FAILED,
+                       "cannot start a thread: %s. Check coll_weft_progress_cpus, and the limits "
+                       "on processes and descriptors.",
+                       strerror(failure));
+        weft_runtime_abort(error.text);
+    }
+}
+
+void weft_runtime_shed_threads(void)
+{
+    static pthread_mutex_t shedding = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&shedding);
+    weft_runtime.progress_threads = weft_params.progress_threads;
+    if (weft_runtime.crew != NULL) {
+        weft_crew_shrink(weft_runtime.crew, weft_runtime.progress_threads);
+    }
+    pthread_mutex_unlock(&shedding);
+}
+
+static weft_status_t activate(const weft_card_t *cards, weft_error_t *error)
+{
+    weft_error_set(error, WEFT_NO_MEMORY, "out of memory while starting.");
+    weft_status_t status =
+        weft_job_build(cards, ompi_comm_size(MPI_COMM_WORLD), ompi_comm_rank(MPI_COMM_WORLD));
+    if (status == WEFT_OK && weft_job.host_count > 1) {
+        status = weft_wiring_resolve(&weft_job, error);
+    }
+    if (status == WEFT_OK) {
+        status = weft_path_connect(&weft_job, ompi_coll_base_nbc_reserve_tags(MPI_COMM_WORLD, 2),
+                                   &weft_runtime.path, error);
+    }
+    if (status != WEFT_OK) {
+        return status;
+    }
+
+    const bool has_crew = weft_runtime.path.steerable || weft_params.progress_threads > 0;
+    weft_runtime.progress_threads = weft_params.progress_threads;
+    weft_runtime.threaded = has_crew || ompi_mpi_thread_multiple;
+    weft_runtime.engine = weft_engine_create(weft_job.size, weft_job.rank, weft_runtime.path.net,
+                                             weft_runtime.threaded);
+    if (weft_runtime.engine == NULL || weft_members_open() != WEFT_OK) {
+        return WEFT_NO_MEMORY;
+    }
+    const bool shares = weft_table_allows(weft_policy_initial()->setting.table, WEFT_BCOL_SHM);
+    const int local_peers = shares ? weft_rings_connect(weft_runtime.engine, cards) : 0;
+    weft_progress_start();
+    if (has_crew) {
+        start_crew();
+    }
+    weft_summary_print(local_peers);
+    return WEFT_OK;
+}
+
+void weft_runtime_close(void)
+{
+    weft_crew_stop(weft_runtime.crew);
+    if (weft_runtime.engine != NULL) {
+        weft_progress_stop();
+        weft_members_close();
+    }
+    weft_path_close();
+    weft_engine_destroy(weft_runtime.engine);
+    weft_requests_close();
+    weft_rings_close();
+    weft_wiring_close();
+    weft_policy_close();
+    weft_job_clear();
+    weft_runtime = (weft_runtime_t){0};
+}
+
+void weft_runtime_start(void)
+{
+    weft_card_t *cards = NULL;
+    weft_error_t error;
+    int speaker = 0;
+    weft_status_t status = weft_cards_collect(&cards, &speaker, &error);
+    if (status == WEFT_OK) {
+        status = activate(cards, &error);
+    }
+    free(cards);
+    if (status == WEFT_OK) {
+        return;
+    }
+    if (status == WEFT_NO_MEMORY) { /* the other ranks may have gone ahead */
+        weft_runtime_abort(error.text);
+    }
+
+    const bool speaks = ompi_comm_rank(MPI_COMM_WORLD) == speaker;
+    if (speaks) {
+        say_why_not(&error);
+    }
+    if (weft_params.require) {
+        /* The others give the speaker time to be heard. */
+        sleep(speaks ? 0 : 5);
+        ompi_mpi_abort(MPI_COMM_WORLD, 1);
+    }
+    weft_runtime_close();
+}

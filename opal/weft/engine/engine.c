@@ -1,0 +1,188 @@
+/* The engine's life, its lock and its passes. */
+#include <sched.h>
+#include <stdlib.h>
+#include <sys/eventfd.h>
+
+#include "weft/engine/state.h"
+#include "weft/shm/segment.h"
+
+weft_engine_t *weft_engine_create(int job_size, int job_rank, weft_net_t *net, bool threaded)
+{
+    weft_engine_t *engine = aligned_alloc(_Alignof(weft_engine_t), sizeof *engine);
+    weft_peer_t *peers = calloc((size_t) job_size, sizeof *peers);
+    if (engine == NULL || peers == NULL) {
+        free(engine);
+        free(peers);
+        return NULL;
+    }
+    *engine = (weft_engine_t){.threaded = threaded,
+                              .lock = PTHREAD_MUTEX_INITIALIZER,
+                              .alarm = -1,
+                              .job_rank = job_rank,
+                              .job_size = job_size,
+                              .peers = peers,
+                              .net = net};
+    weft_queue_init(&engine->handed);
+    weft_node_t *lists[] = {&engine->active, &engine->failing, &engine->finished, &engine->polled,
+                            &engine->ready,  &engine->sending, &engine->failures, &engine->notices};
+    for (size_t i = 0; i < sizeof lists / sizeof *lists; i++) {
+        weft_node_init(lists[i]);
+    }
+    for (int rank = 0; rank < job_size; rank++) {
+        weft_node_init(&peers[rank].listeners);
+        weft_node_init(&peers[rank].early);
+        weft_node_init(&peers[rank].polled);
+    }
+    if (net != NULL) {
+        weft_engine_serve_net(engine);
+    }
+    return engine;
+}
+
+void weft_engine_connect(weft_engine_t *engine, int job_rank, weft_ring_t from, weft_ring_t to)
+{
+    engine->peers[job_rank].from = from;
+    engine->peers[job_rank].to = to;
+    if (to.header != NULL) {
+        atomic_store(&to.header->attached, true);
+    }
+    engine->connected += from.header != NULL && to.header != NULL;
+}
+
+void weft_engine_destroy(weft_engine_t *engine)
+{
+    if (engine == NULL) {
+        return;
+    }
+    while (!weft_node_alone(&engine->active)) {
+        weft_run_abandon(WEFT_OWNER(engine->active.next, weft_run_t, node), WEFT_FAILED);
+    }
+    for (int rank = 0; rank < engine->job_size; rank++) {
+        weft_parcels_free(&engine->peers[rank].early);
+        weft_segment_detach(&engine->peers[rank].to);
+    }
+    weft_failures_free(engine);
+    free(engine->peers);
+    free(engine);
+}
+
+bool weft_engine_uses_net(const weft_engine_t *engine)
+{
+    return atomic_load_explicit(&engine->net_is_used, memory_order_relaxed);
+}
+
+void weft_engine_lock(weft_engine_t *engine)
+{
+    if (engine->threaded) {
+        pthread_mutex_lock(&engine->lock);
+    } else {
+        engine->driven = true;
+    }
+}
+
+/* Finished runs are handed back outside the lock, because their owners may start others. */
+void weft_engine_unlock(weft_engine_t *engine)
+{
+    weft_node_t finished;
+    weft_list_move(&engine->finished, &finished);
+    if (engine->threaded) {
+        pthread_mutex_unlock(&engine->lock);
+    } else {
+        engine->driven = false;
+    }
+    for (weft_node_t *node; (node = weft_list_pop(&finished)) != NULL;) {
+        weft_run_t *run = WEFT_OWNER(node, weft_run_t, node);
+        run->finished(run, run->status);
+    }
+}
+
+int weft_engine_take_handed(weft_engine_t *engine)
+{
+    int count = 0;
+    for (weft_run_t *run; (run = weft_queue_pop(&engine->handed)) != NULL; count++) {
+        weft_run_begin(engine, run);
+    }
+    return count;
+}
+
+static int poll_rings(weft_engine_t *engine, bool copy)
+{
+    int events = 0;
+    for (weft_node_t *node = engine->polled.next, *next; node != &engine->polled; node = next) {
+        next = node->next;
+        events += weft_peer_poll(engine, WEFT_OWNER(node, weft_peer_t, polled), copy);
+    }
+    return events;
+}
+
+int weft_engine_pass(weft_engine_t *engine)
+{
+    int events = 0;
+    if (engine->confirmed < engine->job_size) {
+        weft_engine_confirm_rings(engine);
+    }
+    if (weft_engine_uses_net(engine) && weft_engine_owns_net(engine)) {
+        events += weft_net_progress(engine->net);
+    }
+    events += poll_rings(engine, false);
+    events += weft_tasks_run(engine);
+    if (events == 0) {
+        /* Only now is it worth copying fragments that are in the way of others. */
+        events = poll_rings(engine, true);
+    }
+    if (engine->troubled) {
+        weft_failures_handle(engine);
+    }
+    return events;
+}
+
+int weft_engine_progress(weft_engine_t *engine)
+{
+    if (engine->threaded) {
+        const unsigned beat = atomic_load_explicit(&engine->heartbeat, memory_order_relaxed);
+        atomic_store_explicit(&engine->heartbeat, beat + 1, memory_order_relaxed);
+    }
+    if (!weft_engine_try_lock(engine)) {
+        return 0;
+    }
+    const int events = weft_engine_take_handed(engine) + weft_engine_pass(engine);
+    weft_engine_unlock(engine);
+    return events;
+}
+
+static bool start_here(weft_engine_t *engine, weft_run_t *run)
+{
+    if (!weft_engine_try_lock(engine)) {
+        return false;
+    }
+    weft_engine_take_handed(engine);
+    weft_run_begin(engine, run);
+    weft_tasks_run(engine);
+    if (engine->troubled) {
+        weft_failures_handle(engine);
+    }
+    weft_engine_unlock(engine);
+    return true;
+}
+
+void weft_engine_start(weft_engine_t *engine, weft_run_t *run)
+{
+    if (atomic_load_explicit(&engine->delegates, memory_order_relaxed) ||
+        !start_here(engine, run)) {
+        while (!weft_queue_push(&engine->handed, run) && !start_here(engine, run)) {
+            sched_yield();
+        }
+    }
+    /* A read-modify-write, so that a thread that is falling asleep sees the run or is seen. */
+    if (engine->alarm >= 0 && atomic_fetch_add(&engine->sleepers, 0) > 0) {
+        eventfd_write(engine->alarm, 1);
+    }
+}
+
+void weft_engine_fail(weft_engine_t *engine, const weft_party_t *party, weft_status_t status)
+{
+    weft_engine_lock(engine);
+    weft_party_fail(engine, party, status);
+    weft_failures_handle(engine);
+    weft_engine_unlock(engine);
+}

@@ -1,0 +1,93 @@
+/* The engine runs plans, over shared memory and a net. There is one in a process.
+ * Threading: any thread may call a `threaded` engine, and one at a time drives it. */
+#ifndef WEFT_ENGINE_ENGINE_H
+#define WEFT_ENGINE_ENGINE_H
+
+#include "weft/base/list.h"
+#include "weft/engine/reducer.h"
+#include "weft/net/net.h"
+#include "weft/plan/plan.h"
+#include "weft/shm/ring.h"
+
+typedef struct weft_engine weft_engine_t;
+
+/* A communicator. Once one of its calls has failed, they all do, on every member. */
+typedef struct weft_party {
+    uint64_t name; /* the same on all members, and never used again */
+    int size;
+    int rank; /* of this process */
+    const int *job_ranks;
+} weft_party_t;
+
+/* What to run. `series` and `call` are the same on all ranks, and together name no other run. */
+typedef struct weft_order {
+    const weft_plan_t *plan;
+    const weft_party_t *party;
+    uint64_t series;
+    uint32_t call;
+    char *buffers[WEFT_BUFFER_COUNT]; /* the engine provides the scratch */
+    weft_reducer_t reducer;
+} weft_order_t;
+
+/* Starts as zeros, and may be started any number of times. */
+typedef struct weft_run {
+    weft_order_t order;
+    /* Called once for each start, by any thread that drives, and perhaps inside weft_engine_start.
+     * It may call the engine, which no longer touches the run or its buffers. */
+    void (*finished)(struct weft_run *run, weft_status_t status);
+
+    /* The engine's own. */
+    weft_engine_t *engine;
+    weft_node_t node;
+    weft_status_t status;
+    int unfinished_tasks;
+    struct weft_task *tasks; /* followed by the scratch */
+    size_t capacity;
+} weft_run_t;
+
+/* Borrows `net`, which may be NULL if rings reach every peer. Returns NULL when out of memory. */
+weft_engine_t *weft_engine_create(int job_size, int job_rank, weft_net_t *net, bool threaded);
+
+/* Gives the engine its rings from and to a peer, before any run starts. Either may lack a header;
+ * what has no ring goes over the net. The engine detaches `to` when it is destroyed. */
+void weft_engine_connect(weft_engine_t *engine, int job_rank, weft_ring_t from, weft_ring_t to);
+
+/* Abandons unfinished runs. Accepts NULL. */
+void weft_engine_destroy(weft_engine_t *engine);
+
+/* Makes room for the order's plan, so that starting it allocates nothing. */
+weft_status_t weft_run_reserve(weft_run_t *run);
+
+/* Frees a run's memory, if there is more than `keep` bytes of it. */
+void weft_run_trim(weft_run_t *run, size_t keep);
+
+/* Starts a run, and borrows all that its order points to until it has finished. Never waits. */
+void weft_engine_start(weft_engine_t *engine, weft_run_t *run);
+
+/* Advances every run as far as one pass takes it, unless the engine is being driven already.
+ * For the application's threads. Returns the number of events. */
+int weft_engine_progress(weft_engine_t *engine);
+
+/* Whether what the runs wait for may come over the net. */
+bool weft_engine_uses_net(const weft_engine_t *engine);
+
+/* Fails a party for a reason that only this rank knows of. */
+void weft_engine_fail(weft_engine_t *engine, const weft_party_t *party, weft_status_t status);
+
+/* Keeps other threads from driving, so that the caller may use the net. */
+void weft_engine_lock(weft_engine_t *engine);
+void weft_engine_unlock(weft_engine_t *engine);
+
+/* What a blocking call does each time that it finds nothing to do. `spins` counts from 0. */
+typedef void weft_idle_fn(const weft_order_t *order, unsigned spins);
+
+/* Whether a plan is small and local enough for weft_engine_run_straight. */
+bool weft_engine_is_straight(const weft_engine_t *engine, const weft_plan_t *plan,
+                             const weft_party_t *party);
+
+/* Runs an order's steps one after another, with no run state, and returns when they are done.
+ * Peers need not do likewise. `idle` must call weft_engine_progress now and then. */
+weft_status_t weft_engine_run_straight(weft_engine_t *engine, weft_order_t *order,
+                                       weft_idle_fn *idle);
+
+#endif

@@ -1,0 +1,173 @@
+/* Failed parties. The rank that sees a fault tells every member. A ring is only read by a rank that
+ * waits for its writer, so each rank that hears of the fault also tells the members on its host. */
+#include <stdlib.h>
+
+#include "weft/base/log.h"
+#include "weft/engine/state.h"
+
+typedef struct failure {
+    weft_node_t node;
+    uint64_t name;
+    weft_status_t status;
+    bool passed_on;
+} failure_t;
+
+typedef struct notice {
+    weft_node_t node;
+    weft_peer_t *peer;
+    const failure_t *failure;
+} notice_t;
+
+void weft_engine_break(weft_engine_t *engine, weft_status_t status)
+{
+    if (engine->broken == WEFT_OK) {
+        weft_log("cannot keep a message: %s. All collectives fail from now on. Free memory, or "
+                 "raise the job's limit.",
+                 weft_status_text(status));
+        engine->broken = status;
+    }
+    engine->troubled = engine->news = true;
+}
+
+static failure_t *find(const weft_engine_t *engine, uint64_t name)
+{
+    for (weft_node_t *node = engine->failures.next; node != &engine->failures; node = node->next) {
+        failure_t *failure = WEFT_OWNER(node, failure_t, node);
+        if (failure->name == name) {
+            return failure;
+        }
+    }
+    return NULL;
+}
+
+static failure_t *record(weft_engine_t *engine, uint64_t name, weft_status_t status)
+{
+    failure_t *failure = malloc(sizeof *failure);
+    if (failure == NULL) {
+        weft_engine_break(engine, WEFT_NO_MEMORY);
+        return NULL;
+    }
+    *failure = (failure_t){.name = name, .status = status};
+    weft_list_append(&engine->failures, &failure->node);
+    engine->troubled = engine->news = true;
+    return failure;
+}
+
+static void tell(weft_engine_t *engine, const weft_party_t *party, failure_t *failure,
+                 bool everybody)
+{
+    failure->passed_on = true;
+    for (int i = 0; i < party->size; i++) {
+        weft_peer_t *peer = &engine->peers[party->job_ranks[i]];
+        if (i == party->rank || peer->lost || (!everybody && peer->to.header == NULL)) {
+            continue;
+        }
+        notice_t *notice = malloc(sizeof *notice);
+        if (notice == NULL) {
+            weft_engine_break(engine, WEFT_NO_MEMORY);
+            return;
+        }
+        *notice = (notice_t){.peer = peer, .failure = failure};
+        weft_list_append(&engine->notices, &notice->node);
+    }
+}
+
+void weft_party_fail(weft_engine_t *engine, const weft_party_t *party, weft_status_t status)
+{
+    if (find(engine, party->name) == NULL) {
+        failure_t *failure = record(engine, party->name, status);
+        if (failure != NULL) {
+            tell(engine, party, failure, true);
+        }
+    }
+}
+
+void weft_party_failed_elsewhere(weft_engine_t *engine, uint64_t name, weft_status_t status)
+{
+    if (find(engine, name) == NULL) {
+        record(engine, name, status > WEFT_AGAIN && status < WEFT_FAILED ? status : WEFT_FAILED);
+    }
+}
+
+weft_status_t weft_party_status(weft_engine_t *engine, const weft_party_t *party)
+{
+    failure_t *failure = find(engine, party->name);
+    if (failure != NULL) {
+        if (!failure->passed_on) {
+            tell(engine, party, failure, false);
+        }
+        return failure->status;
+    }
+    weft_status_t status = engine->broken;
+    for (int i = 0; i < party->size && status == WEFT_OK; i++) {
+        status = engine->peers[party->job_ranks[i]].lost ? WEFT_UNREACHABLE : WEFT_OK;
+    }
+    if (status != WEFT_OK) {
+        weft_party_fail(engine, party, status);
+    }
+    return status;
+}
+
+static void abandon_failed_runs(weft_engine_t *engine)
+{
+    for (weft_node_t *node = engine->active.next, *next; node != &engine->active; node = next) {
+        next = node->next;
+        weft_run_t *run = WEFT_OWNER(node, weft_run_t, node);
+        const weft_status_t status = weft_party_status(engine, run->order.party);
+        if (status != WEFT_OK) {
+            weft_run_abandon(run, status);
+        }
+    }
+}
+
+static void send_notices(weft_engine_t *engine)
+{
+    weft_node_t waiting;
+    weft_list_move(&engine->notices, &waiting);
+    for (weft_node_t *node; (node = weft_list_pop(&waiting)) != NULL;) {
+        notice_t *notice = WEFT_OWNER(node, notice_t, node);
+        const weft_key_t key = {.series = notice->failure->name};
+        if (weft_send_control(engine, notice->peer, key, WEFT_FAILURE, notice->failure->status) ==
+            WEFT_AGAIN) {
+            weft_list_append(&engine->notices, node);
+        } else {
+            free(notice);
+        }
+    }
+}
+
+static bool net_has_let_go(const weft_run_t *run)
+{
+    for (int i = 0; i < run->order.plan->step_count; i++) {
+        if (run->tasks[i].lent != 0) {
+            return false;
+        }
+    }
+    return run->engine->net == NULL || weft_net_quiet(run->engine->net);
+}
+
+void weft_failures_handle(weft_engine_t *engine)
+{
+    if (engine->news) {
+        engine->news = false;
+        abandon_failed_runs(engine);
+    }
+    send_notices(engine);
+    for (weft_node_t *node = engine->failing.next, *next; node != &engine->failing; node = next) {
+        next = node->next;
+        if (net_has_let_go(WEFT_OWNER(node, weft_run_t, node))) {
+            weft_node_remove(node);
+            weft_list_append(&engine->finished, node);
+        }
+    }
+}
+
+void weft_failures_free(weft_engine_t *engine)
+{
+    for (weft_node_t *node; (node = weft_list_pop(&engine->notices)) != NULL;) {
+        free(WEFT_OWNER(node, notice_t, node));
+    }
+    for (weft_node_t *node; (node = weft_list_pop(&engine->failures)) != NULL;) {
+        free(WEFT_OWNER(node, failure_t, node));
+    }
+}

@@ -1,0 +1,66 @@
+/* What a step does to memory, however it is scheduled. */
+#ifndef WEFT_ENGINE_PERFORM_H
+#define WEFT_ENGINE_PERFORM_H
+
+#include <string.h>
+
+#include "weft/engine/engine.h"
+
+/* The address of a step's byte `at`. */
+static inline char *weft_operand_address(const weft_order_t *order, const weft_operand_t *operand,
+                                         size_t at)
+{
+    return order->buffers[operand->buffer] + operand->offset +
+           (operand->wrap == 0 ? at : at % operand->wrap);
+}
+
+/* How many of the `bytes` from `at` lie next to each other. */
+static inline size_t weft_operand_span(const weft_operand_t *operand, size_t at, size_t bytes)
+{
+    return operand->wrap == 0 ? bytes : weft_min(bytes, operand->wrap - at % operand->wrap);
+}
+
+/* memcpy, with the sizes of one or two numbers inline. */
+static inline void weft_copy(void *target, const void *source, size_t bytes)
+{
+    if (bytes >= 8 && bytes <= 16) {
+        memcpy(target, source, 8);
+        memcpy((char *) target + bytes - 8, (const char *) source + bytes - 8, 8);
+    } else if (bytes == 4) {
+        memcpy(target, source, 4);
+    } else if (bytes == 1) {
+        memcpy(target, source, 1);
+    } else {
+        memcpy(target, source, bytes);
+    }
+}
+
+/* Does a step that is not a send, for `bytes` from `at` that are contiguous in each operand. */
+static inline void weft_step_perform(const weft_order_t *order, const weft_step_t *step, size_t at,
+                                     size_t bytes, const char *received)
+{
+    const weft_reducer_t *reducer = &order->reducer;
+    char *target = weft_operand_address(order, &step->target, at);
+    const char *source =
+        step->action == WEFT_RECV ? received : weft_operand_address(order, &step->source, at);
+
+    if (step->action == WEFT_RECV_REDUCE) {
+        reducer->apply(reducer, target, step->received_first ? received : source,
+                       step->received_first ? source : received, bytes);
+    } else if (step->action == WEFT_REDUCE_LOCAL) {
+        reducer->apply(reducer, target, source, weft_operand_address(order, &step->other, at),
+                       bytes);
+    } else if (target != source) {
+        weft_copy(target, source, bytes);
+    }
+}
+
+/* The most of `bytes` from `at` that weft_step_perform can take at once. */
+static inline size_t weft_step_span(const weft_step_t *step, size_t at, size_t bytes)
+{
+    bytes = weft_operand_span(&step->target, at, bytes);
+    bytes = weft_operand_span(&step->source, at, bytes);
+    return weft_operand_span(&step->other, at, bytes);
+}
+
+#endif

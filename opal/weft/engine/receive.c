@@ -1,0 +1,228 @@
+/* The receiving end of a flow: matching, parcels and grants. */
+#include <stdlib.h>
+
+#include "weft/base/log.h"
+#include "weft/engine/perform.h"
+#include "weft/engine/state.h"
+
+enum {
+    /* How far a sender may get ahead of a receive that has started but cannot go on. */
+    MAX_WINDOW_BYTES = 1 << 20,
+    WINDOW_BYTES_PER_CALL = 32 << 20,
+};
+
+static weft_task_t *find_listener(const weft_peer_t *peer, weft_key_t key, bool sends)
+{
+    for (weft_node_t *node = peer->listeners.next; node != &peer->listeners; node = node->next) {
+        weft_task_t *task = WEFT_OWNER(node, weft_task_t, listener);
+        if (weft_key_equal(task->key, key) && (task->step->action == WEFT_SEND) == sends) {
+            return task;
+        }
+    }
+    return NULL;
+}
+
+static bool is_anchored(const weft_task_t *task)
+{
+    return task->step->action == WEFT_RECV_REDUCE && task->run->order.reducer.anchored;
+}
+
+/* How many more bytes this thread can use now. */
+static size_t usable_bytes(const weft_task_t *task)
+{
+    if (is_anchored(task) && task->run->engine->in_background) {
+        return 0;
+    }
+    const size_t bytes = weft_task_limit(task) - task->done;
+    const bool splits_elements =
+        task->step->action == WEFT_RECV_REDUCE && task->done + bytes < task->step->bytes;
+    return splits_elements ? weft_round_down(bytes, task->run->order.plan->unit) : bytes;
+}
+
+static void use(weft_task_t *task, const char *data, size_t bytes)
+{
+    for (size_t used = 0; used < bytes;) {
+        const size_t span = weft_step_span(task->step, task->done + used, bytes - used);
+        weft_step_perform(&task->run->order, task->step, task->done + used, span, data + used);
+        used += span;
+    }
+    if (bytes != 0) {
+        weft_task_advance(task, bytes);
+    }
+}
+
+/* Returns whether it used anything. */
+static bool use_parcels(weft_task_t *task)
+{
+    const size_t before = task->done;
+    for (weft_node_t *node; (node = weft_list_pop(&task->parcels)) != NULL;) {
+        weft_parcel_t *parcel = WEFT_OWNER(node, weft_parcel_t, node);
+        const size_t bytes = weft_min(parcel->bytes - parcel->used, usable_bytes(task));
+        use(task, parcel->data + parcel->used, bytes);
+        parcel->used += bytes;
+        if (parcel->used < parcel->bytes) {
+            weft_node_insert_after(&task->parcels, node);
+            break;
+        }
+        free(parcel);
+    }
+    return task->done != before;
+}
+
+bool weft_receive_fits(const weft_order_t *order, const weft_step_t *step, size_t arrived,
+                       size_t bytes, unsigned flags)
+{
+    const size_t end = arrived + bytes;
+    if ((flags & WEFT_LAST) != 0 ? end == step->bytes : end < step->bytes) {
+        return true;
+    }
+    weft_log("%s: rank %d of the communicator sent %s than the %zu bytes expected of it. Give all "
+             "ranks the same root, and counts and types that match.",
+             weft_collective_name(order->plan->collective), step->peer,
+             end < step->bytes ? "fewer" : "more", step->bytes);
+    return false;
+}
+
+/* Counts a fragment as arrived, or fails the party and returns false. */
+static bool admit(weft_task_t *task, size_t bytes, unsigned flags)
+{
+    const weft_order_t *order = &task->run->order;
+    if (!weft_receive_fits(order, task->step, task->moved, bytes, flags)) {
+        weft_party_fail(task->run->engine, order->party, WEFT_MISMATCH);
+        weft_task_stop_listening(task);
+        return false;
+    }
+    task->moved += bytes;
+    task->asked |= (flags & WEFT_ASKS) != 0;
+    if ((flags & WEFT_LAST) != 0) {
+        weft_task_stop_listening(task);
+    }
+    return true;
+}
+
+void weft_receive_begin(weft_task_t *task)
+{
+    weft_task_listen(task);
+    weft_node_t *early = &task->peer->early;
+    for (weft_node_t *node = early->next, *next; node != early && !weft_node_alone(&task->listener);
+         node = next) {
+        next = node->next;
+        weft_parcel_t *parcel = WEFT_OWNER(node, weft_parcel_t, node);
+        if (weft_key_equal(parcel->key, task->key) && admit(task, parcel->bytes, parcel->flags)) {
+            weft_node_remove(node);
+            weft_list_append(&task->parcels, node);
+        }
+    }
+    weft_task_wake(task);
+}
+
+/* Grants what could be used at once, or else a window's worth of parcels. */
+static weft_status_t grant(weft_task_t *task)
+{
+    const size_t total = task->step->bytes;
+    const size_t steps = (size_t) task->run->order.plan->step_count;
+    const size_t window =
+        weft_max(WEFT_MIN_EAGER, weft_min(MAX_WINDOW_BYTES, WINDOW_BYTES_PER_CALL / steps));
+    const size_t usable = is_anchored(task) ? 0 : usable_bytes(task);
+    const size_t credit = weft_min(total, task->done + weft_max(window, usable));
+    if (credit < total && credit < task->credit + window / 2) {
+        return WEFT_PENDING;
+    }
+    const weft_status_t status =
+        weft_send_control(task->run->engine, task->peer, task->key, WEFT_GRANT, credit);
+    if (status == WEFT_OK) {
+        task->credit = credit;
+        task->asked = credit < total;
+    }
+    return status;
+}
+
+weft_status_t weft_receive_next(weft_task_t *task)
+{
+    const bool used = use_parcels(task);
+    const weft_status_t status = task->asked ? grant(task) : WEFT_PENDING;
+    if (status != WEFT_PENDING || used) {
+        return status == WEFT_PENDING ? WEFT_OK : status;
+    }
+    /* Nothing will wake a task that only lacks the right thread. */
+    return is_anchored(task) && task->run->engine->in_background ? WEFT_AGAIN : WEFT_PENDING;
+}
+
+static void keep(weft_engine_t *engine, weft_node_t *parcels, const weft_arrival_t *arrival,
+                 size_t used)
+{
+    weft_parcel_t *parcel = malloc(sizeof *parcel + arrival->bytes);
+    if (parcel == NULL) {
+        weft_engine_break(engine, WEFT_NO_MEMORY);
+        return;
+    }
+    *parcel = (weft_parcel_t){
+        .key = arrival->key, .flags = arrival->flags, .bytes = arrival->bytes, .used = used};
+    if (arrival->bytes != 0) {
+        memcpy(parcel->data, arrival->data, arrival->bytes);
+    }
+    weft_list_append(parcels, &parcel->node);
+}
+
+static bool receive_data(weft_engine_t *engine, weft_peer_t *peer, const weft_arrival_t *arrival,
+                         bool copy)
+{
+    weft_task_t *task = find_listener(peer, arrival->key, false);
+    if (task == NULL) {
+        if (copy) {
+            keep(engine, &peer->early, arrival, 0);
+        }
+        return copy;
+    }
+    use_parcels(task);
+    const size_t usable =
+        weft_node_alone(&task->parcels) ? weft_min(usable_bytes(task), arrival->bytes) : 0;
+    if (usable < arrival->bytes && !copy) {
+        return false;
+    }
+    if (admit(task, arrival->bytes, arrival->flags)) {
+        use(task, arrival->data, usable);
+        if (usable < arrival->bytes) {
+            keep(engine, &task->parcels, arrival, usable);
+        }
+        weft_task_wake(task);
+    }
+    return true;
+}
+
+bool weft_receive(weft_engine_t *engine, weft_peer_t *peer, const weft_arrival_t *arrival,
+                  bool copy)
+{
+    if (engine->broken != WEFT_OK) { /* a fragment is missing, so what follows it is useless */
+        return true;
+    }
+    if ((arrival->flags & WEFT_FAILURE) != 0) {
+        weft_party_failed_elsewhere(engine, arrival->key.series, (weft_status_t) arrival->value);
+    } else if ((arrival->flags & WEFT_GRANT) != 0) {
+        weft_task_t *task = find_listener(peer, arrival->key, true);
+        if (task != NULL) {
+            weft_send_granted(task, arrival->value);
+        }
+    } else {
+        return receive_data(engine, peer, arrival, copy);
+    }
+    return true;
+}
+
+void *weft_receive_landing(weft_peer_t *peer, weft_key_t key, size_t offset, size_t bytes)
+{
+    const weft_task_t *task = find_listener(peer, key, false);
+    if (task == NULL || task->step->action != WEFT_RECV || offset < task->moved ||
+        offset + bytes > weft_task_limit(task) ||
+        weft_operand_span(&task->step->target, offset, bytes) < bytes) {
+        return NULL;
+    }
+    return weft_operand_address(&task->run->order, &task->step->target, offset);
+}
+
+void weft_parcels_free(weft_node_t *parcels)
+{
+    for (weft_node_t *node; (node = weft_list_pop(parcels)) != NULL;) {
+        free(WEFT_OWNER(node, weft_parcel_t, node));
+    }
+}

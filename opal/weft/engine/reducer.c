@@ -1,0 +1,93 @@
+/* Weft's own kernels. Unlike Open MPI's, they take three operands, so that a fragment is reduced
+ * straight out of the transport, and their unsigned arithmetic is right. */
+#include "weft/engine/reducer.h"
+
+#include <stdint.h>
+
+/* The loader picks the widest that the CPU has. It does so before ThreadSanitizer can run. */
+#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
+#define FOR_EACH_CPU __attribute__((target_clones("avx512f", "avx2", "default")))
+#else
+#define FOR_EACH_CPU
+#endif
+
+#define ELEMENT int8_t
+#define KERNEL reduce_int8
+#include "weft/engine/kernel_template.h"
+
+#define ELEMENT int16_t
+#define KERNEL reduce_int16
+#include "weft/engine/kernel_template.h"
+
+#define ELEMENT int32_t
+#define KERNEL reduce_int32
+#include "weft/engine/kernel_template.h"
+
+#define ELEMENT int64_t
+#define KERNEL reduce_int64
+#include "weft/engine/kernel_template.h"
+
+#define ELEMENT uint8_t
+#define KERNEL reduce_uint8
+#define ARITHMETIC uint32_t
+#define BITWISE
+#include "weft/engine/kernel_template.h"
+
+#define ELEMENT uint16_t
+#define KERNEL reduce_uint16
+#define ARITHMETIC uint32_t
+#define BITWISE
+#include "weft/engine/kernel_template.h"
+
+#define ELEMENT uint32_t
+#define KERNEL reduce_uint32
+#define ARITHMETIC uint32_t
+#define BITWISE
+#include "weft/engine/kernel_template.h"
+
+#define ELEMENT uint64_t
+#define KERNEL reduce_uint64
+#define ARITHMETIC uint64_t
+#define BITWISE
+#include "weft/engine/kernel_template.h"
+
+#define ELEMENT float
+#define KERNEL reduce_float
+#define ARITHMETIC float
+#include "weft/engine/kernel_template.h"
+
+#define ELEMENT double
+#define KERNEL reduce_double
+#define ARITHMETIC double
+#include "weft/engine/kernel_template.h"
+
+weft_reducer_t weft_reducer_kernel(weft_op_t op, weft_number_t number, size_t width)
+{
+    enum { MAX_WIDTH = 8 };
+    static weft_reduce_fn *const kernels[][MAX_WIDTH + 1] = {
+        [WEFT_SIGNED] =
+            {[1] = reduce_int8, [2] = reduce_int16, [4] = reduce_int32, [8] = reduce_int64},
+        [WEFT_UNSIGNED] =
+            {[1] = reduce_uint8, [2] = reduce_uint16, [4] = reduce_uint32, [8] = reduce_uint64},
+        [WEFT_FLOATING] = {[4] = reduce_float, [8] = reduce_double},
+    };
+
+    if (width > MAX_WIDTH || (number == WEFT_FLOATING && op > WEFT_OP_PROD)) {
+        return (weft_reducer_t){0};
+    }
+    if (number == WEFT_SIGNED && op > WEFT_OP_MIN) {
+        number = WEFT_UNSIGNED; /* the bits are the same, and overflow is defined */
+    }
+    return (weft_reducer_t){.apply = kernels[number][width], .op = op};
+}
+
+static void reduce_nothing(const weft_reducer_t *reducer, void *target, const void *left,
+                           const void *right, size_t bytes)
+{
+    (void) reducer, (void) target, (void) left, (void) right, (void) bytes;
+}
+
+weft_reducer_t weft_reducer_nothing(void)
+{
+    return (weft_reducer_t){.apply = reduce_nothing};
+}

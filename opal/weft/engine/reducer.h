@@ -1,0 +1,43 @@
+/* How the engine combines packed elements. */
+#ifndef WEFT_ENGINE_REDUCER_H
+#define WEFT_ENGINE_REDUCER_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+typedef struct weft_reducer weft_reducer_t;
+
+/* target = left op right, over whole elements. `target` may be `left` or `right`. */
+typedef void weft_reduce_fn(const weft_reducer_t *reducer, void *target, const void *left,
+                            const void *right, size_t bytes);
+
+typedef enum weft_op {
+    WEFT_OP_MAX,
+    WEFT_OP_MIN,
+    WEFT_OP_SUM,
+    WEFT_OP_PROD,
+    WEFT_OP_LAND,
+    WEFT_OP_LOR,
+    WEFT_OP_LXOR,
+    WEFT_OP_BAND,
+    WEFT_OP_BOR,
+    WEFT_OP_BXOR,
+} weft_op_t;
+
+typedef enum weft_number { WEFT_SIGNED, WEFT_UNSIGNED, WEFT_FLOATING } weft_number_t;
+
+struct weft_reducer {
+    weft_reduce_fn *apply;
+    weft_op_t op;  /* for Weft's own kernels */
+    bool anchored; /* only the application's threads may apply it */
+    void *context; /* for any other */
+};
+
+/* Weft's vector kernel for numbers of `width` bytes. Its `apply` is NULL if there is none.
+ * Integers wrap. */
+weft_reducer_t weft_reducer_kernel(weft_op_t op, weft_number_t number, size_t width);
+
+/* A barrier's reducer. */
+weft_reducer_t weft_reducer_nothing(void);
+
+#endif

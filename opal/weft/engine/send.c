@@ -1,0 +1,197 @@
+/* The sending end of a flow. */
+#include "weft/engine/perform.h"
+#include "weft/engine/state.h"
+
+enum {
+    RING_FRAGMENT_BYTES = 16 << 10, /* long enough to stream, short enough to overlap the reader */
+    NET_EAGER_BYTES = 256 << 10,
+    EAGER_BYTES_PER_CALL = 16 << 20, /* what all of a call's flows may bring to one rank unasked */
+    /* A ring stops a sender that runs many calls ahead of its receiver. The net does not, so after
+     * this much the sender asks even for a small flow. */
+    MAX_UNASKED_BYTES = 4 << 20,
+};
+
+static bool over_ring(const weft_task_t *task)
+{
+    return task->peer->to.header != NULL;
+}
+
+static size_t eager_bytes(const weft_task_t *task)
+{
+    if (!over_ring(task) && task->peer->unasked >= MAX_UNASKED_BYTES) {
+        return 0;
+    }
+    if (task->step->bytes <= WEFT_MIN_EAGER) {
+        return WEFT_MIN_EAGER;
+    }
+    const size_t most = over_ring(task) ? task->peer->to.size.bank_bytes : NET_EAGER_BYTES;
+    const size_t share = EAGER_BYTES_PER_CALL / (size_t) task->run->order.party->size;
+    return weft_max(WEFT_MIN_EAGER, weft_min(most, share));
+}
+
+void weft_send_begin(weft_task_t *task)
+{
+    task->credit = weft_min(eager_bytes(task), task->step->bytes);
+    if (!over_ring(task)) {
+        task->peer->unasked += task->credit + sizeof(weft_parcel_t);
+    }
+    if (task->credit < task->step->bytes) {
+        weft_task_listen(task);
+    }
+    weft_task_wake(task);
+}
+
+void weft_send_granted(weft_task_t *task, size_t credit)
+{
+    task->peer->unasked = 0;
+    task->credit = weft_max(task->credit, credit);
+    if (task->credit >= task->step->bytes) {
+        weft_task_stop_listening(task);
+    }
+    weft_task_wake(task);
+}
+
+static weft_traffic_t traffic_of(weft_collective_t collective)
+{
+    switch (collective) {
+    case WEFT_BCAST:
+    case WEFT_SCATTER:
+    case WEFT_SCATTERV:
+    case WEFT_ALLGATHER:
+    case WEFT_ALLGATHERV:
+        return WEFT_TRAFFIC_MULTICAST;
+    case WEFT_ALLTOALL:
+    case WEFT_ALLTOALLV:
+    case WEFT_ALLTOALLW:
+        return WEFT_TRAFFIC_POINT_TO_POINT;
+    default:
+        return collective >= WEFT_NEIGHBOR_ALLGATHER ? WEFT_TRAFFIC_NEIGHBOR
+                                                     : WEFT_TRAFFIC_FIXED_ROUTE;
+    }
+}
+
+static weft_status_t open_stream(weft_task_t *task)
+{
+    const weft_engine_t *engine = task->run->engine;
+    if (!weft_engine_owns_net(engine)) {
+        return WEFT_AGAIN;
+    }
+    if (task->stream != NULL) {
+        return WEFT_OK;
+    }
+    const int route = task->step->route;
+    return weft_net_stream(
+        engine->net, weft_peer_rank(engine, task->peer),
+        route == WEFT_SHORTEST_ROUTE ? NULL : &task->run->order.plan->routes[route], &task->stream);
+}
+
+/* How many of the `allowed` bytes go in the next fragment. */
+static size_t fragment_bytes(const weft_task_t *task, size_t allowed)
+{
+    const weft_plan_t *plan = task->run->order.plan;
+    size_t most = over_ring(task) ? weft_ring_max_fragment(&task->peer->to)
+                                  : weft_stream_fragment_bytes(task->stream);
+    if (over_ring(task)) {
+        most = weft_min(most, RING_FRAGMENT_BYTES);
+    }
+    if (plan->fragment != 0) {
+        most = weft_min(most, weft_max(plan->fragment, WEFT_MAX_FUSED_UNIT));
+    }
+    const size_t bytes =
+        weft_operand_span(&task->step->source, task->moved, weft_min(allowed, most));
+    const bool whole = task->moved + bytes == task->step->bytes;
+    return whole || plan->unit > WEFT_MAX_FUSED_UNIT ? bytes : weft_round_down(bytes, plan->unit);
+}
+
+static weft_status_t push(weft_ring_t *ring, weft_key_t key, unsigned flags, const void *data,
+                          size_t bytes)
+{
+    if (!weft_ring_has_room(ring, bytes)) {
+        return WEFT_AGAIN;
+    }
+    weft_copy(weft_ring_payload(ring, bytes), data, bytes);
+    weft_ring_push(ring, key, flags, bytes);
+    return WEFT_OK;
+}
+
+static weft_status_t transmit(weft_task_t *task, unsigned flags, size_t bytes)
+{
+    const weft_order_t *order = &task->run->order;
+    const char *data = weft_operand_address(order, &task->step->source, task->moved);
+    if (over_ring(task)) {
+        return push(&task->peer->to, task->key, flags, data, bytes);
+    }
+    return weft_stream_send(
+        task->stream, &(weft_fragment_t){.label = weft_label_of(task->key, flags, task->moved),
+                                         .data = data,
+                                         .bytes = bytes,
+                                         .traffic = traffic_of(order->plan->collective),
+                                         .token = task});
+}
+
+weft_status_t weft_send_next(weft_task_t *task)
+{
+    const size_t total = task->step->bytes;
+    const size_t allowed = weft_min(weft_task_limit(task), task->credit) - task->moved;
+    const bool must_ask = task->credit == 0 && !task->asked; /* with an empty fragment */
+    if (allowed == 0 && !must_ask) {
+        return WEFT_PENDING;
+    }
+    weft_status_t status = over_ring(task) ? WEFT_OK : open_stream(task);
+    if (status != WEFT_OK) {
+        return status;
+    }
+    const size_t bytes = fragment_bytes(task, allowed);
+    if (bytes == 0 && !must_ask) {
+        return WEFT_PENDING;
+    }
+
+    const unsigned flags = (task->moved + bytes == total ? WEFT_LAST : 0) |
+                           (!task->asked && task->credit < total ? WEFT_ASKS : 0);
+    status = transmit(task, flags, bytes);
+    if (status != WEFT_OK && status != WEFT_PENDING) {
+        return status;
+    }
+    task->asked = true;
+    task->moved += bytes;
+    task->lent += status == WEFT_PENDING;
+    if (task->lent == 0) {
+        weft_task_advance(task, bytes);
+    }
+    return WEFT_OK;
+}
+
+void weft_send_released(void *context, void *token, size_t bytes)
+{
+    (void) context;
+    weft_task_t *task = token;
+    if (task == NULL) { /* a control fragment */
+        return;
+    }
+    task->lent--;
+    if (task->run->status == WEFT_OK) {
+        /* The last release also covers the fragments in between that the net copied. */
+        weft_task_advance(task, task->lent == 0 ? task->moved - task->done : bytes);
+    }
+}
+
+weft_status_t weft_send_control(weft_engine_t *engine, weft_peer_t *peer, weft_key_t key,
+                                unsigned flags, uint64_t value)
+{
+    if (peer->to.header != NULL) {
+        return push(&peer->to, key, flags, &value, sizeof value);
+    }
+    if (!weft_engine_owns_net(engine)) {
+        return WEFT_AGAIN;
+    }
+    weft_stream_t *stream = NULL;
+    weft_status_t status =
+        weft_net_stream(engine->net, weft_peer_rank(engine, peer), NULL, &stream);
+    if (status == WEFT_OK) {
+        status =
+            weft_stream_send(stream, &(weft_fragment_t){.label = weft_label_of(key, flags, value),
+                                                        .traffic = WEFT_TRAFFIC_POINT_TO_POINT,
+                                                        .urgent = true});
+    }
+    return status == WEFT_PENDING ? WEFT_OK : status;
+}

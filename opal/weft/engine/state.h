@@ -1,0 +1,248 @@
+/* The engine's insides. Everything here needs the engine's lock, unless it is atomic. */
+#ifndef WEFT_ENGINE_STATE_H
+#define WEFT_ENGINE_STATE_H
+
+#include <pthread.h>
+
+#include "weft/engine/engine.h"
+#include "weft/engine/queue.h"
+
+/* A send and its receive are a flow. The sender may send WEFT_MIN_EAGER bytes or more unasked, and
+ * the rest as the receiver grants it. So bulk data moves only once its receiver has started. */
+enum { WEFT_MIN_EAGER = 16 << 10 };
+
+enum weft_fragment_flags {
+    WEFT_LAST = 1,    /* of its flow */
+    WEFT_ASKS = 2,    /* the sender will need grants */
+    WEFT_GRANT = 4,   /* no data: the flow may go on up to `value` */
+    WEFT_FAILURE = 8, /* no data: the party that the series names has failed, with status `value` */
+};
+
+/* A fragment that has arrived, while it is still in the transport's memory. */
+typedef struct weft_arrival {
+    weft_key_t key;
+    unsigned flags;
+    uint64_t value;
+    const char *data;
+    size_t bytes;
+} weft_arrival_t;
+
+/* A private copy of a fragment that came before it could be used. */
+typedef struct weft_parcel {
+    weft_node_t node;
+    weft_key_t key;
+    unsigned flags;
+    size_t bytes;
+    size_t used;
+    _Alignas(max_align_t) char data[];
+} weft_parcel_t;
+
+typedef struct weft_peer {
+    weft_ring_t from;
+    weft_ring_t to;
+    weft_node_t listeners; /* tasks that expect fragments or grants from it */
+    weft_node_t early;     /* parcels for calls that have not started here */
+    weft_node_t polled;    /* in the engine's list while it has a ring and listeners */
+    size_t unasked;        /* sent over the net since it last granted anything */
+    bool lost;
+} weft_peer_t;
+
+/* The state of one step in one run. */
+typedef struct weft_task {
+    weft_node_t ready;    /* in the engine's `ready` or `sending` while it may have work */
+    weft_node_t listener; /* in its peer's `listeners` */
+    weft_node_t parcels;
+    weft_run_t *run;
+    const weft_step_t *step;
+    weft_peer_t *peer;
+    weft_stream_t *stream; /* of a send over the net */
+    weft_key_t key;
+    size_t done;
+    size_t moved;  /* bytes sent, or arrived */
+    size_t credit; /* how far the sender may go */
+    int lent;      /* fragments that the net has yet to release */
+    bool asked;
+} weft_task_t;
+
+struct weft_engine {
+    weft_queue_t handed; /* runs to start, from threads that are not driving */
+
+    bool threaded;
+    bool driven; /* stands in for the lock in an engine that is not threaded */
+    pthread_mutex_t lock;
+    bool in_background;      /* the driver is one of Weft's own threads */
+    atomic_uint heartbeat;   /* changes while the application drives */
+    atomic_bool delegates;   /* progress threads start the runs */
+    atomic_int sleepers;     /* threads to wake, through `alarm`, when a run starts */
+    int alarm;               /* an eventfd, or -1 while there are no threads */
+    atomic_bool net_is_used; /* on one host, only if somebody could not attach */
+
+    int job_size;
+    int job_rank;
+    int connected;   /* peers whose rings are both mapped here */
+    int confirmed;   /* all ranks below this one are known to use them */
+    uint64_t passes; /* while some are not */
+    weft_peer_t *peers;
+    weft_net_t *net;
+
+    weft_node_t active;   /* runs */
+    weft_node_t failing;  /* runs that wait for the net to let go of their buffers */
+    weft_node_t finished; /* runs to hand back once the lock is released */
+    weft_node_t polled;   /* peers */
+    weft_node_t ready;    /* tasks, in turn */
+    weft_node_t sending;  /* tasks that send over the net, the least advanced first */
+
+    bool troubled;        /* some party has failed, or some peer is lost */
+    bool news;            /* of trouble, that the active runs have not been told */
+    weft_status_t broken; /* fails every party */
+    weft_node_t failures;
+    weft_node_t notices; /* of failures, still to be sent */
+};
+
+static inline bool weft_engine_try_lock(weft_engine_t *engine)
+{
+    if (engine->threaded) {
+        return pthread_mutex_trylock(&engine->lock) == 0;
+    }
+    const bool free = !engine->driven;
+    engine->driven = true;
+    return free;
+}
+
+static inline bool weft_peer_is_attached(const weft_peer_t *peer)
+{
+    return peer->to.header != NULL && peer->from.header != NULL &&
+           atomic_load_explicit(&peer->from.header->attached, memory_order_relaxed);
+}
+
+/* Whether the driving thread may use the net. */
+static inline bool weft_engine_owns_net(const weft_engine_t *engine)
+{
+    return !engine->in_background || weft_net_descriptor(engine->net) >= 0;
+}
+
+static inline int weft_peer_rank(const weft_engine_t *engine, const weft_peer_t *peer)
+{
+    return (int) (peer - engine->peers);
+}
+
+static inline weft_peer_t *weft_step_peer(const weft_engine_t *engine, const weft_order_t *order,
+                                          const weft_step_t *step)
+{
+    return &engine->peers[order->party->job_ranks[step->peer]];
+}
+
+static inline bool weft_step_receives(const weft_step_t *step)
+{
+    return step->action == WEFT_RECV || step->action == WEFT_RECV_REDUCE;
+}
+
+/* The collective is part of the key, so that ranks in different ones never match. */
+static inline weft_key_t weft_step_key(const weft_order_t *order, const weft_step_t *step)
+{
+    return (weft_key_t){order->series, order->call,
+                        step->tag * WEFT_COLLECTIVE_COUNT + order->plan->collective};
+}
+
+static inline bool weft_key_equal(weft_key_t a, weft_key_t b)
+{
+    return a.series == b.series && a.call == b.call && a.tag == b.tag;
+}
+
+/* engine.c */
+
+/* One pass over the transports and the tasks. Returns the number of events. */
+int weft_engine_pass(weft_engine_t *engine);
+
+/* Starts the runs that other threads have handed over, and returns their number. */
+int weft_engine_take_handed(weft_engine_t *engine);
+
+/* task.c */
+
+void weft_run_begin(weft_engine_t *engine, weft_run_t *run);
+
+/* Ends a run early. */
+void weft_run_abandon(weft_run_t *run, weft_status_t status);
+
+/* How many of its bytes the task's waits allow it to have finished. */
+size_t weft_task_limit(const weft_task_t *task);
+
+/* Records finished bytes, and wakes the tasks that wait for them. */
+void weft_task_advance(weft_task_t *task, size_t bytes);
+
+/* Queues a task that may have work. */
+void weft_task_wake(weft_task_t *task);
+
+/* Gives a turn to each task that is ready. Returns the number of events. */
+int weft_tasks_run(weft_engine_t *engine);
+
+/* send.c */
+
+void weft_send_begin(weft_task_t *task);
+
+/* Sends one fragment. WEFT_PENDING: a wait or a grant is missing. WEFT_AGAIN: no room. */
+weft_status_t weft_send_next(weft_task_t *task);
+
+void weft_send_granted(weft_task_t *task, size_t credit);
+void weft_send_released(void *context, void *token, size_t bytes);
+
+/* Sends a grant or a failure. */
+weft_status_t weft_send_control(weft_engine_t *engine, weft_peer_t *peer, weft_key_t key,
+                                unsigned flags, uint64_t value);
+
+/* receive.c */
+
+void weft_receive_begin(weft_task_t *task);
+
+/* Uses the task's parcels and sends its grant. Returns as weft_send_next does. */
+weft_status_t weft_receive_next(weft_task_t *task);
+
+/* Whether a fragment fits a flow of `total` bytes of which `arrived` came before. Says why not. */
+bool weft_receive_fits(const weft_order_t *order, const weft_step_t *step, size_t arrived,
+                       size_t bytes, unsigned flags);
+
+/* Hands a fragment to its task, or keeps a copy. Unless `copy` is set, it may instead return
+ * false and do nothing. */
+bool weft_receive(weft_engine_t *engine, weft_peer_t *peer, const weft_arrival_t *arrival,
+                  bool copy);
+
+/* Where a fragment at this offset of its flow could be written now, or NULL. */
+void *weft_receive_landing(weft_peer_t *peer, weft_key_t key, size_t offset, size_t bytes);
+
+void weft_parcels_free(weft_node_t *parcels);
+
+/* transport.c */
+
+/* Has the engine poll the task's peer until weft_task_stop_listening. */
+void weft_task_listen(weft_task_t *task);
+void weft_task_stop_listening(weft_task_t *task);
+
+/* Decides whether the net must be driven: unless every peer has attached, it must. */
+void weft_engine_confirm_rings(weft_engine_t *engine);
+
+/* Takes the oldest fragment from a peer's ring, if there is one and weft_receive accepts it. */
+bool weft_peer_poll(weft_engine_t *engine, weft_peer_t *peer, bool copy);
+
+weft_label_t weft_label_of(weft_key_t key, unsigned flags, uint64_t value);
+void weft_engine_serve_net(weft_engine_t *engine);
+
+/* failure.c */
+
+/* Fails a party, and tells its members. */
+void weft_party_fail(weft_engine_t *engine, const weft_party_t *party, weft_status_t status);
+
+/* Records a failure that a peer has told of. */
+void weft_party_failed_elsewhere(weft_engine_t *engine, uint64_t name, weft_status_t status);
+
+/* Fails every party, now and later. */
+void weft_engine_break(weft_engine_t *engine, weft_status_t status);
+
+/* WEFT_OK, or why the party's calls fail. */
+weft_status_t weft_party_status(weft_engine_t *engine, const weft_party_t *party);
+
+/* Ends the runs of failed parties, and sends the notices. Only needed in a troubled engine. */
+void weft_failures_handle(weft_engine_t *engine);
+
+void weft_failures_free(weft_engine_t *engine);
+
+#endif

@@ -1,0 +1,158 @@
+/* Small blocking calls on one host, where setting up a run would cost as much as the transfer. */
+#include <stdlib.h>
+
+#include "weft/engine/perform.h"
+#include "weft/engine/state.h"
+
+enum { MAX_STEP_BYTES = 8 << 10, MAX_SCRATCH_BYTES = 32 << 10 };
+
+_Static_assert((int) MAX_STEP_BYTES <= (int) WEFT_MIN_EAGER, "straight flows need no grants");
+
+typedef struct walk {
+    weft_engine_t *engine;
+    const weft_order_t *order;
+    weft_idle_fn *idle;
+    unsigned spins;
+} walk_t;
+
+bool weft_engine_is_straight(const weft_engine_t *engine, const weft_plan_t *plan,
+                             const weft_party_t *party)
+{
+    for (int i = 0; i < plan->step_count; i++) {
+        const weft_step_t *step = &plan->steps[i];
+        if (step->bytes > MAX_STEP_BYTES || weft_step_span(step, 0, step->bytes) < step->bytes) {
+            return false;
+        }
+        if (step->action == WEFT_SEND || weft_step_receives(step)) {
+            const weft_peer_t *peer = &engine->peers[party->job_ranks[step->peer]];
+            if (!weft_peer_is_attached(peer) || step->bytes > weft_ring_max_fragment(&peer->to)) {
+                return false;
+            }
+        }
+    }
+    return plan->scratch_bytes <= MAX_SCRATCH_BYTES;
+}
+
+static weft_status_t check(const walk_t *walk)
+{
+    return walk->engine->troubled ? weft_party_status(walk->engine, walk->order->party) : WEFT_OK;
+}
+
+static weft_status_t pause_walk(walk_t *walk)
+{
+    weft_engine_unlock(walk->engine);
+    walk->idle(walk->order, walk->spins++);
+    weft_engine_lock(walk->engine);
+    return check(walk);
+}
+
+/* Peers may be stuck in sends too, behind fragments of calls that have not started here. */
+static void make_room_for_senders(const walk_t *walk, const weft_step_t *after)
+{
+    const weft_plan_t *plan = walk->order->plan;
+    for (const weft_step_t *step = after; step < plan->steps + plan->step_count; step++) {
+        if (weft_step_receives(step)) {
+            weft_peer_poll(walk->engine, weft_step_peer(walk->engine, walk->order, step), true);
+        }
+    }
+}
+
+static weft_status_t send(walk_t *walk, const weft_step_t *step)
+{
+    weft_ring_t *ring = &weft_step_peer(walk->engine, walk->order, step)->to;
+    while (!weft_ring_has_room(ring, step->bytes)) {
+        make_room_for_senders(walk, step);
+        const weft_status_t status = pause_walk(walk);
+        if (status != WEFT_OK) {
+            return status;
+        }
+    }
+    weft_copy(weft_ring_payload(ring, step->bytes),
+              weft_operand_address(walk->order, &step->source, 0), step->bytes);
+    weft_ring_push(ring, weft_step_key(walk->order, step), WEFT_LAST, step->bytes);
+    return WEFT_OK;
+}
+
+/* Uses a fragment, and moves *arrived past it. */
+static weft_status_t use(const walk_t *walk, const weft_step_t *step, size_t *arrived,
+                         const weft_arrival_t *fragment)
+{
+    const bool whole = *arrived + fragment->bytes == step->bytes && fragment->flags == WEFT_LAST;
+    if (!whole &&
+        !weft_receive_fits(walk->order, step, *arrived, fragment->bytes, fragment->flags)) {
+        weft_party_fail(walk->engine, walk->order->party, WEFT_MISMATCH);
+        return WEFT_MISMATCH;
+    }
+    weft_step_perform(walk->order, step, *arrived, fragment->bytes, fragment->data);
+    *arrived += fragment->bytes;
+    return WEFT_OK;
+}
+
+static weft_parcel_t *take_early(weft_peer_t *peer, weft_key_t key)
+{
+    for (weft_node_t *node = peer->early.next; node != &peer->early; node = node->next) {
+        weft_parcel_t *parcel = WEFT_OWNER(node, weft_parcel_t, node);
+        if (weft_key_equal(parcel->key, key)) {
+            weft_node_remove(node);
+            return parcel;
+        }
+    }
+    return NULL;
+}
+
+static weft_status_t receive(walk_t *walk, const weft_step_t *step)
+{
+    weft_peer_t *peer = weft_step_peer(walk->engine, walk->order, step);
+    const weft_key_t key = weft_step_key(walk->order, step);
+    weft_status_t status = WEFT_OK;
+    for (size_t arrived = 0; arrived < step->bytes && status == WEFT_OK;) {
+        weft_parcel_t *parcel = take_early(peer, key);
+        const weft_cell_t *cell = weft_ring_peek(&peer->from);
+        if (parcel != NULL) {
+            status = use(walk, step, &arrived,
+                         &(weft_arrival_t){
+                             .flags = parcel->flags, .data = parcel->data, .bytes = parcel->bytes});
+            free(parcel);
+        } else if (cell == NULL) {
+            status = pause_walk(walk);
+        } else if (weft_key_equal(cell->key, key)) {
+            const size_t bytes = cell->bytes;
+            status = use(walk, step, &arrived,
+                         &(weft_arrival_t){.flags = cell->flags,
+                                           .data = weft_ring_payload(&peer->from, bytes),
+                                           .bytes = bytes});
+            weft_ring_pop(&peer->from, bytes);
+        } else {
+            weft_peer_poll(walk->engine, peer, true);
+            status = check(walk);
+        }
+    }
+    return status;
+}
+
+weft_status_t weft_engine_run_straight(weft_engine_t *engine, weft_order_t *order,
+                                       weft_idle_fn *idle)
+{
+    _Alignas(WEFT_SCRATCH_ALIGNMENT) char scratch[MAX_SCRATCH_BYTES];
+    order->buffers[WEFT_BUFFER_SCRATCH] = scratch;
+    walk_t walk = {.engine = engine, .order = order, .idle = idle};
+
+    weft_engine_lock(engine);
+    weft_status_t status = check(&walk);
+    const weft_step_t *step = order->plan->steps;
+    for (int left = order->plan->step_count; left > 0 && status == WEFT_OK; left--, step++) {
+        if (step->action == WEFT_SEND) {
+            status = send(&walk, step);
+        } else if (weft_step_receives(step)) {
+            status = receive(&walk, step);
+        } else {
+            weft_step_perform(order, step, 0, step->bytes, NULL);
+        }
+    }
+    if (status != WEFT_OK) {
+        weft_failures_handle(engine);
+    }
+    weft_engine_unlock(engine);
+    order->buffers[WEFT_BUFFER_SCRATCH] = NULL;
+    return status;
+}

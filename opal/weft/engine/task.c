@@ -1,0 +1,245 @@
+/* Runs and their tasks: which step may do how much, and whose turn it is. */
+#include <stdlib.h>
+
+#include "weft/base/log.h"
+#include "weft/engine/perform.h"
+#include "weft/engine/state.h"
+
+/* What a local step does in one turn: little enough for the next step to find it in the cache. */
+enum { LOCAL_TURN_BYTES = 32 << 10 };
+
+static size_t task_bytes(const weft_plan_t *plan)
+{
+    return weft_round_up((size_t) plan->step_count * sizeof(weft_task_t) + 1,
+                         WEFT_SCRATCH_ALIGNMENT);
+}
+
+weft_status_t weft_run_reserve(weft_run_t *run)
+{
+    const weft_plan_t *plan = run->order.plan;
+    const size_t bytes =
+        task_bytes(plan) + weft_round_up(plan->scratch_bytes, WEFT_SCRATCH_ALIGNMENT);
+    if (bytes > run->capacity) {
+        weft_run_trim(run, 0);
+        run->tasks = aligned_alloc(WEFT_SCRATCH_ALIGNMENT, bytes);
+        if (run->tasks == NULL) {
+            weft_log("cannot allocate %zu KiB for %s. Free memory, or raise the job's limit.",
+                     bytes >> 10, weft_collective_name(plan->collective));
+            return WEFT_NO_MEMORY;
+        }
+        run->capacity = bytes;
+    }
+    run->order.buffers[WEFT_BUFFER_SCRATCH] = (char *) run->tasks + task_bytes(plan);
+    return WEFT_OK;
+}
+
+void weft_run_trim(weft_run_t *run, size_t keep)
+{
+    if (run->capacity > keep) {
+        free(run->tasks);
+        run->tasks = NULL;
+        run->capacity = 0;
+    }
+}
+
+static void finish(weft_run_t *run)
+{
+    weft_node_remove(&run->node);
+    weft_list_append(&run->engine->finished, &run->node);
+}
+
+static void task_begin(weft_run_t *run, weft_task_t *task, const weft_step_t *step)
+{
+    weft_node_init(&task->ready);
+    weft_node_init(&task->listener);
+    weft_node_init(&task->parcels);
+    task->run = run;
+    task->step = step;
+    task->stream = NULL;
+    task->done = task->moved = task->credit = 0;
+    task->lent = 0;
+    task->asked = false;
+    if (step->action == WEFT_COPY || step->action == WEFT_REDUCE_LOCAL) {
+        task->peer = NULL;
+        weft_task_wake(task);
+        return;
+    }
+    task->peer = weft_step_peer(run->engine, &run->order, step);
+    task->key = weft_step_key(&run->order, step);
+    if (step->action == WEFT_SEND) {
+        weft_send_begin(task);
+    } else {
+        weft_receive_begin(task);
+    }
+}
+
+void weft_run_begin(weft_engine_t *engine, weft_run_t *run)
+{
+    const weft_plan_t *plan = run->order.plan;
+    run->engine = engine;
+    weft_list_append(&engine->active, &run->node);
+
+    run->status = engine->troubled ? weft_party_status(engine, run->order.party) : WEFT_OK;
+    if (run->status == WEFT_OK) {
+        run->status = weft_run_reserve(run);
+    }
+    if (run->status != WEFT_OK) {
+        weft_party_fail(engine, run->order.party, run->status);
+    }
+    if (run->status != WEFT_OK || plan->step_count == 0) {
+        finish(run);
+        return;
+    }
+    run->unfinished_tasks = plan->step_count;
+    for (int i = 0; i < plan->step_count; i++) {
+        task_begin(run, &run->tasks[i], &plan->steps[i]);
+    }
+}
+
+void weft_run_abandon(weft_run_t *run, weft_status_t status)
+{
+    for (int i = 0; i < run->order.plan->step_count; i++) {
+        weft_node_remove(&run->tasks[i].ready);
+        weft_task_stop_listening(&run->tasks[i]);
+        weft_parcels_free(&run->tasks[i].parcels);
+    }
+    run->status = status;
+    weft_node_remove(&run->node);
+    weft_list_append(&run->engine->failing, &run->node);
+}
+
+size_t weft_task_limit(const weft_task_t *task)
+{
+    const weft_step_t *step = task->step;
+    size_t limit = step->bytes;
+    for (int i = 0; i < step->wait_count; i++) {
+        const weft_task_t *awaited = &task->run->tasks[step->waits[i].step];
+        limit =
+            weft_min(limit, weft_wait_limit(&step->waits[i], awaited->done, awaited->step->bytes));
+    }
+    return limit;
+}
+
+static double share_sent(const weft_task_t *task)
+{
+    return (double) task->moved / (double) task->step->bytes;
+}
+
+/* A link's window goes to the flow that is furthest behind, so that all end together. */
+static void queue_for_net(weft_node_t *sending, weft_task_t *task)
+{
+    const double share = share_sent(task);
+    weft_node_t *place = sending->previous;
+    while (place != sending && share_sent(WEFT_OWNER(place, weft_task_t, ready)) > share) {
+        place = place->previous;
+    }
+    weft_node_insert_after(place, &task->ready);
+}
+
+void weft_task_wake(weft_task_t *task)
+{
+    const weft_step_t *step = task->step;
+    if (!weft_node_alone(&task->ready) || task->done == step->bytes) {
+        return;
+    }
+    weft_engine_t *engine = task->run->engine;
+    if (step->action == WEFT_SEND && task->peer->to.header == NULL) {
+        queue_for_net(&engine->sending, task);
+    } else if (!weft_step_receives(step) || task->asked || !weft_node_alone(&task->parcels)) {
+        weft_list_append(&engine->ready, &task->ready);
+    }
+}
+
+void weft_task_advance(weft_task_t *task, size_t bytes)
+{
+    const weft_step_t *step = task->step;
+    weft_run_t *run = task->run;
+    task->done += bytes;
+    for (int i = 0; i < step->waiter_count; i++) {
+        weft_task_wake(&run->tasks[step->waiters[i]]);
+    }
+    if (task->done == step->bytes) {
+        weft_node_remove(&task->ready);
+        if (--run->unfinished_tasks == 0) {
+            finish(run);
+        }
+    }
+}
+
+static weft_status_t work_locally(weft_task_t *task)
+{
+    const weft_order_t *order = &task->run->order;
+    const bool reduces = task->step->action == WEFT_REDUCE_LOCAL;
+    if (reduces && order->reducer.anchored && task->run->engine->in_background) {
+        return WEFT_AGAIN;
+    }
+    const size_t unit = reduces || order->plan->unit <= WEFT_MAX_FUSED_UNIT ? order->plan->unit : 1;
+    size_t bytes = weft_min(weft_task_limit(task) - task->done, weft_max(LOCAL_TURN_BYTES, unit));
+    bytes = weft_round_down(weft_step_span(task->step, task->done, bytes), unit);
+    if (bytes == 0) {
+        return WEFT_PENDING;
+    }
+    weft_step_perform(order, task->step, task->done, bytes, NULL);
+    weft_task_advance(task, bytes);
+    return WEFT_OK;
+}
+
+static weft_status_t take_turn(weft_task_t *task)
+{
+    if (task->step->action == WEFT_SEND) {
+        return weft_send_next(task);
+    }
+    return weft_step_receives(task->step) ? weft_receive_next(task) : work_locally(task);
+}
+
+static int run_ready(weft_engine_t *engine)
+{
+    int events = 0;
+    weft_node_t turns;
+    weft_list_move(&engine->ready, &turns);
+    for (weft_node_t *node; (node = weft_list_pop(&turns)) != NULL;) {
+        weft_task_t *task = WEFT_OWNER(node, weft_task_t, ready);
+        const weft_status_t status = take_turn(task);
+        events += status == WEFT_OK;
+        if (status == WEFT_OK || status == WEFT_AGAIN) {
+            weft_task_wake(task);
+        } else if (status != WEFT_PENDING) {
+            weft_party_fail(engine, task->run->order.party, status);
+        }
+    }
+    return events;
+}
+
+/* Sends until every window is full. */
+static int run_sending(weft_engine_t *engine)
+{
+    int events = 0;
+    weft_node_t refused;
+    weft_node_init(&refused);
+    for (weft_node_t *node; (node = weft_list_pop(&engine->sending)) != NULL;) {
+        weft_task_t *task = WEFT_OWNER(node, weft_task_t, ready);
+        const weft_status_t status = weft_send_next(task);
+        if (status == WEFT_OK) {
+            events++;
+            weft_task_wake(task);
+        } else if (status == WEFT_AGAIN) {
+            queue_for_net(&refused, task);
+        } else if (status != WEFT_PENDING) {
+            weft_party_fail(engine, task->run->order.party, status);
+        }
+    }
+    weft_list_move(&refused, &engine->sending);
+    return events;
+}
+
+int weft_tasks_run(weft_engine_t *engine)
+{
+    int events = 0;
+    if (!weft_node_alone(&engine->ready)) {
+        events += run_ready(engine);
+    }
+    if (!weft_node_alone(&engine->sending)) {
+        events += run_sending(engine);
+    }
+    return events;
+}

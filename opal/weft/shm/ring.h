@@ -1,0 +1,160 @@
+/* A one-way queue of fragments between two processes: a ring of cells, and a bank for payloads
+ * that do not fit in a cell. Every cache line has one writer.
+ * Threading: one thread at a time at each end. Nothing here waits. */
+#ifndef WEFT_SHM_RING_H
+#define WEFT_SHM_RING_H
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "weft/base/minmax.h"
+
+enum {
+    WEFT_CACHE_LINE = 64,
+    WEFT_CELL_PAYLOAD = 40,
+    WEFT_RING_PARTS = 4, /* a fragment fills one part of the bank at most */
+};
+
+/* Names the flow that a fragment belongs to. */
+typedef struct weft_key {
+    uint64_t series;
+    uint32_t call;
+    uint32_t tag;
+} weft_key_t;
+
+/* The flag and a small payload share one cache line. */
+typedef struct weft_cell {
+    _Alignas(WEFT_CACHE_LINE) char payload[WEFT_CELL_PAYLOAD];
+    weft_key_t key;
+    uint32_t bytes : 24;
+    uint32_t flags : 8;
+    _Atomic uint32_t number; /* written last; counts from 1, so each lap differs from the last */
+} weft_cell_t;
+
+/* The start of a ring's memory, which begins as zeros. The lines are two apart because
+ * prefetchers fetch them in pairs. */
+typedef struct weft_ring_header {
+    _Alignas(2 * WEFT_CACHE_LINE) atomic_bool attached; /* by the writer */
+    _Alignas(2 * WEFT_CACHE_LINE) _Atomic uint32_t cells_read;
+    _Atomic uint32_t bytes_read;
+} weft_ring_header_t;
+
+/* Both are powers of two. */
+typedef struct weft_ring_size {
+    uint32_t cells;
+    uint32_t bank_bytes;
+} weft_ring_size_t;
+
+/* One end's private view. The counts wrap. */
+typedef struct weft_ring {
+    weft_ring_header_t *header; /* NULL if there is no ring */
+    weft_cell_t *cells;
+    char *bank;
+    weft_ring_size_t size;
+    uint32_t cells_used;
+    uint32_t bytes_used;
+    uint32_t cells_freed; /* what the writer last saw in the header, or the reader last put there */
+    uint32_t bytes_freed;
+} weft_ring_t;
+
+static inline size_t weft_ring_bytes(weft_ring_size_t size)
+{
+    return sizeof(weft_ring_header_t) + size.cells * sizeof(weft_cell_t) + size.bank_bytes;
+}
+
+static inline weft_ring_t weft_ring_at(void *memory, weft_ring_size_t size)
+{
+    weft_ring_header_t *header = memory;
+    weft_cell_t *cells = (weft_cell_t *) (header + 1);
+    return (weft_ring_t){
+        .header = header, .cells = cells, .bank = (char *) (cells + size.cells), .size = size};
+}
+
+static inline size_t weft_ring_max_fragment(const weft_ring_t *ring)
+{
+    return ring->size.bank_bytes / WEFT_RING_PARTS;
+}
+
+static inline weft_cell_t *weft_ring_cell(const weft_ring_t *ring)
+{
+    return &ring->cells[ring->cells_used & (ring->size.cells - 1)];
+}
+
+/* Where in the bank's count the next payload starts. It never straddles the bank's end. */
+static inline uint32_t weft_ring_bank_start(const weft_ring_t *ring, size_t bytes)
+{
+    const uint32_t left = ring->size.bank_bytes - (ring->bytes_used & (ring->size.bank_bytes - 1));
+    return bytes <= left ? ring->bytes_used : ring->bytes_used + left;
+}
+
+static inline uint32_t weft_ring_bank_end(const weft_ring_t *ring, size_t bytes)
+{
+    if (bytes <= WEFT_CELL_PAYLOAD) {
+        return ring->bytes_used;
+    }
+    return weft_ring_bank_start(ring, bytes) + (uint32_t) weft_round_up(bytes, WEFT_CACHE_LINE);
+}
+
+/* Where the next fragment's payload is, if it has this many bytes. */
+static inline char *weft_ring_payload(const weft_ring_t *ring, size_t bytes)
+{
+    if (bytes <= WEFT_CELL_PAYLOAD) {
+        return weft_ring_cell(ring)->payload;
+    }
+    return ring->bank + (weft_ring_bank_start(ring, bytes) & (ring->size.bank_bytes - 1));
+}
+
+static inline bool weft_ring_fits(const weft_ring_t *ring, size_t bytes)
+{
+    return ring->cells_used - ring->cells_freed < ring->size.cells &&
+           weft_ring_bank_end(ring, bytes) - ring->bytes_freed <= ring->size.bank_bytes;
+}
+
+/* Writer: whether the next fragment may have this many bytes. */
+static inline bool weft_ring_has_room(weft_ring_t *ring, size_t bytes)
+{
+    if (weft_ring_fits(ring, bytes)) {
+        return true;
+    }
+    ring->cells_freed = atomic_load_explicit(&ring->header->cells_read, memory_order_acquire);
+    ring->bytes_freed = atomic_load_explicit(&ring->header->bytes_read, memory_order_acquire);
+    return weft_ring_fits(ring, bytes);
+}
+
+/* Writer: sends the fragment whose payload is in place. */
+static inline void weft_ring_push(weft_ring_t *ring, weft_key_t key, unsigned flags, size_t bytes)
+{
+    weft_cell_t *cell = weft_ring_cell(ring);
+    cell->key = key;
+    cell->bytes = (uint32_t) bytes;
+    cell->flags = flags;
+    ring->bytes_used = weft_ring_bank_end(ring, bytes);
+    atomic_store_explicit(&cell->number, ++ring->cells_used, memory_order_release);
+}
+
+/* Reader: the oldest fragment's cell, or NULL. */
+static inline const weft_cell_t *weft_ring_peek(const weft_ring_t *ring)
+{
+    const weft_cell_t *cell = weft_ring_cell(ring);
+    const uint32_t number = atomic_load_explicit(&cell->number, memory_order_acquire);
+    return number == ring->cells_used + 1 ? cell : NULL;
+}
+
+/* Reader: drops the oldest fragment, which has this many bytes. The writer is told a part at a
+ * time, which still leaves room for the largest fragment in a ring that has been read. */
+static inline void weft_ring_pop(weft_ring_t *ring, size_t bytes)
+{
+    ring->bytes_used = weft_ring_bank_end(ring, bytes);
+    ring->cells_used++;
+    if (ring->cells_used - ring->cells_freed >= ring->size.cells / WEFT_RING_PARTS ||
+        ring->bytes_used - ring->bytes_freed >= ring->size.bank_bytes / WEFT_RING_PARTS) {
+        ring->cells_freed = ring->cells_used;
+        ring->bytes_freed = ring->bytes_used;
+        atomic_store_explicit(&ring->header->bytes_read, ring->bytes_used, memory_order_release);
+        atomic_store_explicit(&ring->header->cells_read, ring->cells_used, memory_order_release);
+    }
+}
+
+#endif

@@ -1,0 +1,42 @@
+/* A process's shared memory: one unnamed segment, with a ring for each process that writes to it.
+ * It goes away with the last process that has it mapped, however that ends. */
+#ifndef WEFT_SHM_SEGMENT_H
+#define WEFT_SHM_SEGMENT_H
+
+#include "weft/base/status.h"
+#include "weft/shm/ring.h"
+
+enum { WEFT_SEGMENT_BYTES = 16 << 20 };
+
+/* What a peer on the same host needs to attach. A `pid` of 0 means that there is no segment. */
+typedef struct weft_segment_address {
+    int32_t pid;
+    int32_t descriptor;
+    uint64_t cookie; /* tells the segment from whatever has these numbers in another namespace */
+} weft_segment_address_t;
+
+typedef struct weft_segment {
+    weft_segment_address_t address;
+    char *memory;
+} weft_segment_t;
+
+/* Takes no memory until it is touched. On failure, sets errno and leaves zeros in *segment. */
+weft_status_t weft_segment_create(weft_segment_t *segment);
+
+/* Rings that others have attached to stay valid. Accepts zeros. */
+void weft_segment_destroy(weft_segment_t *segment);
+
+/* The size of each ring on a host with this many processes, or zeros if they are too many. */
+weft_ring_size_t weft_segment_ring_size(int processes, bool crowded);
+
+/* The reading end of the ring from the host's `writer`-th process. Accepts a segment of zeros. */
+weft_ring_t weft_segment_ring(const weft_segment_t *segment, int writer, weft_ring_size_t size);
+
+/* Maps the writing end of that ring in another process's segment. On failure, sets errno. */
+weft_status_t weft_segment_attach(weft_segment_address_t address, int writer, weft_ring_size_t size,
+                                  weft_ring_t *ring);
+
+/* Accepts a ring with no header. */
+void weft_segment_detach(weft_ring_t *ring);
+
+#endif
