@@ -14,6 +14,13 @@ typedef enum weft_level {
     WEFT_LEVEL_COUNT
 } weft_level_t;
 
+/* As the `hierarchy` parameter spells it. */
+static inline const char *weft_level_name(weft_level_t level)
+{
+    static const char *const names[] = {"cache", "numa", "package", "host", "switch"};
+    return names[level];
+}
+
 enum { WEFT_ANYWHERE = -1 };
 
 /* The object that holds the rank at each level, or WEFT_ANYWHERE if no single one does. Levels
