@@ -44,8 +44,8 @@ typedef struct weft_net_client {
     void *(*landing)(void *context, int peer, const weft_label_t *label, size_t bytes);
     /* Returns a fragment for which weft_stream_send said WEFT_PENDING, in its stream's order. */
     void (*released)(void *context, void *token, size_t bytes);
-    /* There has been no route to `peer` for partition_timeout. Its fragments are released, and
-     * sends to it fail from now on. */
+    /* `peer` has acknowledged nothing for partition_timeout. Sends to it fail from now on. Its
+     * fragments are released after this call, as the ports let go of them. */
     void (*unreachable)(void *context, int peer);
 } weft_net_client_t;
 
@@ -62,7 +62,8 @@ size_t weft_stream_fragment_bytes(const weft_stream_t *stream);
 
 /* WEFT_OK: the fragment needs nothing more of the caller, who may leave MPI.
  * WEFT_PENDING: the caller must keep its data, and keep driving, until `released`.
- * WEFT_AGAIN: a link's window or the stream's credit is used up, and nothing was taken. */
+ * WEFT_AGAIN: a link's window or the stream's credit is used up, and nothing was taken.
+ * While a stream has a fragment pending, its later ones are pending too, unless urgent. */
 weft_status_t weft_stream_send(weft_stream_t *stream, const weft_fragment_t *fragment);
 
 /* Polls the ports and runs the timers. Returns the number of events. */
@@ -74,11 +75,15 @@ bool weft_net_quiet(const weft_net_t *net);
 /* Whether all that was sent is acknowledged or given up. Hurries the acknowledgements. */
 bool weft_net_drained(weft_net_t *net);
 
+/* Any thread, when the job is ending: peers may close now, so their silence is not reported. */
+void weft_net_retire(weft_net_t *net);
+
 /* The links that this process believes to be down. */
 void weft_net_down_links(const weft_net_t *net, weft_link_set_t *down);
 
 /* Prepares to sleep: returns how many nanoseconds may pass before the timers need
  * weft_net_progress, or 0 if there is work now. Until then, work makes the descriptor readable. */
+#define WEFT_NET_NO_TIMEOUT UINT64_C(3600000000000) /* an hour: there is nothing to time */
 uint64_t weft_net_arm(weft_net_t *net);
 
 /* The descriptor to sleep on, or -1 if only the application's threads may drive this net. */

@@ -1,0 +1,16 @@
+/* The port that sends frames through Open MPI's own transport, on MPI_COMM_WORLD. */
+#ifndef COLL_WEFT_PATH_PML_H
+#define COLL_WEFT_PATH_PML_H
+
+#include "weft/net/port.h"
+
+/* With its headers, a fragment of this size still travels eagerly over Open MPI's TCP. */
+enum { WEFT_PML_FRAGMENT = 65280 };
+
+/* Returns NULL when out of memory. The port first touches the PML when it is sent on or driven. */
+weft_port_t *weft_pml_open(int tag);
+
+/* Ends the port's requests. It sends and receives nothing afterwards. */
+void weft_pml_leave(weft_port_t *port);
+
+#endif

@@ -1,0 +1,60 @@
+#include "weft/net/counters.h"
+
+#include <string.h>
+
+#include "weft/net/state.h"
+
+const weft_net_counter_info_t weft_net_counter_infos[WEFT_NET_COUNTER_COUNT] = {
+    [WEFT_NET_BYTES_SENT] = {"bytes_sent", "Payload bytes sent, not counting reinjections"},
+    [WEFT_NET_BYTES_RECEIVED] = {"bytes_received", "Payload bytes received, each once"},
+    [WEFT_NET_BYTES_RELAYED] = {"bytes_relayed", "Payload bytes passed on for other hosts"},
+    [WEFT_NET_FRAGMENTS_SENT] = {"fragments_sent", "Fragments sent, not counting reinjections"},
+    [WEFT_NET_ACKS_SENT] = {"acks_sent", "Acknowledgements sent in frames of their own"},
+    [WEFT_NET_STREAMS] = {"streams", "Streams opened"},
+    [WEFT_NET_REINJECTIONS] = {"reinjections", "Fragments sent again"},
+    [WEFT_NET_ROUTE_CHANGES] = {"route_changes", "Times that a stream changed its route"},
+    [WEFT_NET_LINK_FAILURES] = {"link_failures", "Times that a link was known to go down"},
+    [WEFT_NET_DUPLICATES] = {"duplicates", "Fragments dropped because they had arrived before"},
+    [WEFT_NET_FRAMES_SHED] = {"frames_shed",
+                              "Frames dropped for want of room or of a way on, to be sent again"},
+    [WEFT_NET_FRAMES_REJECTED] = {"frames_rejected",
+                                  "Frames dropped as truncated, oversized or from another job"},
+};
+
+uint64_t weft_net_counter(const weft_net_t *net, weft_net_counter_t counter)
+{
+    return net->counters[counter];
+}
+
+weft_link_counters_t weft_net_link_counters(const weft_net_t *net, int link)
+{
+    return net->links[link].counters;
+}
+
+weft_link_status_t weft_net_link_status(const weft_net_t *net, int link)
+{
+    return (weft_link_status_t) net->links[link].news.status;
+}
+
+const char *weft_link_status_name(weft_link_status_t status)
+{
+    static const char *const names[WEFT_LINK_STATUS_COUNT] = {"up", "suspect", "down"};
+    return names[status];
+}
+
+void weft_net_reset_counters(weft_net_t *net)
+{
+    memset(net->counters, 0, sizeof net->counters);
+    for (int link = 0; link < net->link_count; link++) {
+        net->links[link].counters = (weft_link_counters_t){0};
+    }
+}
+
+size_t weft_net_memory(const weft_net_t *net)
+{
+    size_t bytes = 0;
+    for (int budget = 0; budget < WEFT_BUDGET_COUNT; budget++) {
+        bytes += net->pool.used[budget];
+    }
+    return bytes;
+}

@@ -1,0 +1,57 @@
+#include "weft/net/frame.h"
+
+#include <string.h>
+
+static bool is_rank(const weft_members_t *members, int32_t rank)
+{
+    return rank >= 0 && rank < members->size;
+}
+
+static bool has_sound_fields(const weft_members_t *members, const weft_frame_t *frame)
+{
+    const bool bare = frame->kind == WEFT_FRAME_ACK || frame->kind == WEFT_FRAME_ECHO;
+    return frame->key == members->key && frame->kind < WEFT_FRAME_KINDS &&
+           frame->flags <= (WEFT_FRAME_ACKNOWLEDGES | WEFT_FRAME_WANTS_ACK) &&
+           frame->arc_count <= WEFT_MAX_ROUTE && frame->arcs_done <= frame->arc_count &&
+           is_rank(members, frame->source) && is_rank(members, frame->destination) &&
+           frame->source != members->rank && frame->stream < WEFT_MAX_STREAMS &&
+           frame->bytes <= (bare ? 0 : WEFT_MAX_PAYLOAD);
+}
+
+static bool has_sound_route(const weft_members_t *members, const weft_frame_t *frame)
+{
+    const weft_fabric_t *fabric = members->fabric;
+    int vertex = members->hosts[frame->source];
+    for (int i = 0; i < frame->arc_count; i++) {
+        const weft_arc_t arc = frame->arcs[i];
+        if (arc < 0 || arc / 2 >= fabric->link_count || weft_arc_tail(fabric, arc) != vertex) {
+            return false;
+        }
+        vertex = weft_arc_head(fabric, arc);
+        if (i + 1 == frame->arcs_done && vertex != members->hosts[members->rank]) {
+            return false;
+        }
+    }
+    return vertex == members->hosts[frame->destination] &&
+           (frame->arcs_done > 0 || frame->arc_count == 0);
+}
+
+bool weft_frame_decode(const weft_members_t *members, bool routed, const void *header,
+                       size_t header_bytes, size_t payload_bytes, weft_frame_t *frame)
+{
+    if (header_bytes < weft_frame_header_bytes(0) || header_bytes > sizeof *frame) {
+        return false;
+    }
+    memcpy(frame, header, header_bytes);
+    if (!has_sound_fields(members, frame) || frame->bytes != payload_bytes ||
+        header_bytes != weft_frame_header_bytes(frame->arc_count)) {
+        return false;
+    }
+    if (!(routed ? has_sound_route(members, frame) : frame->arc_count == 0)) {
+        return false;
+    }
+    if (frame->arcs_done == frame->arc_count) {
+        return frame->destination == members->rank;
+    }
+    return frame->kind == WEFT_FRAME_DATA || frame->kind == WEFT_FRAME_ACK;
+}

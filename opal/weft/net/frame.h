@@ -1,0 +1,74 @@
+/* What travels between nets: a header, then a payload. All hosts of a job share a byte order. */
+#ifndef WEFT_NET_FRAME_H
+#define WEFT_NET_FRAME_H
+
+#include "weft/base/minmax.h"
+#include "weft/net/net.h"
+
+enum {
+    WEFT_MAX_PAYLOAD = 64 * 1024,
+    WEFT_PAYLOAD_ALIGNMENT = 16,
+    WEFT_MAX_ROUTE = 254,    /* arcs */
+    WEFT_MAX_STREAMS = 4096, /* from one process to another */
+};
+
+typedef enum weft_frame_kind {
+    WEFT_FRAME_DATA,  /* a fragment */
+    WEFT_FRAME_ACK,   /* an acknowledgement that found no fragment to ride on */
+    WEFT_FRAME_PROBE, /* to a neighbour; the payload is the sender's link states */
+    WEFT_FRAME_ECHO,  /* answers a probe, and repeats its sequence number */
+    WEFT_FRAME_KINDS
+} weft_frame_kind_t;
+
+enum {
+    WEFT_FRAME_ACKNOWLEDGES = 1, /* the ack fields are set */
+    WEFT_FRAME_WANTS_ACK = 2,    /* at once, not with the next fragment that goes back */
+};
+
+/* Only the first `arc_count` arcs are sent, padded to the payload's alignment. */
+typedef struct weft_frame {
+    uint64_t key;
+    uint8_t kind;
+    uint8_t flags;
+    uint8_t arc_count; /* 0 inside a host, and where the port finds its own way */
+    uint8_t arcs_done; /* those that lie behind it when it arrives */
+    int32_t source;
+    int32_t destination;
+    uint32_t bytes;
+    uint16_t stream;
+    uint16_t transaction; /* rises, and wraps, whenever the stream resends or changes route */
+    uint32_t sequence;    /* the fragment's place in its stream; wraps */
+    uint32_t ack_stream;
+    uint32_t ack_sequence; /* the first that has not arrived */
+    weft_label_t label;
+    weft_arc_t arcs[WEFT_MAX_ROUTE];
+} weft_frame_t;
+
+/* The processes that frames can come from and go to. */
+typedef struct weft_members {
+    int size;
+    int rank;
+    uint64_t key;                /* random, and the same in the whole job */
+    const weft_fabric_t *fabric; /* may be NULL if all are on one host */
+    const int *hosts;            /* by rank: a vertex of the fabric */
+} weft_members_t;
+
+static inline size_t weft_frame_header_bytes(int arc_count)
+{
+    return weft_round_up(offsetof(weft_frame_t, arcs) + (size_t) arc_count * sizeof(weft_arc_t),
+                         WEFT_PAYLOAD_ALIGNMENT);
+}
+
+/* Whether sequence number `a` comes before `b`. They must be less than 2^31 apart. */
+static inline bool weft_precedes(uint32_t a, uint32_t b)
+{
+    return a - b > INT32_MAX;
+}
+
+/* Reads a header from any bytes, at any alignment. False if the frame is truncated, oversized or
+ * from another job, or if its route does not lead from its source through here to its
+ * destination. Frames have routes between hosts if and only if `routed`. */
+bool weft_frame_decode(const weft_members_t *members, bool routed, const void *header,
+                       size_t header_bytes, size_t payload_bytes, weft_frame_t *frame);
+
+#endif

@@ -1,0 +1,140 @@
+/* Routes cut into hops. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "weft/net/state.h"
+
+static const weft_route_t no_route = {0, NULL};
+
+bool weft_route_equals(const weft_route_t *a, const weft_route_t *b)
+{
+    return a->length == b->length &&
+           (a->length == 0 || memcmp(a->arcs, b->arcs, (size_t) a->length * sizeof *a->arcs) == 0);
+}
+
+weft_route_t weft_route_reversed(const weft_route_t *route, weft_arc_t *arcs)
+{
+    for (int i = 0; i < route->length; i++) {
+        arcs[i] = weft_arc_reverse(route->arcs[route->length - 1 - i]);
+    }
+    return (weft_route_t){route->length, arcs};
+}
+
+static weft_route_t copy_route(const weft_route_t *route, weft_arc_t *arcs)
+{
+    for (int i = 0; i < route->length; i++) {
+        arcs[i] = route->arcs[i];
+    }
+    return (weft_route_t){route->length, arcs};
+}
+
+static bool ends_hop(const weft_net_t *net, weft_arc_t arc)
+{
+    const weft_fabric_t *fabric = net->config.members.fabric;
+    return weft_is_host(fabric, weft_arc_head(fabric, arc));
+}
+
+static void choose_ports(const weft_net_t *net, weft_hop_t *hop)
+{
+    const weft_net_config_t *config = &net->config;
+    int port = 0;
+    if (hop->route.length > 0) {
+        const weft_arc_t back = weft_arc_reverse(hop->arcs[hop->route.length - 1]);
+        port = config->port_of(config->context, config->members.rank, hop->arcs[0]);
+        hop->to.port = config->port_of(config->context, hop->to.rank, back);
+    }
+    hop->port = port >= 0 && hop->to.port >= 0 ? config->ports[port] : NULL;
+}
+
+static weft_hop_t *find_hop(weft_net_t *net, int rank, const weft_route_t *route)
+{
+    weft_peer_t *peer = weft_net_peer(net, rank);
+    if (peer == NULL) {
+        return NULL;
+    }
+    for (weft_hop_t *hop = peer->hops; hop != NULL; hop = hop->sibling) {
+        if (weft_route_equals(&hop->route, route)) {
+            return hop;
+        }
+    }
+    weft_hop_t *hop = malloc(sizeof *hop + (size_t) route->length * sizeof(weft_arc_t));
+    if (hop == NULL) {
+        return NULL;
+    }
+    *hop = (weft_hop_t){.next = net->hops, .sibling = peer->hops, .to.rank = rank};
+    hop->route = copy_route(route, hop->arcs);
+    choose_ports(net, hop);
+    net->hops = hop;
+    peer->hops = hop;
+    if (net->generation != 0) {
+        weft_net_wind(net); /* there is news for it */
+    }
+    return hop;
+}
+
+weft_hop_t *weft_hop_toward(weft_net_t *net, int destination, const weft_route_t *route)
+{
+    if (!net->config.steerable) {
+        return find_hop(net, destination, &no_route);
+    }
+    for (int length = 1; length < route->length; length++) {
+        const weft_arc_t last = route->arcs[length - 1];
+        if (ends_hop(net, last)) {
+            const int relay = net->relays[weft_arc_head(net->config.members.fabric, last)];
+            return find_hop(net, relay, &(weft_route_t){length, route->arcs});
+        }
+    }
+    return find_hop(net, destination, route);
+}
+
+weft_hop_t *weft_hop_behind(weft_net_t *net, const weft_frame_t *frame)
+{
+    weft_arc_t arcs[WEFT_MAX_ROUTE];
+    const weft_route_t back =
+        weft_route_reversed(&(weft_route_t){frame->arcs_done, frame->arcs}, arcs);
+    return weft_hop_toward(net, frame->source, &back);
+}
+
+weft_status_t weft_net_route(weft_net_t *net, int peer, const weft_link_set_t *avoided,
+                             weft_route_t *route)
+{
+    const weft_members_t *members = &net->config.members;
+    *route = no_route;
+    if (members->hosts[peer] == members->hosts[members->rank]) {
+        return WEFT_OK;
+    }
+    if (!net->searched || memcmp(avoided, &net->searched_without, sizeof *avoided) != 0) {
+        weft_router_search(net->router, members->hosts[members->rank], avoided, NULL);
+        net->searched = true;
+        net->searched_without = *avoided;
+    }
+    const int distance = weft_router_distance(net->router, members->hosts[peer]);
+    if (distance == WEFT_NO_ROUTE || distance > WEFT_MAX_ROUTE) {
+        return WEFT_UNREACHABLE;
+    }
+    return weft_router_route(net->router, members->hosts[peer], route);
+}
+
+weft_status_t weft_course_set(weft_net_t *net, weft_course_t *course, int peer,
+                              const weft_route_t *route)
+{
+    weft_hop_t *first = weft_hop_toward(net, peer, route);
+    weft_arc_t *arcs = calloc((size_t) route->length + 1, sizeof *arcs);
+    if (first == NULL || arcs == NULL) {
+        free(arcs);
+        return WEFT_NO_MEMORY;
+    }
+    weft_course_t fresh = {copy_route(route, arcs), 1, first};
+    for (int i = 0; i + 1 < route->length; i++) {
+        fresh.hop_count += ends_hop(net, arcs[i]);
+    }
+    weft_course_clear(course);
+    *course = fresh;
+    return WEFT_OK;
+}
+
+void weft_course_clear(weft_course_t *course)
+{
+    free((void *) course->route.arcs);
+    *course = (weft_course_t){0};
+}

@@ -1,0 +1,209 @@
+/* Windows. Acknowledgements queue behind data, so a link is fastest with little in flight: about
+ * two fragments of a millisecond each.
+ *
+ * A stream has a window of its own, which is its credit. Each direction of a link has one too,
+ * shared by this process's streams. A fragment counts there only if it asks for an acknowledgement,
+ * and then with the smaller ones before it, which so cost no frame but their own. */
+#include "weft/net/state.h"
+
+enum {
+    KIB = 1024,
+    SMALLEST_FRAGMENT = 8 * KIB,
+    LARGEST_WINDOW = 4096 * KIB,
+    WINDOW_US = 1000,
+    ASKS_PER_WINDOW = 4,
+    MOST_UNASKED = 64,    /* fragments */
+    MOST_IN_FLIGHT = 256, /* fragments */
+
+    /* A link of unknown rate has its window set by the round trips. */
+    FIRST_GUESS = 256 * KIB,
+    SMALLEST_GUESS = 32 * KIB,
+    QUEUE_NS = 2 * WEFT_MS,
+    SLOW_TRIPS_TO_SHRINK = 3,
+
+    /* Below these, waiting for the acknowledgement costs more than a copy. */
+    SMALLEST_BULK = 32 * KIB,
+    SMALLEST_BULK_WINDOW = 1024 * KIB,
+
+    /* A peer is late after this many usual round trips, within these limits. */
+    TRIPS_TO_LAPSE = 4,
+    SHORTEST_LAPSE_NS = 5 * WEFT_MS,
+    LONGEST_LAPSE_NS = 200 * WEFT_MS,
+};
+
+static const weft_link_t *link_of(const weft_net_t *net, weft_arc_t arc)
+{
+    return &net->config.members.fabric->links[arc / 2];
+}
+
+static weft_lane_t *lane_of(const weft_stream_t *stream, int index)
+{
+    const weft_arc_t arc = stream->course->route.arcs[index];
+    return &stream->net->links[arc / 2].lanes[arc % 2];
+}
+
+static size_t first_window(const weft_link_t *link)
+{
+    if (link->bits_per_second == 0) {
+        return FIRST_GUESS;
+    }
+    const double seconds = WINDOW_US * 1e-6 + 4e-9 * (double) link->latency_ns;
+    const double bytes = seconds * (double) link->bits_per_second / 8;
+    return bytes < LARGEST_WINDOW ? weft_max((size_t) bytes, 2 * SMALLEST_FRAGMENT)
+                                  : LARGEST_WINDOW;
+}
+
+void weft_pace_size(weft_stream_t *stream)
+{
+    const weft_course_t *course = stream->course;
+    size_t narrowest = LARGEST_WINDOW;
+    for (int i = 0; i < course->route.length; i++) {
+        weft_lane_t *lane = lane_of(stream, i);
+        if (lane->window == 0) {
+            lane->window = first_window(link_of(stream->net, course->route.arcs[i]));
+        }
+        narrowest = weft_min(narrowest, lane->window);
+    }
+    size_t fragment = SMALLEST_FRAGMENT;
+    while (fragment * 3 <= narrowest) {
+        fragment *= 2;
+    }
+    stream->fragment_bytes = weft_min(fragment, stream->net->config.max_fragment);
+    stream->link_window = narrowest;
+    stream->window = weft_min(narrowest * (size_t) course->hop_count, LARGEST_WINDOW);
+}
+
+static bool fills_share(const weft_stream_t *stream, size_t bytes)
+{
+    return stream->unasked_bytes + bytes >= stream->link_window / ASKS_PER_WINDOW;
+}
+
+bool weft_pace_wants_ack(const weft_stream_t *stream, size_t bytes)
+{
+    return fills_share(stream, bytes) || stream->unasked_count + 1 >= MOST_UNASKED;
+}
+
+bool weft_pace_is_bulk(const weft_stream_t *stream, size_t bytes)
+{
+    return bytes >= SMALLEST_BULK && stream->link_window >= SMALLEST_BULK_WINDOW;
+}
+
+bool weft_pace_admits(weft_stream_t *stream, size_t bytes)
+{
+    /* If the window has shrunk, what is in flight may hold no request for an acknowledgement. */
+    const bool answer_is_coming = stream->in_flight > stream->unasked_bytes;
+    if ((stream->in_flight >= stream->window && answer_is_coming) ||
+        stream->sequence - stream->acknowledged >= MOST_IN_FLIGHT) {
+        return false;
+    }
+    weft_net_t *net = stream->net;
+    for (int i = 0; i < stream->course->route.length && fills_share(stream, bytes); i++) {
+        const weft_lane_t *lane = lane_of(stream, i);
+        if (lane->charged >= lane->window) {
+            if (net->lapse_ns == 0) {
+                net->lapse_ns = net->config.clock() + SHORTEST_LAPSE_NS / 2;
+            }
+            return false;
+        }
+    }
+    return true;
+}
+
+void weft_pace_sent(weft_stream_t *stream, weft_parcel_t *parcel)
+{
+    stream->in_flight += parcel->bytes;
+    stream->unasked_bytes += parcel->bytes;
+    stream->unasked_count++;
+    if (!parcel->wants_ack) {
+        return;
+    }
+    /* A relayed fragment spends only part of its round trip on each link. */
+    parcel->charge = stream->unasked_bytes / (size_t) stream->course->hop_count;
+    parcel->sent_ns = stream->net->config.clock();
+    stream->unasked_bytes = 0;
+    stream->unasked_count = 0;
+    if (stream->charged == 0) {
+        stream->moved_ns = parcel->sent_ns;
+    }
+    stream->charged += parcel->charge;
+    for (int i = 0; i < stream->course->route.length; i++) {
+        lane_of(stream, i)->charged += parcel->charge;
+    }
+}
+
+static void refund(weft_stream_t *stream, size_t charge)
+{
+    stream->charged -= charge;
+    for (int i = 0; i < stream->course->route.length; i++) {
+        lane_of(stream, i)->charged -= charge;
+    }
+}
+
+/* Widens while round trips show no queue. Narrows only on a run of slow ones, since a single one
+ * is as likely to be a late peer. */
+static void adapt(weft_lane_t *lane, uint64_t trip_ns)
+{
+    if (lane->least_trip_ns == 0 || trip_ns < lane->least_trip_ns) {
+        lane->least_trip_ns = trip_ns;
+    }
+    const uint64_t queued_ns = trip_ns - lane->least_trip_ns;
+    lane->slow_trips = queued_ns > 2 * QUEUE_NS ? lane->slow_trips + 1 : 0;
+    if (lane->slow_trips == SLOW_TRIPS_TO_SHRINK) {
+        lane->slow_trips = 0;
+        lane->window = weft_max(lane->window - lane->window / 4, SMALLEST_GUESS);
+    } else if (trip_ns < QUEUE_NS / 2 || queued_ns < lane->least_trip_ns / 4) {
+        lane->window = weft_min(lane->window + lane->window / 8, LARGEST_WINDOW);
+    }
+}
+
+static uint64_t lapse_time(const weft_net_t *net)
+{
+    return weft_min(weft_max(TRIPS_TO_LAPSE * net->trip_ns, SHORTEST_LAPSE_NS), LONGEST_LAPSE_NS);
+}
+
+static void measure(weft_stream_t *stream, uint64_t sent_ns)
+{
+    weft_net_t *net = stream->net;
+    stream->moved_ns = net->config.clock();
+    const uint64_t trip_ns = stream->moved_ns - sent_ns;
+    net->trip_ns = (7 * net->trip_ns + weft_min(trip_ns, lapse_time(net))) / 8;
+    const weft_course_t *course = stream->course;
+    for (int i = 0; i < course->route.length; i++) {
+        if (link_of(net, course->route.arcs[i])->bits_per_second == 0) {
+            adapt(lane_of(stream, i), trip_ns / (uint64_t) course->hop_count);
+        }
+    }
+    weft_pace_size(stream);
+}
+
+void weft_pace_acknowledged(weft_stream_t *stream, const weft_parcel_t *parcel)
+{
+    stream->in_flight -= parcel->bytes;
+    if (stream->sequence - parcel->sequence <= (uint32_t) stream->unasked_count) {
+        stream->unasked_bytes -= parcel->bytes;
+        stream->unasked_count--;
+    }
+    refund(stream, parcel->charge);
+    if (parcel->sent_ns != 0) {
+        measure(stream, parcel->sent_ns);
+    }
+}
+
+void weft_pace_discharge(weft_stream_t *stream)
+{
+    refund(stream, stream->charged);
+    for (weft_parcel_t *parcel = stream->oldest; parcel != NULL; parcel = parcel->next) {
+        parcel->charge = 0;
+    }
+}
+
+void weft_pace_lapse(weft_net_t *net, uint64_t now_ns)
+{
+    net->lapse_ns = 0;
+    net->events++; /* so that a client that was refused asks again */
+    for (weft_stream_t *stream = net->streams; stream != NULL; stream = stream->next) {
+        if (stream->charged > 0 && now_ns > stream->moved_ns + lapse_time(net)) {
+            weft_pace_discharge(stream);
+        }
+    }
+}

@@ -1,0 +1,104 @@
+/* Packets: from the net into a port, and back. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "weft/net/state.h"
+
+weft_packet_t *weft_packet_create(weft_net_t *net, weft_hop_t *hop, weft_parcel_t *parcel)
+{
+    weft_packet_t *packet = net->free_packets;
+    if (packet != NULL) {
+        net->free_packets = packet->next;
+    } else {
+        packet = malloc(sizeof *packet);
+        if (packet == NULL) {
+            return NULL;
+        }
+        packet->older = net->packets;
+        net->packets = packet;
+    }
+    packet->next = NULL;
+    packet->hop = hop;
+    packet->parcel = parcel;
+    packet->payload = NULL;
+    if (parcel != NULL) {
+        parcel->references++;
+        parcel->sends++;
+        packet->payload = parcel->data;
+    }
+    return packet;
+}
+
+void weft_packet_address(const weft_net_t *net, weft_packet_t *packet, weft_frame_kind_t kind,
+                         int destination, const weft_route_t *route)
+{
+    const int arc_count = net->config.steerable ? route->length : 0;
+    weft_frame_t *frame = &packet->frame;
+    memset(frame, 0, weft_frame_header_bytes(arc_count));
+    frame->key = net->config.members.key;
+    frame->kind = (uint8_t) kind;
+    frame->arc_count = (uint8_t) arc_count;
+    frame->source = net->config.members.rank;
+    frame->destination = destination;
+    frame->bytes = packet->parcel != NULL ? (uint32_t) packet->parcel->bytes : 0;
+    for (int i = 0; i < arc_count; i++) {
+        frame->arcs[i] = route->arcs[i];
+    }
+}
+
+static void recycle(weft_net_t *net, weft_packet_t *packet)
+{
+    if (packet->parcel != NULL) {
+        packet->parcel->sends--;
+        weft_parcel_release(&net->pool, packet->parcel);
+        packet->parcel = NULL;
+    }
+    packet->next = net->free_packets;
+    net->free_packets = packet;
+}
+
+weft_status_t weft_packet_send(weft_net_t *net, weft_packet_t *packet)
+{
+    weft_hop_t *hop = packet->hop;
+    weft_frame_t *frame = &packet->frame;
+    frame->arcs_done = (uint8_t) (frame->arcs_done + hop->route.length);
+    if (hop->asked == 0 && (frame->kind == WEFT_FRAME_DATA || frame->kind == WEFT_FRAME_PROBE)) {
+        hop->asked = net->moment;
+    }
+    weft_net_wind(net);
+    const weft_status_t status =
+        hop->port != NULL ? hop->port->ops->send(hop->port, hop->to, packet) : WEFT_UNREACHABLE;
+    if (status == WEFT_PENDING) {
+        hop->pending++;
+        net->pending++;
+    } else {
+        recycle(net, packet);
+    }
+    return status;
+}
+
+void weft_net_sent(weft_net_t *net, weft_packet_t *packet, weft_status_t status)
+{
+    weft_stream_t *lender = packet->parcel != NULL ? packet->parcel->lender : NULL;
+    const int destination = packet->frame.destination;
+    packet->hop->pending--;
+    net->pending--;
+    net->events++;
+    recycle(net, packet);
+    if (lender != NULL) {
+        weft_stream_release(lender);
+    }
+    if (status != WEFT_OK && !net->config.steerable) {
+        weft_reinject_give_up(net, destination, "Open MPI's transport failed");
+    }
+}
+
+void weft_packets_destroy(weft_net_t *net)
+{
+    while (net->packets != NULL) {
+        weft_packet_t *packet = net->packets;
+        net->packets = packet->older;
+        weft_parcel_release(&net->pool, packet->parcel);
+        free(packet);
+    }
+}

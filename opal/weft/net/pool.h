@@ -1,0 +1,74 @@
+/* Parcels, which are payloads with a reference count, and the memory for their copies. */
+#ifndef WEFT_NET_POOL_H
+#define WEFT_NET_POOL_H
+
+#include "weft/net/frame.h"
+
+/* Each use of memory has a budget of its own, so that none can starve another. */
+typedef enum weft_budget {
+    WEFT_BUDGET_RETAINED, /* sent, and kept until acknowledged */
+    WEFT_BUDGET_RELAYED,
+    WEFT_BUDGET_EARLY, /* arrived before an earlier fragment */
+    WEFT_BUDGET_NEWS,  /* link states */
+    WEFT_BUDGET_COUNT
+} weft_budget_t;
+
+typedef struct weft_parcel {
+    struct weft_parcel *next;
+    int references;
+    weft_budget_t budget;
+    size_t cost; /* to its budget */
+    void *copy;
+    const void *data;
+    size_t bytes;
+    weft_label_t label;
+    uint32_t sequence;
+
+    /* The rest is for a fragment at its source. */
+    weft_traffic_t traffic;
+    int sends;     /* packets of it that ports hold */
+    bool borrowed; /* `data` is the client's, and is needed until the acknowledgement */
+    bool wants_ack;
+    bool waiting;          /* has yet to leave on the stream's present route */
+    bool left;             /* has left on some route */
+    bool flushed;          /* may be reinjected, whatever its class */
+    size_t charge;         /* on each link of the route */
+    uint64_t sent_ns;      /* if it can measure a round trip */
+    weft_stream_t *lender; /* until it is released to the client */
+    struct weft_parcel *next_lent;
+    void *token;
+} weft_parcel_t;
+
+/* All zero is a pool with no arena and no limits. */
+typedef struct weft_pool {
+    char *arena; /* slots for the large copies that ports send from */
+    size_t arena_bytes;
+    size_t arena_touched;
+    void *free_slots;
+    weft_parcel_t *free_parcels;
+    size_t used[WEFT_BUDGET_COUNT];
+} weft_pool_t;
+
+/* Reserves the arena, and puts the budgets in force. */
+weft_status_t weft_pool_limit(weft_pool_t *pool);
+
+/* Every parcel must have been released. */
+void weft_pool_clear(weft_pool_t *pool);
+
+/* Whether more than half of a budget is spent. */
+bool weft_pool_is_low(const weft_pool_t *pool, weft_budget_t budget);
+
+/* A parcel that points to `data`, with one reference; or NULL when out of memory. */
+weft_parcel_t *weft_parcel_create(weft_pool_t *pool, const void *data, size_t bytes);
+
+/* A parcel with an aligned copy of `data`. WEFT_AGAIN if the budget is spent. */
+weft_status_t weft_parcel_copy(weft_pool_t *pool, weft_budget_t budget, const void *data,
+                               size_t bytes, weft_parcel_t **created);
+
+/* Accepts NULL. */
+void weft_parcel_release(weft_pool_t *pool, weft_parcel_t *parcel);
+
+/* Releases `first` and the parcels that follow it. */
+void weft_parcels_release(weft_pool_t *pool, weft_parcel_t *first);
+
+#endif

@@ -1,0 +1,85 @@
+/* A port carries frames to other processes' ports. A net is built over any set of them.
+ * Threading: only the thread that is driving the port's net calls it. Nothing here waits. */
+#ifndef WEFT_NET_PORT_H
+#define WEFT_NET_PORT_H
+
+#include "weft/net/frame.h"
+
+typedef struct weft_port weft_port_t;
+
+typedef struct weft_address {
+    int rank;
+    int port; /* among that rank's ports */
+} weft_address_t;
+
+/* A frame on its way into a port. */
+typedef struct weft_packet {
+    struct weft_packet *older; /* this and the next three are the net's own */
+    struct weft_packet *next;
+    struct weft_hop *hop;
+    struct weft_parcel *parcel;
+    const void *payload;
+    weft_frame_t frame;
+} weft_packet_t;
+
+typedef struct weft_port_ops {
+    /* WEFT_OK: the port has done with the packet. WEFT_PENDING: it will call weft_net_sent from
+     * `progress`. Anything else: the frame is lost. */
+    weft_status_t (*send)(weft_port_t *port, weft_address_t to, weft_packet_t *packet);
+    /* Returns the number of events. */
+    int (*progress)(weft_port_t *port);
+    /* Ends the port's use of every packet, without calling the net, and frees the port. */
+    void (*destroy)(weft_port_t *port);
+
+    /* The rest are needed only in a steerable net. */
+
+    /* Gives up the connection to `to`. Its pending packets come back soon, whatever the wire does,
+     * and the next send makes a new one. */
+    void (*reset)(weft_port_t *port, weft_address_t to);
+    /* False if there is work now. Otherwise work will make `descriptor` readable. */
+    bool (*arm)(weft_port_t *port);
+    /* Says once where the net keeps its copies of payloads, so that a device can register it. */
+    void (*expose)(weft_port_t *port, void *memory, size_t bytes);
+} weft_port_ops_t;
+
+struct weft_port {
+    const weft_port_ops_t *ops;
+    weft_net_t *net; /* set by weft_net_create */
+    int descriptor;  /* or -1 */
+};
+
+/* Settings that may change at any time. Timeouts are in milliseconds. */
+typedef struct weft_net_controls {
+    const volatile int *reinject; /* a bit for each weft_traffic_t */
+    const volatile int *reroute_timeout;
+    const volatile int *drop_timeout;
+    const volatile int *partition_timeout; /* 0 for never */
+} weft_net_controls_t;
+
+typedef struct weft_net_config {
+    weft_members_t members;
+    /* If set, frames follow their routes, and may be lost, repeated or late. If not, there is one
+     * port, which reaches every rank and loses nothing; it copies a payload before `send` returns,
+     * and only the application's threads may drive it. */
+    bool steerable;
+    int port_count;
+    weft_port_t *const *ports;
+    /* If steerable: which of `rank`'s ports `arc` leaves through, or -1 if it has no such port. */
+    int (*port_of)(void *context, int rank, weft_arc_t arc);
+    void *context;
+    size_t max_fragment; /* from 256 to WEFT_MAX_PAYLOAD */
+    weft_net_controls_t controls;
+    uint64_t (*clock)(void); /* nanoseconds */
+    void (*log)(const char *format, ...) __attribute__((format(printf, 1, 2)));
+} weft_net_config_t;
+
+/* Copies `config` and borrows what it points to. On success the net owns the ports. */
+weft_status_t weft_net_create(const weft_net_config_t *config, weft_net_t **created);
+
+/* For ports, from `progress`. The bytes are valid during the call, at any alignment. Neither of
+ * these calls a port. */
+void weft_net_received(weft_net_t *net, const void *header, size_t header_bytes,
+                       const void *payload, size_t bytes);
+void weft_net_sent(weft_net_t *net, weft_packet_t *packet, weft_status_t status);
+
+#endif

@@ -1,0 +1,268 @@
+/* The sending end of a stream. */
+#include <stdlib.h>
+
+#include "weft/base/array.h"
+#include "weft/net/state.h"
+
+static weft_status_t open_stream(weft_net_t *net, int rank, const weft_route_t *route,
+                                 weft_stream_t **opened)
+{
+    weft_peer_t *peer = net->peers[rank];
+    weft_stream_t **streams =
+        weft_array_grow(peer->streams, (size_t) peer->stream_count, sizeof *streams);
+    if (streams == NULL) {
+        return WEFT_NO_MEMORY;
+    }
+    peer->streams = streams;
+    weft_stream_t *stream = calloc(1, sizeof *stream);
+    if (stream == NULL || weft_course_set(net, &stream->preferred, rank, route) != WEFT_OK) {
+        free(stream);
+        return WEFT_NO_MEMORY;
+    }
+    stream->net = net;
+    stream->peer = rank;
+    stream->id = (uint16_t) peer->stream_count;
+    stream->sequence = weft_first_sequence(net);
+    stream->acknowledged = stream->sequence;
+    stream->transaction = (uint16_t) stream->sequence;
+    weft_stream_follow(stream, &stream->preferred);
+    stream->next = net->streams;
+    net->streams = stream;
+    peer->streams[peer->stream_count++] = stream;
+    net->counters[WEFT_NET_STREAMS]++;
+    *opened = stream;
+    return WEFT_OK;
+}
+
+static weft_stream_t *find_stream(const weft_peer_t *peer, const weft_route_t *route)
+{
+    for (int i = 0; i < peer->stream_count; i++) {
+        if (weft_route_equals(&peer->streams[i]->preferred.route, route)) {
+            return peer->streams[i];
+        }
+    }
+    return NULL;
+}
+
+static weft_status_t open_shortest(weft_net_t *net, int rank)
+{
+    weft_peer_t *peer = net->peers[rank];
+    weft_route_t route;
+    const weft_status_t status = weft_net_route(net, rank, &(weft_link_set_t){0}, &route);
+    if (status != WEFT_OK && net->config.steerable) {
+        return status;
+    }
+    peer->shortest = find_stream(peer, &route);
+    return peer->shortest != NULL ? WEFT_OK : open_stream(net, rank, &route, &peer->shortest);
+}
+
+weft_status_t weft_net_stream(weft_net_t *net, int peer, const weft_route_t *route,
+                              weft_stream_t **stream)
+{
+    weft_peer_t *known = weft_net_peer(net, peer);
+    if (known == NULL) {
+        return WEFT_NO_MEMORY;
+    }
+    if (route != NULL && route->length > 0 && route->length <= WEFT_MAX_ROUTE) {
+        *stream = find_stream(known, route);
+        if (*stream != NULL) {
+            return WEFT_OK;
+        }
+        if (known->stream_count < WEFT_MAX_STREAMS - 1) { /* the last is kept for the shortest */
+            return open_stream(net, peer, route, stream);
+        }
+    }
+    const weft_status_t status = known->shortest == NULL ? open_shortest(net, peer) : WEFT_OK;
+    *stream = known->shortest;
+    return status;
+}
+
+void weft_stream_follow(weft_stream_t *stream, const weft_course_t *course)
+{
+    stream->course = course;
+    stream->transaction++;
+    weft_pace_size(stream);
+    for (int i = 0; i < course->route.length; i++) {
+        stream->net->links[course->route.arcs[i] / 2].counters.streams++;
+    }
+}
+
+size_t weft_stream_fragment_bytes(const weft_stream_t *stream)
+{
+    return stream->fragment_bytes;
+}
+
+weft_status_t weft_stream_transmit(weft_stream_t *stream, weft_parcel_t *parcel)
+{
+    weft_net_t *net = stream->net;
+    const weft_route_t *route = &stream->course->route;
+    weft_packet_t *packet = weft_packet_create(net, stream->course->first, parcel);
+    if (packet == NULL) {
+        return WEFT_NO_MEMORY;
+    }
+    weft_packet_address(net, packet, WEFT_FRAME_DATA, stream->peer, route);
+    weft_frame_t *frame = &packet->frame;
+    frame->flags = parcel->wants_ack ? WEFT_FRAME_WANTS_ACK : 0;
+    frame->stream = stream->id;
+    frame->transaction = stream->transaction;
+    frame->sequence = parcel->sequence;
+    frame->label = parcel->label;
+    weft_inbox_piggyback(net, frame);
+    const weft_status_t status = weft_packet_send(net, packet);
+    if (status != WEFT_OK && status != WEFT_PENDING) {
+        return status;
+    }
+    for (int i = 0; i < route->length; i++) {
+        net->links[route->arcs[i] / 2].counters.bytes[route->arcs[i] % 2] += parcel->bytes;
+    }
+    net->counters[WEFT_NET_REINJECTIONS] += parcel->left;
+    parcel->waiting = false;
+    parcel->left = true;
+    return WEFT_OK;
+}
+
+/* Where frames can be lost, the bytes must outlive the call: in a copy, or borrowed. */
+static weft_status_t wrap(weft_stream_t *stream, const weft_fragment_t *fragment,
+                          weft_parcel_t **wrapped)
+{
+    weft_net_t *net = stream->net;
+    const bool kept = net->config.steerable && fragment->bytes > 0;
+    weft_parcel_t *parcel = NULL;
+    if (kept && !weft_pace_is_bulk(stream, fragment->bytes)) {
+        const weft_status_t status = weft_parcel_copy(&net->pool, WEFT_BUDGET_RETAINED,
+                                                      fragment->data, fragment->bytes, &parcel);
+        if (status != WEFT_OK) {
+            return status;
+        }
+        parcel->wants_ack = weft_pool_is_low(&net->pool, WEFT_BUDGET_RETAINED);
+    } else {
+        parcel = weft_parcel_create(&net->pool, fragment->data, fragment->bytes);
+        if (parcel == NULL) {
+            return WEFT_NO_MEMORY;
+        }
+        parcel->borrowed = kept;
+        parcel->wants_ack = kept;
+    }
+    parcel->label = fragment->label;
+    parcel->sequence = stream->sequence;
+    parcel->traffic = fragment->traffic;
+    parcel->token = fragment->token;
+    parcel->waiting = true;
+    parcel->wants_ack |= net->draining || weft_pace_wants_ack(stream, fragment->bytes);
+    *wrapped = parcel;
+    return WEFT_OK;
+}
+
+static void enqueue(weft_stream_t *stream, weft_parcel_t *parcel)
+{
+    weft_net_t *net = stream->net;
+    if (stream->oldest == NULL) {
+        stream->oldest = parcel;
+        stream->progressed = net->moment;
+        stream->resent = net->moment;
+        weft_net_wind(net);
+    } else {
+        stream->newest->next = parcel;
+    }
+    stream->newest = parcel;
+    stream->sequence++;
+    weft_pace_sent(stream, parcel);
+    net->counters[WEFT_NET_FRAGMENTS_SENT]++;
+    net->counters[WEFT_NET_BYTES_SENT] += parcel->bytes;
+}
+
+/* A steerable net has a thread to finish its sends; any other needs the client to stay. */
+static bool needs_client(const weft_stream_t *stream, const weft_parcel_t *parcel)
+{
+    if (parcel->borrowed) {
+        return parcel->sends > 0 || !weft_precedes(parcel->sequence, stream->acknowledged);
+    }
+    return parcel->sends > 0 && !stream->net->config.steerable;
+}
+
+static void lend(weft_stream_t *stream, weft_parcel_t *parcel)
+{
+    parcel->references++;
+    parcel->lender = stream;
+    *(stream->oldest_lent == NULL ? &stream->oldest_lent : &stream->newest_lent->next_lent) =
+        parcel;
+    stream->newest_lent = parcel;
+}
+
+weft_status_t weft_stream_send(weft_stream_t *stream, const weft_fragment_t *fragment)
+{
+    weft_net_t *net = stream->net;
+    if (net->peers[stream->peer]->unreachable) {
+        return WEFT_UNREACHABLE;
+    }
+    if (fragment->bytes > net->config.max_fragment) {
+        return WEFT_BAD_INPUT;
+    }
+    if (stream->generation != net->generation) {
+        weft_reinject_steer(stream);
+    }
+    if (!fragment->urgent && !weft_pace_admits(stream, fragment->bytes)) {
+        return WEFT_AGAIN;
+    }
+    weft_parcel_t *parcel = NULL;
+    weft_status_t status = wrap(stream, fragment, &parcel);
+    if (status != WEFT_OK) {
+        return status;
+    }
+    status = weft_reinject_allows(stream, parcel) ? weft_stream_transmit(stream, parcel) : WEFT_OK;
+    if (status != WEFT_OK && !net->config.steerable) {
+        weft_parcel_release(&net->pool, parcel);
+        return status;
+    }
+    enqueue(stream, parcel);
+    if (needs_client(stream, parcel) || (stream->oldest_lent != NULL && !fragment->urgent)) {
+        lend(stream, parcel);
+        return WEFT_PENDING;
+    }
+    return WEFT_OK;
+}
+
+void weft_stream_release(weft_stream_t *stream)
+{
+    weft_net_t *net = stream->net;
+    while (stream->oldest_lent != NULL && !needs_client(stream, stream->oldest_lent)) {
+        weft_parcel_t *parcel = stream->oldest_lent;
+        stream->oldest_lent = parcel->next_lent;
+        parcel->lender = NULL;
+        net->client.released(net->client.context, parcel->token, parcel->bytes);
+        weft_parcel_release(&net->pool, parcel);
+    }
+}
+
+void weft_stream_acknowledge(weft_stream_t *stream, uint32_t sequence)
+{
+    if (!weft_precedes(stream->acknowledged, sequence) ||
+        weft_precedes(stream->sequence, sequence)) {
+        return;
+    }
+    while (stream->oldest != NULL && weft_precedes(stream->oldest->sequence, sequence)) {
+        weft_parcel_t *parcel = stream->oldest;
+        stream->oldest = parcel->next;
+        weft_pace_acknowledged(stream, parcel);
+        weft_parcel_release(&stream->net->pool, parcel);
+    }
+    stream->acknowledged = sequence;
+    stream->progressed = stream->net->moment;
+    stream->resent = stream->net->moment;
+    stream->resends = 0;
+    weft_stream_release(stream);
+}
+
+void weft_stream_destroy(weft_stream_t *stream)
+{
+    weft_pool_t *pool = &stream->net->pool;
+    while (stream->oldest_lent != NULL) {
+        weft_parcel_t *parcel = stream->oldest_lent;
+        stream->oldest_lent = parcel->next_lent;
+        weft_parcel_release(pool, parcel);
+    }
+    weft_parcels_release(pool, stream->oldest);
+    weft_course_clear(&stream->preferred);
+    weft_course_clear(&stream->detour);
+    free(stream);
+}

@@ -1,0 +1,28 @@
+/* Stands in for the UCX ports in a build that has no UCX headers. */
+#include "weft/net/ucx.h"
+
+weft_status_t weft_ucx_load(weft_error_t *error)
+{
+    return weft_error_set(error, WEFT_UNAVAILABLE, "Weft was built without UCX's headers");
+}
+
+const char *weft_ucx_version(void)
+{
+    return "none";
+}
+
+weft_status_t weft_ucx_open(const char *device, const weft_ucx_directory_t *directory,
+                            struct weft_port **opened, weft_error_t *error)
+{
+    (void) device;
+    (void) directory;
+    (void) opened;
+    return weft_ucx_load(error);
+}
+
+const void *weft_ucx_address(const struct weft_port *port, size_t *bytes)
+{
+    (void) port;
+    *bytes = 0;
+    return NULL;
+}
