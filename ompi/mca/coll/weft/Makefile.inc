@@ -44,7 +44,12 @@ mca_coll_weft_la_SOURCES = \
 	%D%/ops.h \
 	%D%/params.c \
 	%D%/params.h \
+	%D%/path.c \
 	%D%/path.h \
+	%D%/path_pml.c \
+	%D%/path_pml.h \
+	%D%/path_ucx.c \
+	%D%/path_ucx.h \
 	%D%/policy.c \
 	%D%/policy.h \
 	%D%/progress.c \
