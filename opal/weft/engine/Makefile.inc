@@ -16,3 +16,13 @@ libweft_la_SOURCES += \
 	%D%/straight.c \
 	%D%/task.c \
 	%D%/transport.c
+
+engine_tests = test/unit/engine/runs test/unit/engine/threads
+engine_world = test/unit/engine/world.c test/unit/engine/world.h
+check_PROGRAMS += $(engine_tests)
+TESTS += $(engine_tests)
+test_unit_engine_runs_SOURCES = test/unit/engine/runs.c $(engine_world)
+test_unit_engine_threads_SOURCES = test/unit/engine/threads.c $(engine_world)
+
+noinst_PROGRAMS += bench/contention
+bench_contention_LDADD = libweft.la

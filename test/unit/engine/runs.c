@@ -1,0 +1,235 @@
+/* Real plans on real data, with the ranks' engines taking turns at random. */
+#include "world.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <cmocka.h>
+
+enum { MAX_TURNS = 5000000, CALLS = 4 };
+
+static bool all_finished(const trial_t *trials, int count)
+{
+    for (int i = 0; i < count; i++) {
+        if (trials[i].status == WEFT_PENDING) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static void drive(world_t *world, const trial_t *trials, int count)
+{
+    for (int turn = 0; !all_finished(trials, count); turn++) {
+        assert_true(turn < MAX_TURNS);
+        weft_engine_progress(world->engines[draw((uint64_t) world->size)]);
+    }
+}
+
+static void start(world_t *world, trial_t *trial)
+{
+    weft_engine_start(world->engines[trial->party.rank], &trial->run);
+}
+
+static void destroy_all(world_t *world, trial_t *trials, int count)
+{
+    world_destroy(world);
+    for (int i = 0; i < count; i++) {
+        trial_destroy(&trials[i]);
+    }
+}
+
+static void calls_that_start_in_any_order_are_right(void **state)
+{
+    (void) state;
+    for (uint64_t number = 0; number < 60; number++) {
+        seed(number);
+        const int size = 2 + (int) draw(MAX_RANKS - 1);
+        world_t world;
+        world_create(&world, size, 1 + (int) draw((uint64_t) size), 2048U << draw(7), false);
+
+        trial_t trials[CALLS * MAX_RANKS];
+        const int count = CALLS * size;
+        for (int call = 0; call < CALLS; call++) {
+            const weft_collective_t collective = draw(2) == 0 ? WEFT_BCAST : WEFT_ALLREDUCE;
+            const size_t elements = 1 + draw(1U << draw(20));
+            for (int rank = 0; rank < size; rank++) {
+                trial_create(&trials[call * size + rank], &world, rank, collective, elements, 1,
+                             (uint32_t) call);
+            }
+        }
+        bool started[CALLS * MAX_RANKS] = {false};
+        for (int left = count; left > 0;) {
+            const size_t next = draw((uint64_t) count);
+            if (!started[next] && draw(20) == 0) {
+                start(&world, &trials[next]);
+                started[next] = true;
+                left--;
+            }
+            weft_engine_progress(world.engines[draw((uint64_t) size)]);
+        }
+        drive(&world, trials, count);
+        for (int i = 0; i < count; i++) {
+            trial_check(&trials[i]);
+        }
+        destroy_all(&world, trials, count);
+    }
+}
+
+static void a_call_that_has_not_started_starves_no_other(void **state)
+{
+    (void) state;
+    for (int hosts = 1; hosts <= 2; hosts++) {
+        world_t world;
+        world_create(&world, 2, hosts, 4096, false);
+        trial_t trials[4];
+        for (int rank = 0; rank < 2; rank++) {
+            trial_create(&trials[rank], &world, rank, WEFT_ALLREDUCE, 100000, 1, 0);
+            trial_create(&trials[2 + rank], &world, rank, WEFT_BCAST, 4000000, 2, 0);
+        }
+        start(&world, &trials[2]);
+        start(&world, &trials[0]);
+        start(&world, &trials[1]);
+        drive(&world, trials, 2);
+        assert_int_equal(trials[2].status, WEFT_PENDING);
+        assert_true(world_net_bytes(&world) < 2 << 20); /* the bcast's bulk has not moved */
+
+        start(&world, &trials[3]);
+        drive(&world, trials, 4);
+        for (int i = 0; i < 4; i++) {
+            trial_check(&trials[i]);
+        }
+        destroy_all(&world, trials, 4);
+    }
+}
+
+static void a_sender_cannot_run_far_ahead_of_a_stalled_receiver(void **state)
+{
+    (void) state;
+    world_t world;
+    world_create(&world, 2, 2, 4096, false);
+    trial_t trial;
+    uint32_t call = 0;
+    for (bool stopped = false; !stopped; call++) {
+        assert_true(world_net_bytes(&world) < 5 << 20);
+        trial_create(&trial, &world, 0, WEFT_BCAST, 1000, 1, call);
+        start(&world, &trial);
+        for (int turn = 0; turn < 1000 && trial.status == WEFT_PENDING; turn++) {
+            weft_engine_progress(world.engines[turn % 2]);
+        }
+        stopped = trial.status == WEFT_PENDING;
+        if (!stopped) {
+            trial_destroy(&trial);
+        }
+    }
+
+    for (uint32_t late = 0; late < call; late++) {
+        trial_t receiver;
+        trial_create(&receiver, &world, 1, WEFT_BCAST, 1000, 1, late);
+        start(&world, &receiver);
+        drive(&world, &receiver, 1);
+        trial_check(&receiver);
+        trial_destroy(&receiver);
+    }
+    drive(&world, &trial, 1);
+    destroy_all(&world, &trial, 1);
+}
+
+static void a_mismatch_fails_every_rank_and_later_calls_but_no_other_party(void **state)
+{
+    (void) state;
+    enum { SIZE = 6 };
+    for (int hosts = 1; hosts <= 3; hosts++) {
+        world_t world;
+        world_create(&world, SIZE, hosts, 16384, false);
+        trial_t trials[3 * SIZE];
+        for (int i = 0; i < 3 * SIZE; i++) {
+            trial_create(&trials[i], &world, i % SIZE, WEFT_ALLREDUCE, i == 3 ? 5 : 4,
+                         i < 2 * SIZE ? 1 : 2, i >= SIZE);
+            start(&world, &trials[i]);
+            if (i % SIZE == SIZE - 1) {
+                drive(&world, trials, i + 1);
+            }
+        }
+        for (int i = 0; i < 2 * SIZE; i++) {
+            assert_int_equal(trials[i].status, WEFT_MISMATCH);
+        }
+        for (int i = 2 * SIZE; i < 3 * SIZE; i++) {
+            trial_check(&trials[i]);
+        }
+        destroy_all(&world, trials, 3 * SIZE);
+    }
+}
+
+static void one_rank_losing_a_peer_fails_all_that_wait(void **state)
+{
+    (void) state;
+    enum { SIZE = 6 };
+    world_t world;
+    world_create(&world, SIZE, 3, 16384, false);
+    trial_t trials[SIZE - 1];
+    for (int rank = 0; rank < SIZE - 1; rank++) {
+        trial_create(&trials[rank], &world, rank, WEFT_ALLREDUCE, 300000, 1, 0);
+        start(&world, &trials[rank]);
+    }
+    world_lose(&world, 1, SIZE - 1);
+    drive(&world, trials, SIZE - 1);
+    for (int rank = 0; rank < SIZE - 1; rank++) {
+        assert_int_equal(trials[rank].status, WEFT_UNREACHABLE);
+    }
+    destroy_all(&world, trials, SIZE - 1);
+}
+
+static world_t *idling;
+
+static void drive_everybody(const weft_order_t *order, unsigned spins)
+{
+    (void) order;
+    assert_true(spins < MAX_TURNS);
+    weft_engine_progress(idling->engines[draw((uint64_t) idling->size)]);
+}
+
+static void a_straight_rank_works_with_scheduled_ones(void **state)
+{
+    (void) state;
+    enum { SIZE = 5 };
+    world_t world;
+    world_create(&world, SIZE, 1, 4096, false);
+    idling = &world;
+    for (uint32_t call = 0; call < 200; call++) {
+        trial_t trials[SIZE];
+        const size_t count = 1 + draw(100);
+        trial_t *straight = &trials[call % SIZE];
+        for (int rank = 0; rank < SIZE; rank++) {
+            trial_create(&trials[rank], &world, rank, WEFT_ALLREDUCE, count, 1, call);
+            if (&trials[rank] != straight) {
+                start(&world, &trials[rank]);
+            }
+        }
+        weft_engine_t *engine = world.engines[call % SIZE];
+        assert_true(weft_engine_is_straight(engine, straight->plan, &straight->party));
+        straight->status = weft_engine_run_straight(engine, &straight->run.order, drive_everybody);
+        drive(&world, trials, SIZE);
+        for (int rank = 0; rank < SIZE; rank++) {
+            trial_check(&trials[rank]);
+            trial_destroy(&trials[rank]);
+        }
+    }
+    world_destroy(&world);
+    idling = NULL;
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(calls_that_start_in_any_order_are_right),
+        cmocka_unit_test(a_call_that_has_not_started_starves_no_other),
+        cmocka_unit_test(a_sender_cannot_run_far_ahead_of_a_stalled_receiver),
+        cmocka_unit_test(a_mismatch_fails_every_rank_and_later_calls_but_no_other_party),
+        cmocka_unit_test(one_rank_losing_a_peer_fails_all_that_wait),
+        cmocka_unit_test(a_straight_rank_works_with_scheduled_ones),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,133 @@
+/* The hand-off queue and the progress threads. */
+#include "world.h"
+
+#include <pthread.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include <cmocka.h>
+
+#include "weft/engine/crew.h"
+#include "weft/engine/queue.h"
+
+enum { PRODUCERS = 4, ITEMS = 20000, SIZE = 3, CALLS = 2 * WEFT_QUEUE_SLOTS, PATIENCE_MS = 60000 };
+
+static weft_queue_t queue;
+static char items[PRODUCERS][ITEMS];
+
+static void *produce(void *first)
+{
+    for (char *item = first; item < (char *) first + ITEMS; item++) {
+        while (!weft_queue_push(&queue, item)) {
+            sched_yield();
+        }
+    }
+    return NULL;
+}
+
+static void the_queue_keeps_each_producers_items_in_order(void **state)
+{
+    (void) state;
+    weft_queue_init(&queue);
+    pthread_t threads[PRODUCERS];
+    for (int i = 0; i < PRODUCERS; i++) {
+        assert_int_equal(pthread_create(&threads[i], NULL, produce, items[i]), 0);
+    }
+    size_t seen[PRODUCERS] = {0};
+    for (int left = PRODUCERS * ITEMS; left > 0;) {
+        const char *item = weft_queue_pop(&queue);
+        if (item == NULL) {
+            sched_yield();
+            continue;
+        }
+        const size_t place = (size_t) (item - items[0]);
+        assert_int_equal(place % ITEMS, seen[place / ITEMS]++);
+        left--;
+    }
+    assert_null(weft_queue_pop(&queue));
+    for (int i = 0; i < PRODUCERS; i++) {
+        pthread_join(threads[i], NULL);
+    }
+}
+
+/* Unless the application `drives`, it stays out of the engines. */
+static void await(world_t *world, const trial_t *trial, bool drives)
+{
+    for (int waited = 0; trial->status == WEFT_PENDING; waited++) {
+        assert_true(waited < PATIENCE_MS * (drives ? 1000 : 1));
+        for (int rank = 0; drives && rank < world->size; rank++) {
+            weft_engine_progress(world->engines[rank]);
+        }
+        if (!drives) {
+            usleep(1000);
+        }
+    }
+}
+
+/* Starts more calls than the queue holds, with three threads a rank, and then leaves `remaining`.
+ */
+static void finish_with(int remaining)
+{
+    world_t world;
+    world_create(&world, SIZE, 1, 65536, true);
+    weft_crew_t *crews[SIZE];
+    for (int rank = 0; rank < SIZE; rank++) {
+        const weft_crew_options_t options = {.progress_threads = 3, .polls = 1 + rank};
+        assert_int_equal(weft_crew_start(world.engines[rank], &options, &crews[rank]), 0);
+    }
+    static trial_t trials[CALLS * SIZE];
+    for (int i = 0; i < CALLS * SIZE; i++) {
+        const int call = i / SIZE;
+        trial_create(&trials[i], &world, i % SIZE, WEFT_ALLREDUCE, call % 200 == 0 ? 100000 : 10, 1,
+                     (uint32_t) call);
+    }
+    for (int i = 0; i < CALLS * SIZE; i++) {
+        weft_engine_start(world.engines[i % SIZE], &trials[i].run);
+    }
+    for (int rank = 0; rank < SIZE; rank++) {
+        weft_crew_shrink(crews[rank], remaining);
+    }
+    for (int i = 0; i < CALLS * SIZE; i++) {
+        await(&world, &trials[i], remaining == 0);
+        trial_check(&trials[i]);
+    }
+    for (int rank = 0; rank < SIZE; rank++) {
+        weft_crew_stop(crews[rank]);
+    }
+    world_destroy(&world);
+    for (int i = 0; i < CALLS * SIZE; i++) {
+        trial_destroy(&trials[i]);
+    }
+}
+
+static void threads_finish_calls_without_the_application(void **state)
+{
+    (void) state;
+    finish_with(3);
+}
+
+static void work_passes_to_the_thread_that_is_left(void **state)
+{
+    (void) state;
+    finish_with(1);
+}
+
+static void work_passes_back_to_the_application(void **state)
+{
+    (void) state;
+    finish_with(0);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_queue_keeps_each_producers_items_in_order),
+        cmocka_unit_test(threads_finish_calls_without_the_application),
+        cmocka_unit_test(work_passes_to_the_thread_that_is_left),
+        cmocka_unit_test(work_passes_back_to_the_application),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,105 @@
+/* Segments, and the rings in them. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <cmocka.h>
+
+#include "weft/base/hash.h"
+#include "weft/shm/segment.h"
+
+static const weft_ring_size_t small = {.cells = 8, .bank_bytes = 2048};
+
+static size_t length_of(uint32_t number)
+{
+    return weft_hash(0, number) % (number % 2 == 0 ? 50 : small.bank_bytes / WEFT_RING_PARTS + 1);
+}
+
+static void fragments_keep_their_order_and_bytes_as_the_counts_wrap(void **state)
+{
+    (void) state;
+    weft_segment_t segment;
+    assert_int_equal(weft_segment_create(&segment), WEFT_OK);
+    weft_ring_t reader = weft_segment_ring(&segment, 1, small);
+    weft_ring_t writer;
+    assert_int_equal(weft_segment_attach(segment.address, 1, small, &writer), WEFT_OK);
+
+    const uint32_t late = UINT32_MAX - 4095;
+    reader.cells_used = reader.cells_freed = writer.cells_used = writer.cells_freed = late;
+    reader.bytes_used = reader.bytes_freed = writer.bytes_used = writer.bytes_freed = late;
+    reader.header->cells_read = reader.header->bytes_read = late;
+
+    for (uint32_t sent = 0, taken = 0, turn = 0; taken < 20000; turn++) {
+        const bool has_room = weft_ring_has_room(&writer, length_of(sent));
+        assert_true(has_room || taken < sent);
+        if (has_room && weft_hash(1, turn) % 2 == 0) {
+            memset(weft_ring_payload(&writer, length_of(sent)), (int) sent, length_of(sent));
+            weft_ring_push(&writer, (weft_key_t){.call = sent}, 0, length_of(sent));
+            sent++;
+            continue;
+        }
+        const weft_cell_t *cell = weft_ring_peek(&reader);
+        assert_true((cell != NULL) == (taken < sent));
+        if (cell != NULL) {
+            char expected[2048];
+            memset(expected, (int) taken, sizeof expected);
+            assert_int_equal(cell->key.call, taken);
+            assert_int_equal(cell->bytes, length_of(taken));
+            assert_memory_equal(weft_ring_payload(&reader, cell->bytes), expected, cell->bytes);
+            weft_ring_pop(&reader, length_of(taken++));
+        }
+    }
+    weft_segment_detach(&writer);
+    weft_segment_destroy(&segment);
+}
+
+static void no_cache_line_has_two_writers(void **state)
+{
+    (void) state;
+    assert_int_equal(sizeof(weft_cell_t), WEFT_CACHE_LINE);
+    assert_int_equal(sizeof(weft_ring_header_t) % WEFT_CACHE_LINE, 0);
+    assert_true(offsetof(weft_ring_header_t, cells_read) >= WEFT_CACHE_LINE);
+
+    weft_segment_t segment;
+    assert_int_equal(weft_segment_create(&segment), WEFT_OK);
+    for (int processes = 2; processes <= 200; processes++) {
+        const weft_ring_size_t size = weft_segment_ring_size(processes, processes % 2 == 0);
+        const char *end = segment.memory + 1;
+        for (int writer = 0; writer < processes; writer++) {
+            const char *start = (char *) weft_segment_ring(&segment, writer, size).header;
+            assert_true(size.cells > 0 && start >= end && (uintptr_t) start % WEFT_CACHE_LINE == 0);
+            end = start + weft_ring_bytes(size);
+        }
+        assert_true(end <= segment.memory + WEFT_SEGMENT_BYTES);
+    }
+    weft_segment_destroy(&segment);
+}
+
+static void only_the_right_segment_is_attached(void **state)
+{
+    (void) state;
+    weft_segment_t segment;
+    assert_int_equal(weft_segment_create(&segment), WEFT_OK);
+    weft_segment_address_t wrong[] = {segment.address, segment.address, {0}};
+    wrong[0].cookie++;
+    wrong[1].descriptor = 0;
+    for (size_t i = 0; i < sizeof wrong / sizeof *wrong; i++) {
+        weft_ring_t ring = {0};
+        assert_int_equal(weft_segment_attach(wrong[i], 0, small, &ring), WEFT_UNAVAILABLE);
+        assert_null(ring.header);
+    }
+    assert_int_equal(weft_segment_ring_size(100000, false).cells, 0);
+    weft_segment_destroy(&segment);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(fragments_keep_their_order_and_bytes_as_the_counts_wrap),
+        cmocka_unit_test(no_cache_line_has_two_writers),
+        cmocka_unit_test(only_the_right_segment_is_attached),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
