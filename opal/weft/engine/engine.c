@@ -130,6 +130,9 @@ int weft_engine_pass(weft_engine_t *engine)
         /* Only now is it worth copying fragments that are in the way of others. */
         events = poll_rings(engine, true);
     }
+    if (events == 0 && weft_engine_uses_net(engine) && weft_net_descriptor(engine->net) >= 0) {
+        weft_failures_seek(engine);
+    }
     if (engine->troubled) {
         weft_failures_handle(engine);
     }

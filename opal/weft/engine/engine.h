@@ -41,6 +41,7 @@ typedef struct weft_run {
     weft_node_t node;
     weft_status_t status;
     int unfinished_tasks;
+    bool overdue;
     struct weft_task *tasks; /* followed by the scratch */
     size_t capacity;
 } weft_run_t;

@@ -2,8 +2,11 @@
  * waits for its writer, so each rank that hears of the fault also tells the members on its host. */
 #include <stdlib.h>
 
+#include "weft/base/clock.h"
 #include "weft/base/log.h"
 #include "weft/engine/state.h"
+
+enum { SEEK_INTERVAL_NS = 500 * 1000 * 1000 };
 
 typedef struct failure {
     weft_node_t node;
@@ -136,6 +139,34 @@ static void send_notices(weft_engine_t *engine)
     }
 }
 
+static void call_out_to_peers(weft_engine_t *engine, const weft_run_t *run, uint64_t now)
+{
+    for (int i = 0; i < run->order.plan->step_count; i++) {
+        weft_peer_t *peer = run->tasks[i].peer;
+        if (!weft_node_alone(&run->tasks[i].listener) && peer->to.header == NULL &&
+            peer->called_out != now) {
+            peer->called_out = now;
+            weft_send_control(engine, peer, (weft_key_t){0}, WEFT_GRANT, 0); /* for no flow */
+        }
+    }
+}
+
+void weft_failures_seek(weft_engine_t *engine)
+{
+    const uint64_t now = weft_now_ns();
+    if (now - engine->sought < SEEK_INTERVAL_NS) {
+        return;
+    }
+    engine->sought = now;
+    for (weft_node_t *node = engine->active.next; node != &engine->active; node = node->next) {
+        weft_run_t *run = WEFT_OWNER(node, weft_run_t, node);
+        if (run->overdue) {
+            call_out_to_peers(engine, run, now);
+        }
+        run->overdue = true;
+    }
+}
+
 static bool net_has_let_go(const weft_run_t *run)
 {
     for (int i = 0; i < run->order.plan->step_count; i++) {
@@ -143,7 +174,7 @@ static bool net_has_let_go(const weft_run_t *run)
             return false;
         }
     }
-    return run->engine->net == NULL || weft_net_quiet(run->engine->net);
+    return true;
 }
 
 void weft_failures_handle(weft_engine_t *engine)

@@ -44,6 +44,7 @@ typedef struct weft_peer {
     weft_node_t early;     /* parcels for calls that have not started here */
     weft_node_t polled;    /* in the engine's list while it has a ring and listeners */
     size_t unasked;        /* sent over the net since it last granted anything */
+    uint64_t called_out;   /* when weft_failures_seek last sent it a word */
     bool lost;
 } weft_peer_t;
 
@@ -95,6 +96,7 @@ struct weft_engine {
     bool troubled;        /* some party has failed, or some peer is lost */
     bool news;            /* of trouble, that the active runs have not been told */
     weft_status_t broken; /* fails every party */
+    uint64_t sought;      /* when weft_failures_seek last looked */
     weft_node_t failures;
     weft_node_t notices; /* of failures, still to be sent */
 };
@@ -242,6 +244,10 @@ weft_status_t weft_party_status(weft_engine_t *engine, const weft_party_t *party
 
 /* Ends the runs of failed parties, and sends the notices. Only needed in a troubled engine. */
 void weft_failures_handle(weft_engine_t *engine);
+
+/* The net only notices that a peer is lost while something for it is unacknowledged, so this sends
+ * a word, now and then, to each peer that a run has long been waiting for. */
+void weft_failures_seek(weft_engine_t *engine);
 
 void weft_failures_free(weft_engine_t *engine);
 

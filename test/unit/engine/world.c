@@ -134,12 +134,6 @@ int weft_net_progress(weft_net_t *net)
     return events;
 }
 
-bool weft_net_quiet(const weft_net_t *net)
-{
-    (void) net;
-    return true;
-}
-
 uint64_t weft_net_arm(weft_net_t *net)
 {
     (void) net;

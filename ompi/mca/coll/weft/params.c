@@ -16,9 +16,9 @@ static const weft_params_t defaults = {
     .path = WEFT_PATH_AUTO,
     .progress_polls = 8,
     .reinject = (1 << WEFT_TRAFFIC_COUNT) - 1,
-    .reroute_timeout = 200,
-    .drop_timeout = 600,
-    .partition_timeout = 60000,
+    .reroute_timeout = 250,
+    .drop_timeout = 750,
+    .partition_timeout = 30000,
     .hang_timeout = 600000,
 };
 
