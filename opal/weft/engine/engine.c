@@ -9,7 +9,7 @@
 weft_engine_t *weft_engine_create(int job_size, int job_rank, weft_net_t *net, bool threaded)
 {
     weft_engine_t *engine = aligned_alloc(_Alignof(weft_engine_t), sizeof *engine);
-    weft_peer_t *peers = calloc((size_t) job_size, sizeof *peers);
+    weft_partner_t *peers = calloc((size_t) job_size, sizeof *peers);
     if (engine == NULL || peers == NULL) {
         free(engine);
         free(peers);
@@ -58,7 +58,7 @@ void weft_engine_destroy(weft_engine_t *engine)
         weft_run_abandon(WEFT_OWNER(engine->active.next, weft_run_t, node), WEFT_FAILED);
     }
     for (int rank = 0; rank < engine->job_size; rank++) {
-        weft_parcels_free(&engine->peers[rank].early);
+        weft_stashes_free(&engine->peers[rank].early);
         weft_segment_detach(&engine->peers[rank].to);
     }
     weft_failures_free(engine);
@@ -110,7 +110,7 @@ static int poll_rings(weft_engine_t *engine, bool copy)
     int events = 0;
     for (weft_node_t *node = engine->polled.next, *next; node != &engine->polled; node = next) {
         next = node->next;
-        events += weft_peer_poll(engine, WEFT_OWNER(node, weft_peer_t, polled), copy);
+        events += weft_partner_poll(engine, WEFT_OWNER(node, weft_partner_t, polled), copy);
     }
     return events;
 }

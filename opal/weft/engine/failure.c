@@ -17,7 +17,7 @@ typedef struct failure {
 
 typedef struct notice {
     weft_node_t node;
-    weft_peer_t *peer;
+    weft_partner_t *peer;
     const failure_t *failure;
 } notice_t;
 
@@ -61,7 +61,7 @@ static void tell(weft_engine_t *engine, const weft_party_t *party, failure_t *fa
 {
     failure->passed_on = true;
     for (int i = 0; i < party->size; i++) {
-        weft_peer_t *peer = &engine->peers[party->job_ranks[i]];
+        weft_partner_t *peer = &engine->peers[party->job_ranks[i]];
         if (i == party->rank || peer->lost || (!everybody && peer->to.header == NULL)) {
             continue;
         }
@@ -142,7 +142,7 @@ static void send_notices(weft_engine_t *engine)
 static void call_out_to_peers(weft_engine_t *engine, const weft_run_t *run, uint64_t now)
 {
     for (int i = 0; i < run->order.plan->step_count; i++) {
-        weft_peer_t *peer = run->tasks[i].peer;
+        weft_partner_t *peer = run->tasks[i].peer;
         if (!weft_node_alone(&run->tasks[i].listener) && peer->to.header == NULL &&
             peer->called_out != now) {
             peer->called_out = now;

@@ -1,4 +1,4 @@
-/* The receiving end of a flow: matching, parcels and grants. */
+/* The receiving end of a flow: matching, stashes and grants. */
 #include <stdlib.h>
 
 #include "weft/base/log.h"
@@ -11,7 +11,7 @@ enum {
     WINDOW_BYTES_PER_CALL = 32 << 20,
 };
 
-static weft_task_t *find_listener(const weft_peer_t *peer, weft_key_t key, bool sends)
+static weft_task_t *find_listener(const weft_partner_t *peer, weft_key_t key, bool sends)
 {
     for (weft_node_t *node = peer->listeners.next; node != &peer->listeners; node = node->next) {
         weft_task_t *task = WEFT_OWNER(node, weft_task_t, listener);
@@ -52,19 +52,19 @@ static void use(weft_task_t *task, const char *data, size_t bytes)
 }
 
 /* Returns whether it used anything. */
-static bool use_parcels(weft_task_t *task)
+static bool use_stashes(weft_task_t *task)
 {
     const size_t before = task->done;
-    for (weft_node_t *node; (node = weft_list_pop(&task->parcels)) != NULL;) {
-        weft_parcel_t *parcel = WEFT_OWNER(node, weft_parcel_t, node);
-        const size_t bytes = weft_min(parcel->bytes - parcel->used, usable_bytes(task));
-        use(task, parcel->data + parcel->used, bytes);
-        parcel->used += bytes;
-        if (parcel->used < parcel->bytes) {
-            weft_node_insert_after(&task->parcels, node);
+    for (weft_node_t *node; (node = weft_list_pop(&task->stashes)) != NULL;) {
+        weft_stash_t *stash = WEFT_OWNER(node, weft_stash_t, node);
+        const size_t bytes = weft_min(stash->bytes - stash->used, usable_bytes(task));
+        use(task, stash->data + stash->used, bytes);
+        stash->used += bytes;
+        if (stash->used < stash->bytes) {
+            weft_node_insert_after(&task->stashes, node);
             break;
         }
-        free(parcel);
+        free(stash);
     }
     return task->done != before;
 }
@@ -107,16 +107,16 @@ void weft_receive_begin(weft_task_t *task)
     for (weft_node_t *node = early->next, *next; node != early && !weft_node_alone(&task->listener);
          node = next) {
         next = node->next;
-        weft_parcel_t *parcel = WEFT_OWNER(node, weft_parcel_t, node);
-        if (weft_key_equal(parcel->key, task->key) && admit(task, parcel->bytes, parcel->flags)) {
+        weft_stash_t *stash = WEFT_OWNER(node, weft_stash_t, node);
+        if (weft_key_equal(stash->key, task->key) && admit(task, stash->bytes, stash->flags)) {
             weft_node_remove(node);
-            weft_list_append(&task->parcels, node);
+            weft_list_append(&task->stashes, node);
         }
     }
     weft_task_wake(task);
 }
 
-/* Grants what could be used at once, or else a window's worth of parcels. */
+/* Grants what could be used at once, or else a window's worth of stashes. */
 static weft_status_t grant(weft_task_t *task)
 {
     const size_t total = task->step->bytes;
@@ -139,7 +139,7 @@ static weft_status_t grant(weft_task_t *task)
 
 weft_status_t weft_receive_next(weft_task_t *task)
 {
-    const bool used = use_parcels(task);
+    const bool used = use_stashes(task);
     const weft_status_t status = task->asked ? grant(task) : WEFT_PENDING;
     if (status != WEFT_PENDING || used) {
         return status == WEFT_PENDING ? WEFT_OK : status;
@@ -148,23 +148,23 @@ weft_status_t weft_receive_next(weft_task_t *task)
     return is_anchored(task) && task->run->engine->in_background ? WEFT_AGAIN : WEFT_PENDING;
 }
 
-static void keep(weft_engine_t *engine, weft_node_t *parcels, const weft_arrival_t *arrival,
+static void keep(weft_engine_t *engine, weft_node_t *stashes, const weft_arrival_t *arrival,
                  size_t used)
 {
-    weft_parcel_t *parcel = malloc(sizeof *parcel + arrival->bytes);
-    if (parcel == NULL) {
+    weft_stash_t *stash = malloc(sizeof *stash + arrival->bytes);
+    if (stash == NULL) {
         weft_engine_break(engine, WEFT_NO_MEMORY);
         return;
     }
-    *parcel = (weft_parcel_t){
+    *stash = (weft_stash_t){
         .key = arrival->key, .flags = arrival->flags, .bytes = arrival->bytes, .used = used};
     if (arrival->bytes != 0) {
-        memcpy(parcel->data, arrival->data, arrival->bytes);
+        memcpy(stash->data, arrival->data, arrival->bytes);
     }
-    weft_list_append(parcels, &parcel->node);
+    weft_list_append(stashes, &stash->node);
 }
 
-static bool receive_data(weft_engine_t *engine, weft_peer_t *peer, const weft_arrival_t *arrival,
+static bool receive_data(weft_engine_t *engine, weft_partner_t *peer, const weft_arrival_t *arrival,
                          bool copy)
 {
     weft_task_t *task = find_listener(peer, arrival->key, false);
@@ -174,23 +174,23 @@ static bool receive_data(weft_engine_t *engine, weft_peer_t *peer, const weft_ar
         }
         return copy;
     }
-    use_parcels(task);
+    use_stashes(task);
     const size_t usable =
-        weft_node_alone(&task->parcels) ? weft_min(usable_bytes(task), arrival->bytes) : 0;
+        weft_node_alone(&task->stashes) ? weft_min(usable_bytes(task), arrival->bytes) : 0;
     if (usable < arrival->bytes && !copy) {
         return false;
     }
     if (admit(task, arrival->bytes, arrival->flags)) {
         use(task, arrival->data, usable);
         if (usable < arrival->bytes) {
-            keep(engine, &task->parcels, arrival, usable);
+            keep(engine, &task->stashes, arrival, usable);
         }
         weft_task_wake(task);
     }
     return true;
 }
 
-bool weft_receive(weft_engine_t *engine, weft_peer_t *peer, const weft_arrival_t *arrival,
+bool weft_receive(weft_engine_t *engine, weft_partner_t *peer, const weft_arrival_t *arrival,
                   bool copy)
 {
     if (engine->broken != WEFT_OK) { /* a fragment is missing, so what follows it is useless */
@@ -209,7 +209,7 @@ bool weft_receive(weft_engine_t *engine, weft_peer_t *peer, const weft_arrival_t
     return true;
 }
 
-void *weft_receive_landing(weft_peer_t *peer, weft_key_t key, size_t offset, size_t bytes)
+void *weft_receive_landing(weft_partner_t *peer, weft_key_t key, size_t offset, size_t bytes)
 {
     const weft_task_t *task = find_listener(peer, key, false);
     if (task == NULL || task->step->action != WEFT_RECV || offset < task->moved ||
@@ -220,9 +220,9 @@ void *weft_receive_landing(weft_peer_t *peer, weft_key_t key, size_t offset, siz
     return weft_operand_address(&task->run->order, &task->step->target, offset);
 }
 
-void weft_parcels_free(weft_node_t *parcels)
+void weft_stashes_free(weft_node_t *stashes)
 {
-    for (weft_node_t *node; (node = weft_list_pop(parcels)) != NULL;) {
-        free(WEFT_OWNER(node, weft_parcel_t, node));
+    for (weft_node_t *node; (node = weft_list_pop(stashes)) != NULL;) {
+        free(WEFT_OWNER(node, weft_stash_t, node));
     }
 }

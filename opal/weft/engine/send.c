@@ -33,7 +33,7 @@ void weft_send_begin(weft_task_t *task)
 {
     task->credit = weft_min(eager_bytes(task), task->step->bytes);
     if (!over_ring(task)) {
-        task->peer->unasked += task->credit + sizeof(weft_parcel_t);
+        task->peer->unasked += task->credit + sizeof(weft_stash_t);
     }
     if (task->credit < task->step->bytes) {
         weft_task_listen(task);
@@ -81,7 +81,7 @@ static weft_status_t open_stream(weft_task_t *task)
     }
     const int route = task->step->route;
     return weft_net_stream(
-        engine->net, weft_peer_rank(engine, task->peer),
+        engine->net, weft_partner_rank(engine, task->peer),
         route == WEFT_SHORTEST_ROUTE ? NULL : &task->run->order.plan->routes[route], &task->stream);
 }
 
@@ -175,7 +175,7 @@ void weft_send_released(void *context, void *token, size_t bytes)
     }
 }
 
-weft_status_t weft_send_control(weft_engine_t *engine, weft_peer_t *peer, weft_key_t key,
+weft_status_t weft_send_control(weft_engine_t *engine, weft_partner_t *peer, weft_key_t key,
                                 unsigned flags, uint64_t value)
 {
     if (peer->to.header != NULL) {
@@ -186,7 +186,7 @@ weft_status_t weft_send_control(weft_engine_t *engine, weft_peer_t *peer, weft_k
     }
     weft_stream_t *stream = NULL;
     weft_status_t status =
-        weft_net_stream(engine->net, weft_peer_rank(engine, peer), NULL, &stream);
+        weft_net_stream(engine->net, weft_partner_rank(engine, peer), NULL, &stream);
     if (status == WEFT_OK) {
         status =
             weft_stream_send(stream, &(weft_fragment_t){.label = weft_label_of(key, flags, value),

@@ -28,34 +28,34 @@ typedef struct weft_arrival {
 } weft_arrival_t;
 
 /* A private copy of a fragment that came before it could be used. */
-typedef struct weft_parcel {
+typedef struct weft_stash {
     weft_node_t node;
     weft_key_t key;
     unsigned flags;
     size_t bytes;
     size_t used;
     _Alignas(max_align_t) char data[];
-} weft_parcel_t;
+} weft_stash_t;
 
-typedef struct weft_peer {
+typedef struct weft_partner {
     weft_ring_t from;
     weft_ring_t to;
     weft_node_t listeners; /* tasks that expect fragments or grants from it */
-    weft_node_t early;     /* parcels for calls that have not started here */
+    weft_node_t early;     /* stashes for calls that have not started here */
     weft_node_t polled;    /* in the engine's list while it has a ring and listeners */
     size_t unasked;        /* sent over the net since it last granted anything */
     uint64_t called_out;   /* when weft_failures_seek last sent it a word */
     bool lost;
-} weft_peer_t;
+} weft_partner_t;
 
 /* The state of one step in one run. */
 typedef struct weft_task {
     weft_node_t ready;    /* in the engine's `ready` or `sending` while it may have work */
     weft_node_t listener; /* in its peer's `listeners` */
-    weft_node_t parcels;
+    weft_node_t stashes;
     weft_run_t *run;
     const weft_step_t *step;
-    weft_peer_t *peer;
+    weft_partner_t *peer;
     weft_stream_t *stream; /* of a send over the net */
     weft_key_t key;
     size_t done;
@@ -83,7 +83,7 @@ struct weft_engine {
     int connected;   /* peers whose rings are both mapped here */
     int confirmed;   /* all ranks below this one are known to use them */
     uint64_t passes; /* while some are not */
-    weft_peer_t *peers;
+    weft_partner_t *peers;
     weft_net_t *net;
 
     weft_node_t active;   /* runs */
@@ -111,7 +111,7 @@ static inline bool weft_engine_try_lock(weft_engine_t *engine)
     return free;
 }
 
-static inline bool weft_peer_is_attached(const weft_peer_t *peer)
+static inline bool weft_partner_is_attached(const weft_partner_t *peer)
 {
     return peer->to.header != NULL && peer->from.header != NULL &&
            atomic_load_explicit(&peer->from.header->attached, memory_order_relaxed);
@@ -123,13 +123,13 @@ static inline bool weft_engine_owns_net(const weft_engine_t *engine)
     return !engine->in_background || weft_net_descriptor(engine->net) >= 0;
 }
 
-static inline int weft_peer_rank(const weft_engine_t *engine, const weft_peer_t *peer)
+static inline int weft_partner_rank(const weft_engine_t *engine, const weft_partner_t *peer)
 {
     return (int) (peer - engine->peers);
 }
 
-static inline weft_peer_t *weft_step_peer(const weft_engine_t *engine, const weft_order_t *order,
-                                          const weft_step_t *step)
+static inline weft_partner_t *weft_step_peer(const weft_engine_t *engine, const weft_order_t *order,
+                                             const weft_step_t *step)
 {
     return &engine->peers[order->party->job_ranks[step->peer]];
 }
@@ -189,14 +189,14 @@ void weft_send_granted(weft_task_t *task, size_t credit);
 void weft_send_released(void *context, void *token, size_t bytes);
 
 /* Sends a grant or a failure. */
-weft_status_t weft_send_control(weft_engine_t *engine, weft_peer_t *peer, weft_key_t key,
+weft_status_t weft_send_control(weft_engine_t *engine, weft_partner_t *peer, weft_key_t key,
                                 unsigned flags, uint64_t value);
 
 /* receive.c */
 
 void weft_receive_begin(weft_task_t *task);
 
-/* Uses the task's parcels and sends its grant. Returns as weft_send_next does. */
+/* Uses the task's stashes and sends its grant. Returns as weft_send_next does. */
 weft_status_t weft_receive_next(weft_task_t *task);
 
 /* Whether a fragment fits a flow of `total` bytes of which `arrived` came before. Says why not. */
@@ -205,13 +205,13 @@ bool weft_receive_fits(const weft_order_t *order, const weft_step_t *step, size_
 
 /* Hands a fragment to its task, or keeps a copy. Unless `copy` is set, it may instead return
  * false and do nothing. */
-bool weft_receive(weft_engine_t *engine, weft_peer_t *peer, const weft_arrival_t *arrival,
+bool weft_receive(weft_engine_t *engine, weft_partner_t *peer, const weft_arrival_t *arrival,
                   bool copy);
 
 /* Where a fragment at this offset of its flow could be written now, or NULL. */
-void *weft_receive_landing(weft_peer_t *peer, weft_key_t key, size_t offset, size_t bytes);
+void *weft_receive_landing(weft_partner_t *peer, weft_key_t key, size_t offset, size_t bytes);
 
-void weft_parcels_free(weft_node_t *parcels);
+void weft_stashes_free(weft_node_t *stashes);
 
 /* transport.c */
 
@@ -223,7 +223,7 @@ void weft_task_stop_listening(weft_task_t *task);
 void weft_engine_confirm_rings(weft_engine_t *engine);
 
 /* Takes the oldest fragment from a peer's ring, if there is one and weft_receive accepts it. */
-bool weft_peer_poll(weft_engine_t *engine, weft_peer_t *peer, bool copy);
+bool weft_partner_poll(weft_engine_t *engine, weft_partner_t *peer, bool copy);
 
 weft_label_t weft_label_of(weft_key_t key, unsigned flags, uint64_t value);
 void weft_engine_serve_net(weft_engine_t *engine);

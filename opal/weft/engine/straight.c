@@ -24,8 +24,9 @@ bool weft_engine_is_straight(const weft_engine_t *engine, const weft_plan_t *pla
             return false;
         }
         if (step->action == WEFT_SEND || weft_step_receives(step)) {
-            const weft_peer_t *peer = &engine->peers[party->job_ranks[step->peer]];
-            if (!weft_peer_is_attached(peer) || step->bytes > weft_ring_max_fragment(&peer->to)) {
+            const weft_partner_t *peer = &engine->peers[party->job_ranks[step->peer]];
+            if (!weft_partner_is_attached(peer) ||
+                step->bytes > weft_ring_max_fragment(&peer->to)) {
                 return false;
             }
         }
@@ -52,7 +53,7 @@ static void make_room_for_senders(const walk_t *walk, const weft_step_t *after)
     const weft_plan_t *plan = walk->order->plan;
     for (const weft_step_t *step = after; step < plan->steps + plan->step_count; step++) {
         if (weft_step_receives(step)) {
-            weft_peer_poll(walk->engine, weft_step_peer(walk->engine, walk->order, step), true);
+            weft_partner_poll(walk->engine, weft_step_peer(walk->engine, walk->order, step), true);
         }
     }
 }
@@ -88,13 +89,13 @@ static weft_status_t use(const walk_t *walk, const weft_step_t *step, size_t *ar
     return WEFT_OK;
 }
 
-static weft_parcel_t *take_early(weft_peer_t *peer, weft_key_t key)
+static weft_stash_t *take_early(weft_partner_t *peer, weft_key_t key)
 {
     for (weft_node_t *node = peer->early.next; node != &peer->early; node = node->next) {
-        weft_parcel_t *parcel = WEFT_OWNER(node, weft_parcel_t, node);
-        if (weft_key_equal(parcel->key, key)) {
+        weft_stash_t *stash = WEFT_OWNER(node, weft_stash_t, node);
+        if (weft_key_equal(stash->key, key)) {
             weft_node_remove(node);
-            return parcel;
+            return stash;
         }
     }
     return NULL;
@@ -102,17 +103,17 @@ static weft_parcel_t *take_early(weft_peer_t *peer, weft_key_t key)
 
 static weft_status_t receive(walk_t *walk, const weft_step_t *step)
 {
-    weft_peer_t *peer = weft_step_peer(walk->engine, walk->order, step);
+    weft_partner_t *peer = weft_step_peer(walk->engine, walk->order, step);
     const weft_key_t key = weft_step_key(walk->order, step);
     weft_status_t status = WEFT_OK;
     for (size_t arrived = 0; arrived < step->bytes && status == WEFT_OK;) {
-        weft_parcel_t *parcel = take_early(peer, key);
+        weft_stash_t *stash = take_early(peer, key);
         const weft_cell_t *cell = weft_ring_peek(&peer->from);
-        if (parcel != NULL) {
+        if (stash != NULL) {
             status = use(walk, step, &arrived,
                          &(weft_arrival_t){
-                             .flags = parcel->flags, .data = parcel->data, .bytes = parcel->bytes});
-            free(parcel);
+                             .flags = stash->flags, .data = stash->data, .bytes = stash->bytes});
+            free(stash);
         } else if (cell == NULL) {
             status = pause_walk(walk);
         } else if (weft_key_equal(cell->key, key)) {
@@ -123,7 +124,7 @@ static weft_status_t receive(walk_t *walk, const weft_step_t *step)
                                            .bytes = bytes});
             weft_ring_pop(&peer->from, bytes);
         } else {
-            weft_peer_poll(walk->engine, peer, true);
+            weft_partner_poll(walk->engine, peer, true);
             status = check(walk);
         }
     }

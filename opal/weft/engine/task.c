@@ -52,7 +52,7 @@ static void task_begin(weft_run_t *run, weft_task_t *task, const weft_step_t *st
 {
     weft_node_init(&task->ready);
     weft_node_init(&task->listener);
-    weft_node_init(&task->parcels);
+    weft_node_init(&task->stashes);
     task->run = run;
     task->step = step;
     task->stream = NULL;
@@ -102,7 +102,7 @@ void weft_run_abandon(weft_run_t *run, weft_status_t status)
     for (int i = 0; i < run->order.plan->step_count; i++) {
         weft_node_remove(&run->tasks[i].ready);
         weft_task_stop_listening(&run->tasks[i]);
-        weft_parcels_free(&run->tasks[i].parcels);
+        weft_stashes_free(&run->tasks[i].stashes);
     }
     run->status = status;
     weft_node_remove(&run->node);
@@ -146,7 +146,7 @@ void weft_task_wake(weft_task_t *task)
     weft_engine_t *engine = task->run->engine;
     if (step->action == WEFT_SEND && task->peer->to.header == NULL) {
         queue_for_net(&engine->sending, task);
-    } else if (!weft_step_receives(step) || task->asked || !weft_node_alone(&task->parcels)) {
+    } else if (!weft_step_receives(step) || task->asked || !weft_node_alone(&task->stashes)) {
         weft_list_append(&engine->ready, &task->ready);
     }
 }

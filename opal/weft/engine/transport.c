@@ -10,7 +10,7 @@ void weft_engine_confirm_rings(weft_engine_t *engine)
 {
     while (engine->confirmed < engine->job_size &&
            (engine->confirmed == engine->job_rank ||
-            weft_peer_is_attached(&engine->peers[engine->confirmed]))) {
+            weft_partner_is_attached(&engine->peers[engine->confirmed]))) {
         engine->confirmed++;
     }
     const bool used =
@@ -21,7 +21,7 @@ void weft_engine_confirm_rings(weft_engine_t *engine)
 
 void weft_task_listen(weft_task_t *task)
 {
-    weft_peer_t *peer = task->peer;
+    weft_partner_t *peer = task->peer;
     weft_list_append(&peer->listeners, &task->listener);
     if (peer->from.header != NULL && weft_node_alone(&peer->polled)) {
         weft_list_append(&task->run->engine->polled, &peer->polled);
@@ -39,7 +39,7 @@ void weft_task_stop_listening(weft_task_t *task)
 }
 
 /* Whether the fragment's task can use none of it yet, and no other task listens to the peer. */
-static bool blocks_nobody(const weft_peer_t *peer, const weft_cell_t *cell)
+static bool blocks_nobody(const weft_partner_t *peer, const weft_cell_t *cell)
 {
     const weft_node_t *first = peer->listeners.next;
     if (first == &peer->listeners || first != peer->listeners.previous) {
@@ -50,7 +50,7 @@ static bool blocks_nobody(const weft_peer_t *peer, const weft_cell_t *cell)
            !(cell->flags & WEFT_ASKS) && weft_task_limit(task) == task->done;
 }
 
-bool weft_peer_poll(weft_engine_t *engine, weft_peer_t *peer, bool copy)
+bool weft_partner_poll(weft_engine_t *engine, weft_partner_t *peer, bool copy)
 {
     const weft_cell_t *cell = weft_ring_peek(&peer->from);
     if (cell == NULL) {
