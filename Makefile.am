@@ -1,6 +1,7 @@
 ACLOCAL_AMFLAGS = -I config
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir)/opal $(HWLOC_CFLAGS) $(UCX_CFLAGS) $(CMOCKA_CFLAGS)
-AM_CFLAGS = -std=c11 -pthread -fopenmp-simd -fvisibility=hidden -Wall -Wextra -Wshadow -Wstrict-prototypes \
+# C11, in the dialect that UCX's headers need.
+AM_CFLAGS = -std=gnu11 -pthread -fopenmp-simd -fvisibility=hidden -Wall -Wextra -Wshadow -Wstrict-prototypes \
 	-Wmissing-prototypes $(CHECKING_CFLAGS)
 
 # All that does not know Open MPI. The component, the command and the unit tests link it.

@@ -34,21 +34,30 @@
 #include "opal/mca/hwloc/base/base.h"
 #include "opal/runtime/opal_progress.h"
 
+/* Initializes the versions in a component's struct. */
+#define WEFT_COLL_BASE_VERSION                                                                     \
+    WEFT_COLL_API_VERSION, MCA_BASE_MAKE_VERSION(component, OMPI_MAJOR_VERSION,                    \
+                                                 OMPI_MINOR_VERSION, OMPI_RELEASE_VERSION)
+
+/* Variables that one release lacks are weak, so that the component loads far enough under that
+ * release to say why it steps aside. Functions are bound only when they are called. */
 #if OMPI_MAJOR_VERSION == 4
 
 #include "opal/mca/pmix/pmix.h"
 #include "opal/runtime/opal_params.h"
 
-#define WEFT_COLL_BASE_VERSION MCA_COLL_BASE_VERSION_2_0_0
+#define WEFT_COLL_API_VERSION MCA_COLL_BASE_VERSION_2_0_0
 typedef mca_coll_base_component_2_0_0_t weft_coll_component_t;
+typedef MPI_Comm_internal_copy_attr_function weft_attr_copy_fn_t;
 
 #else
 
 #include "opal/mca/accelerator/base/base.h"
 #include "opal/mca/pmix/pmix-internal.h"
 
-#define WEFT_COLL_BASE_VERSION MCA_COLL_BASE_VERSION_2_4_0
+#define WEFT_COLL_API_VERSION MCA_COLL_BASE_VERSION_2_4_0
 typedef mca_coll_base_component_2_4_0_t weft_coll_component_t;
+typedef MPI_Comm_copy_attr_function weft_attr_copy_fn_t;
 
 #endif
 

@@ -48,8 +48,6 @@ weft_coll_component_t mca_coll_weft_component = {
         {
             WEFT_COLL_BASE_VERSION,
             .mca_component_name = "weft",
-            MCA_BASE_MAKE_VERSION(component, OMPI_MAJOR_VERSION, OMPI_MINOR_VERSION,
-                                  OMPI_RELEASE_VERSION),
             .mca_open_component = open_component,
             .mca_close_component = close_component,
             .mca_register_component_params = weft_params_register,

@@ -29,7 +29,7 @@ int weft_finalize_hook(void)
 {
     const ompi_attribute_fn_ptr_union_t copy = {
         .attr_communicator_copy_fn =
-            (MPI_Comm_internal_copy_attr_function *) (void (*)(void)) MPI_COMM_NULL_COPY_FN};
+            (weft_attr_copy_fn_t *) (void (*)(void)) MPI_COMM_NULL_COPY_FN};
     const ompi_attribute_fn_ptr_union_t delete = {.attr_communicator_delete_fn = finalize};
     int key = MPI_KEYVAL_INVALID;
     int status = ompi_attr_create_keyval(COMM_ATTR, copy, delete, &key, NULL, 0, NULL);
