@@ -13,6 +13,7 @@ UNIT_LIBS = libweft.la $(CMOCKA_LIBS)
 LDADD = $(UNIT_LIBS)
 
 bin_PROGRAMS =
+check_LTLIBRARIES =
 check_PROGRAMS =
 noinst_PROGRAMS =
 TESTS =

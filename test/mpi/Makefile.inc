@@ -11,7 +11,7 @@ EXTRA_DIST += $(mpi_tests) %D%/cluster %D%/fabrics %D%/launch %D%/tap.sh
 MPI_TEST_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CPPFLAGS)
 MPI_TEST_LIBS = %D%/libsupport.la $(MPI_LIBS)
 
-check_LTLIBRARIES = %D%/libsupport.la
+check_LTLIBRARIES += %D%/libsupport.la
 %C%_libsupport_la_CPPFLAGS = $(MPI_TEST_CPPFLAGS)
 %C%_libsupport_la_SOURCES = \
 	%D%/support/blocks.c \

@@ -26,3 +26,25 @@ libweft_la_SOURCES += %D%/ucx.c %D%/ucx_library.c %D%/ucx_library.h
 else
 libweft_la_SOURCES += %D%/ucx_absent.c
 endif
+
+check_LTLIBRARIES += libweft_simulator.la
+libweft_simulator_la_SOURCES = \
+	test/unit/net/traffic.c \
+	test/unit/net/traffic.h \
+	test/unit/net/wires.c \
+	test/unit/net/wires.h
+
+net_tests = \
+	test/unit/net/faults \
+	test/unit/net/frames \
+	test/unit/net/pacing \
+	test/unit/net/storms \
+	test/unit/net/ucx
+check_PROGRAMS += $(net_tests)
+TESTS += $(net_tests)
+
+test_unit_net_faults_LDADD = libweft_simulator.la $(UNIT_LIBS)
+test_unit_net_frames_LDADD = libweft_simulator.la $(UNIT_LIBS)
+test_unit_net_pacing_LDADD = libweft_simulator.la $(UNIT_LIBS)
+test_unit_net_storms_LDADD = libweft_simulator.la $(UNIT_LIBS)
+test_unit_net_storms_LDFLAGS = -Wl,--wrap=weft_stream_acknowledge,--wrap=weft_parcel_copy

@@ -237,6 +237,10 @@ static void tick(weft_net_t *net, uint64_t now_ns)
     const uint64_t next_ns = now_ns + net->timeouts.tick;
     net->tick_ns = next_ns;
 
+    if (net->ticked_generation != net->generation) {
+        net->ticked_generation = net->generation;
+        weft_watch_own_links(net);
+    }
     bool busy = weft_inboxes_hurry(net);
     for (weft_hop_t *hop = net->hops; hop != NULL; hop = hop->next) {
         busy |= weft_watch_tick(net, hop);
@@ -277,12 +281,6 @@ int weft_net_progress(weft_net_t *net)
         weft_inboxes_flush(net);
     }
     return events + net->events;
-}
-
-bool weft_net_quiet(const weft_net_t *net)
-{
-    (void) net;
-    return true;
 }
 
 /* Nothing is lost where the net is not steerable, so there only the acknowledgements that were

@@ -39,8 +39,8 @@ typedef struct weft_net_client {
      * during the call, or is what `landing` returned. */
     void (*arrived)(void *context, int peer, const weft_label_t *label, const void *data,
                     size_t bytes);
-    /* Where a fragment that is yet to arrive belongs, or NULL if it has no place yet. A port may
-     * receive straight into that place, until `arrived` or until weft_net_quiet is true. */
+    /* Where the fragment that is about to arrive belongs, or NULL if it has no place. The net
+     * asks when it has to copy one anyway. */
     void *(*landing)(void *context, int peer, const weft_label_t *label, size_t bytes);
     /* Returns a fragment for which weft_stream_send said WEFT_PENDING, in its stream's order. */
     void (*released)(void *context, void *token, size_t bytes);
@@ -68,9 +68,6 @@ weft_status_t weft_stream_send(weft_stream_t *stream, const weft_fragment_t *fra
 
 /* Polls the ports and runs the timers. Returns the number of events. */
 int weft_net_progress(weft_net_t *net);
-
-/* Whether no port is writing to a place that `landing` gave. */
-bool weft_net_quiet(const weft_net_t *net);
 
 /* Whether all that was sent is acknowledged or given up. Hurries the acknowledgements. */
 bool weft_net_drained(weft_net_t *net);

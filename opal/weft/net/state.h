@@ -32,9 +32,11 @@ typedef struct weft_hop {
     weft_moment_t witnessed; /* when other hosts were asked, to find the link to blame */
     weft_moment_t renewed;   /* when it got a new connection, which carries no data until heard */
     bool excused;            /* a link of it is known to be out */
+    bool stuck;              /* no packet has come back from the port since the last tick */
     bool owes_echo;
     uint32_t echo;
-    uint32_t told; /* the generation of link states that the far end has confirmed */
+    uint32_t telling; /* the generation of link states that the last probe carried */
+    uint32_t told;    /* the one that the far end has confirmed */
     weft_route_t route;
     weft_arc_t arcs[];
 } weft_hop_t;
@@ -169,6 +171,7 @@ struct weft_net {
     weft_link_set_t out; /* suspect or down */
     weft_link_set_t down;
     uint32_t generation; /* rises with every change of a link's state */
+    uint32_t ticked_generation;
     weft_parcel_t *news; /* of this generation, once needed */
     int dumps;
 
@@ -278,6 +281,9 @@ void weft_pace_lapse(weft_net_t *net, uint64_t now_ns);
 /* Notes any frame that came over the hop, and handles probes and echoes. */
 void weft_watch_heard(weft_net_t *net, weft_hop_t *hop, const weft_frame_t *frame,
                       const void *payload);
+/* Probes over every link of this host, used or not. That spreads news round any gap, and tries a
+ * link whose accuser's hop may stay silent for another reason. */
+void weft_watch_own_links(weft_net_t *net);
 /* Returns whether the hop needs more ticks. */
 bool weft_watch_tick(weft_net_t *net, weft_hop_t *hop);
 

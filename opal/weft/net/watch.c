@@ -33,6 +33,7 @@ static void probe(weft_net_t *net, weft_hop_t *hop)
 {
     weft_parcel_t *news = weft_links_news(net);
     hop->probed = net->moment;
+    hop->telling = net->generation;
     send_control(net, hop, WEFT_FRAME_PROBE, news != NULL ? net->generation : hop->told, news);
 }
 
@@ -90,9 +91,9 @@ static bool crosses(const weft_route_t *route, int link)
     return false;
 }
 
-/* Probes up to `wanted` hosts that lie `distance` live links beyond arcs[length - 1], away from
- * the silent hop. Returns how many. */
-static int probe_beyond(weft_net_t *net, const weft_hop_t *silent, weft_arc_t *arcs, int length,
+/* Probes the hosts that lie `distance` links beyond arcs[length - 1], away from the silent hop,
+ * until `wanted` of them were over live links. Returns how many were. */
+static int probe_beyond(weft_net_t *net, const weft_route_t *silent, weft_arc_t *arcs, int length,
                         int distance, int wanted)
 {
     const weft_members_t *members = &net->config.members;
@@ -110,13 +111,22 @@ static int probe_beyond(weft_net_t *net, const weft_hop_t *silent, weft_arc_t *a
     int found = 0;
     for (int i = 0; distance > 0 && i < vertex->degree && found < wanted; i++) {
         const int link = vertex->arcs[i] / 2;
-        if (net->links[link].news.status == WEFT_LINK_UP && !crosses(&silent->route, link) &&
-            !crosses(&route, link)) {
+        if (!crosses(silent, link) && !crosses(&route, link)) {
             arcs[length] = vertex->arcs[i];
-            found += probe_beyond(net, silent, arcs, length + 1, distance - 1, wanted - found);
+            const int more =
+                probe_beyond(net, silent, arcs, length + 1, distance - 1, wanted - found);
+            found += net->links[link].news.status == WEFT_LINK_UP ? more : 0;
         }
     }
     return found;
+}
+
+static void probe_nearest(weft_net_t *net, const weft_route_t *silent, weft_arc_t *arcs, int length)
+{
+    int wanted = WITNESSES_PER_SWITCH;
+    for (int distance = 0; distance <= WITNESS_DISTANCE && wanted > 0; distance++) {
+        wanted -= probe_beyond(net, silent, arcs, length, distance, wanted);
+    }
 }
 
 static void call_witnesses(weft_net_t *net, weft_hop_t *hop)
@@ -125,12 +135,19 @@ static void call_witnesses(weft_net_t *net, weft_hop_t *hop)
     for (int length = 1; length < hop->route.length && length + WITNESS_DISTANCE <= WEFT_MAX_ROUTE;
          length++) {
         arcs[length - 1] = hop->arcs[length - 1];
-        int wanted = WITNESSES_PER_SWITCH;
-        for (int distance = 1; distance <= WITNESS_DISTANCE && wanted > 0; distance++) {
-            wanted -= probe_beyond(net, hop, arcs, length, distance, wanted);
-        }
+        probe_nearest(net, &hop->route, arcs, length);
     }
     hop->witnessed = net->moment;
+}
+
+void weft_watch_own_links(weft_net_t *net)
+{
+    const weft_members_t *members = &net->config.members;
+    const weft_vertex_t *host = &members->fabric->vertices[members->hosts[members->rank]];
+    for (int i = 0; i < host->degree; i++) {
+        weft_arc_t arcs[1 + WITNESS_DISTANCE] = {host->arcs[i]};
+        probe_nearest(net, &(weft_route_t){0, NULL}, arcs, 1);
+    }
 }
 
 /* The first link that nothing has crossed since the witnesses were called is the suspect. */
@@ -169,6 +186,23 @@ static void follow_up(weft_net_t *net, const weft_hop_t *hop, uint64_t silence)
     }
 }
 
+/* News travels over the hops in use. An empty frame along a live route to the far end of a dead
+ * hop puts others to use in its place. */
+static void bridge(weft_net_t *net, const weft_hop_t *dead)
+{
+    weft_route_t route;
+    if (weft_net_route(net, dead->to.rank, &net->out, &route) != WEFT_OK) {
+        return;
+    }
+    weft_hop_t *hop = weft_hop_toward(net, dead->to.rank, &route);
+    weft_packet_t *packet =
+        hop != NULL && hop->renewed == 0 ? weft_packet_create(net, hop, NULL) : NULL;
+    if (packet != NULL) {
+        weft_packet_address(net, packet, WEFT_FRAME_ACK, dead->to.rank, &route);
+        weft_packet_send(net, packet);
+    }
+}
+
 /* A connection that has long been cut is slow to notice that the wire is back, and holds on to
  * the buffers of its sends. A new one has neither fault. */
 static void renew(weft_net_t *net, weft_hop_t *hop)
@@ -194,11 +228,9 @@ static void watch_silence(weft_net_t *net, weft_hop_t *hop)
 {
     const weft_timeouts_t *timeouts = &net->timeouts;
     const uint64_t silence = net->moment - hop->asked;
-    const uint64_t interval = timeouts->reroute / PROBES_PER_REROUTE;
     if (net->moment - weft_max(hop->asked, hop->renewed) >= timeouts->drop) {
         renew(net, hop);
-    } else if (net->moment - weft_max(hop->asked, hop->probed) >= interval && hop->pending == 0) {
-        probe(net, hop);
+        bridge(net, hop);
     }
     if (silence < timeouts->reroute / 2) {
         return;
@@ -212,6 +244,19 @@ static void watch_silence(weft_net_t *net, weft_hop_t *hop)
     }
 }
 
+static bool needs_probe(const weft_net_t *net, const weft_hop_t *hop)
+{
+    const uint64_t interval = net->timeouts.reroute / PROBES_PER_REROUTE;
+    const bool silent = hop->asked != 0 && net->moment - hop->asked >= interval;
+    const bool rested = net->moment - hop->probed >= interval;
+    if (silent) {
+        return rested && hop->pending == 0;
+    }
+    /* A packet that is stuck in a port, even one that needs no answer, may mean a dead link. */
+    return hop->telling != net->generation ||
+           (rested && (hop->told != net->generation || hop->excused || hop->stuck));
+}
+
 bool weft_watch_tick(weft_net_t *net, weft_hop_t *hop)
 {
     if (hop->owes_echo) {
@@ -220,7 +265,9 @@ bool weft_watch_tick(weft_net_t *net, weft_hop_t *hop)
     }
     const bool was_excused = hop->excused;
     hop->excused = !weft_route_is_live(net, &hop->route);
-    if (was_excused && !hop->excused && hop->asked != 0) {
+    if (hop->excused && !was_excused) {
+        bridge(net, hop);
+    } else if (was_excused && !hop->excused && hop->asked != 0) {
         /* Another hop found the link healed. This one gets a fresh start before it accuses. */
         const bool stale = net->moment - hop->asked >= net->timeouts.reroute;
         hop->asked = net->moment;
@@ -231,9 +278,10 @@ bool weft_watch_tick(weft_net_t *net, weft_hop_t *hop)
     }
     if (hop->asked != 0) {
         watch_silence(net, hop);
-    } else if (hop->told != net->generation || ((hop->excused || hop->pending > 0) &&
-                                                net->moment - hop->probed >= net->timeouts.tick)) {
+    }
+    if (needs_probe(net, hop)) {
         probe(net, hop);
     }
-    return hop->asked != 0 || hop->excused || hop->pending > 0 || hop->told != net->generation;
+    hop->stuck = hop->pending > 0;
+    return hop->asked != 0 || hop->excused || hop->stuck || hop->told != net->generation;
 }

@@ -1,0 +1,150 @@
+/* Windows, acknowledgements and memory, in the simulator's virtual time. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+#include "traffic.h"
+
+static int close_traffic(void **state)
+{
+    (void) state;
+    traffic_close();
+    return wires.violation != NULL;
+}
+
+static flow_t *flood(int source, int destination)
+{
+    return traffic_add((flow_t){
+        .source = source, .destination = destination, .count = INT32_MAX, .bytes = SIZE_MAX});
+}
+
+/* What a link of this rate carries in a tenth of a second. */
+static size_t tenth_of(size_t megabits)
+{
+    return megabits * 1000000 / 8 / 10;
+}
+
+static void a_link_is_filled_both_ways(void **state)
+{
+    (void) state;
+    traffic_open(STAR, 1, false, 1);
+    const flow_t *flows[] = {flood(0, 1), flood(1, 0)};
+    traffic_run_for(100 * MS);
+    assert_true(flows[0]->bytes_received > tenth_of(400) * 9 / 10);
+    assert_true(flows[1]->bytes_received > tenth_of(400) * 9 / 10);
+}
+
+static void a_relayed_route_is_filled(void **state)
+{
+    (void) state;
+    traffic_open(RING, 1, true, 1);
+    const flow_t *flow = flood(0, 2);
+    traffic_run_for(100 * MS);
+    assert_true(flow->bytes_received > tenth_of(200) * 9 / 10);
+    assert_true(weft_net_counter(wires.nets[1], WEFT_NET_BYTES_RELAYED) >= flow->bytes_received);
+}
+
+static void streams_share_one_window(void **state)
+{
+    (void) state;
+    traffic_open(STAR, 1, false, 1);
+    const flow_t *flows[] = {flood(0, 1), flood(0, 2), flood(0, 3)};
+    traffic_run_for(MS / 10);
+    assert_in_range(flows[0]->sent + flows[1]->sent + flows[2]->sent, 2, 4);
+}
+
+static void a_late_peer_holds_up_no_other_stream(void **state)
+{
+    (void) state;
+    traffic_open(STAR, 1, false, 1);
+    wires.stopped_until[1] = UINT64_MAX;
+    const flow_t *late = flood(0, 1);
+    traffic_run_for(MS);
+    const flow_t *prompt = flood(0, 2);
+    traffic_run_for(100 * MS);
+    assert_true(prompt->bytes_received > tenth_of(400) * 8 / 10);
+    assert_in_range(late->sent, 2, 4);
+    assert_string_equal(wires.log, "");
+}
+
+static void small_fragments_cost_one_frame_each(void **state)
+{
+    (void) state;
+    traffic_open(STAR, 1, false, 1);
+    traffic_add((flow_t){.source = 0, .destination = 1, .count = 500, .bytes = 64, .pause = MS});
+    traffic_add((flow_t){.source = 1, .destination = 0, .count = 500, .bytes = 64, .pause = MS});
+    assert_true(traffic_finish(1000 * MS));
+    assert_int_equal(wires.frames, 1000);
+    traffic_add((flow_t){.source = 2, .destination = 3, .count = 640, .bytes = 64});
+    assert_true(traffic_finish(1000 * MS));
+    assert_in_range(wires.frames - 1000, 640, 650);
+    assert_int_equal(wires.most_memory, 0);
+}
+
+static void an_unknown_rate_is_filled_with_a_short_queue(void **state)
+{
+    (void) state;
+    traffic_open(MIXED, 1, true, 1);
+    const flow_t *flow = flood(0, 1);
+    flood(2, 1);
+    traffic_run_for(300 * MS);
+    const size_t before = wires.carried[wires_link("h1", "s0")];
+    traffic_run_for(100 * MS);
+    assert_true(wires.carried[wires_link("h1", "s0")] - before > tenth_of(400) * 9 / 10);
+    assert_in_range(flow->sent - flow->received, 1, 5);
+    assert_string_equal(wires.log, "");
+}
+
+static void memory_is_capped_with_stalled_receivers(void **state)
+{
+    (void) state;
+    traffic_open(FAST_RAILS, 6, true, 1);
+    wires.reroute_timeout = 10000;
+    for (int rank = 6; rank < wires.members.size; rank++) {
+        wires.stopped_until[rank] = 500 * MS;
+        traffic_add((flow_t){.destination = rank, .count = 300, .bytes = 16000});
+    }
+    traffic_run_for(400 * MS);
+    assert_in_range(weft_net_memory(wires.nets[0]), WEFT_NET_MEMORY_CAP / 4, WEFT_NET_MEMORY_CAP);
+    assert_true(traffic_finish(1000 * MS));
+}
+
+/* Every relay is full, and waits on the next in a cycle. */
+static void a_cycle_of_full_relays_drains(void **state)
+{
+    (void) state;
+    traffic_open("version 1\nlink h0:f0 h1:f1 100Gb/s\nlink h1:f0 h2:f1 100Gb/s\n"
+                 "link h2:f0 h0:f1 100Gb/s\n",
+                 4, true, 1);
+    wires.weather.deferral = 100;
+    for (int rank = 0; rank < wires.members.size; rank++) {
+        const int host = wires.hosts[rank];
+        const weft_arc_t arcs[] = {2 * host, 2 * ((host + 1) % 3)};
+        traffic_add((flow_t){.source = rank,
+                             .destination = (rank + 8) % 12,
+                             .count = 200,
+                             .bytes = 5000,
+                             .route = &(weft_route_t){2, arcs}});
+    }
+    assert_true(traffic_finish(20000 * MS));
+    assert_true(weft_net_counter(wires.nets[0], WEFT_NET_FRAMES_SHED) > 0);
+    assert_true(wires.most_memory <= WEFT_NET_MEMORY_CAP);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_teardown(a_link_is_filled_both_ways, close_traffic),
+        cmocka_unit_test_teardown(a_relayed_route_is_filled, close_traffic),
+        cmocka_unit_test_teardown(streams_share_one_window, close_traffic),
+        cmocka_unit_test_teardown(a_late_peer_holds_up_no_other_stream, close_traffic),
+        cmocka_unit_test_teardown(small_fragments_cost_one_frame_each, close_traffic),
+        cmocka_unit_test_teardown(an_unknown_rate_is_filled_with_a_short_queue, close_traffic),
+        cmocka_unit_test_teardown(memory_is_capped_with_stalled_receivers, close_traffic),
+        cmocka_unit_test_teardown(a_cycle_of_full_relays_drains, close_traffic),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

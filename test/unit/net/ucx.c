@@ -1,0 +1,213 @@
+/* Two nets in one process, on real UCX ports over the loopback interface. */
+#include <poll.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <string.h>
+
+#include <cmocka.h>
+
+#include "weft/base/clock.h"
+#include "weft/net/counters.h"
+#include "weft/net/port.h"
+#include "weft/net/ucx.h"
+
+enum { RANKS = 2, FRAGMENTS = 300, SKIPPED = 77, PATIENCE_MS = 20000 };
+
+typedef struct rank {
+    weft_port_t *port;
+    weft_net_t *net;
+    weft_stream_t *stream;
+    int sent;
+    int received;
+    int lent;
+} rank_t;
+
+static rank_t ranks[RANKS];
+static unsigned char source[WEFT_MAX_PAYLOAD + FRAGMENTS];
+
+static size_t size_of(uint64_t index)
+{
+    static const size_t sizes[] = {0, 1, 100, 4097, 20000, WEFT_MAX_PAYLOAD};
+    return sizes[index % (sizeof sizes / sizeof *sizes)];
+}
+
+static void arrived(void *context, int peer, const weft_label_t *label, const void *data,
+                    size_t bytes)
+{
+    rank_t *rank = context;
+    assert_int_equal(peer, 1 - (rank - ranks));
+    assert_int_equal(label->words[0], rank->received);
+    assert_int_equal(bytes, size_of(label->words[0]));
+    assert_true(bytes == 0 || memcmp(data, source + rank->received, bytes) == 0);
+    rank->received++;
+}
+
+static void *landing(void *context, int peer, const weft_label_t *label, size_t bytes)
+{
+    (void) context, (void) peer, (void) label, (void) bytes;
+    return NULL;
+}
+
+static void released(void *context, void *token, size_t bytes)
+{
+    (void) token, (void) bytes;
+    ((rank_t *) context)->lent--;
+}
+
+static void unreachable(void *context, int peer)
+{
+    (void) context;
+    fail_msg("rank %d is unreachable", peer);
+}
+
+static const void *address_of(void *context, int rank, int port)
+{
+    (void) context, (void) port;
+    size_t bytes = 0;
+    return weft_ucx_address(ranks[rank].port, &bytes);
+}
+
+static const weft_ucx_directory_t directory = {RANKS, address_of, NULL};
+
+static void open_ranks(uint64_t second_key)
+{
+    static const int hosts[RANKS] = {0, 0};
+    static const int reinject = 0;
+    static const int timeout = 50;
+    static const int patience = PATIENCE_MS;
+    for (int i = 0; i < RANKS; i++) {
+        rank_t *rank = &ranks[i];
+        *rank = (rank_t){0};
+        weft_error_t error;
+        if (weft_ucx_open("lo", &directory, &rank->port, &error) != WEFT_OK) {
+            fail_msg("%s", error.text);
+        }
+        const weft_net_config_t config = {
+            .members = {RANKS, i, i == 0 ? 1 : second_key, NULL, hosts},
+            .steerable = true,
+            .port_count = 1,
+            .ports = &rank->port,
+            .max_fragment = WEFT_MAX_PAYLOAD,
+            .controls = {&reinject, &timeout, &patience, &patience},
+            .clock = weft_now_ns,
+            .log = weft_log,
+        };
+        assert_int_equal(weft_net_create(&config, &rank->net), WEFT_OK);
+        weft_net_serve(rank->net,
+                       &(weft_net_client_t){rank, arrived, landing, released, unreachable});
+        assert_int_equal(weft_net_stream(rank->net, 1 - i, NULL, &rank->stream), WEFT_OK);
+    }
+}
+
+static int close_ranks(void **state)
+{
+    (void) state;
+    for (int i = 0; i < RANKS; i++) {
+        weft_net_destroy(ranks[i].net);
+    }
+    return 0;
+}
+
+static void send_up_to(rank_t *rank, int count)
+{
+    while (rank->sent < count) {
+        const weft_fragment_t fragment = {.label = {{(uint64_t) rank->sent}},
+                                          .data = source + rank->sent,
+                                          .bytes = size_of((uint64_t) rank->sent)};
+        const weft_status_t status = weft_stream_send(rank->stream, &fragment);
+        if (status == WEFT_AGAIN) {
+            return;
+        }
+        assert_in_range(status, WEFT_OK, WEFT_PENDING);
+        rank->lent += status == WEFT_PENDING;
+        rank->sent++;
+    }
+}
+
+/* Drives both nets as a monitor thread would. Work that does not wake it fails the test. */
+static void work_or_sleep(void)
+{
+    struct pollfd descriptors[RANKS];
+    uint64_t rest = WEFT_NET_NO_TIMEOUT;
+    for (int i = 0; i < RANKS; i++) {
+        rest = weft_min(rest, weft_net_progress(ranks[i].net) > 0 ? 0 : weft_net_arm(ranks[i].net));
+        descriptors[i] = (struct pollfd){weft_net_descriptor(ranks[i].net), POLLIN, 0};
+    }
+    const int timeout = (int) weft_min(rest / 1000000, PATIENCE_MS);
+    assert_true(poll(descriptors, RANKS, timeout) > 0 || timeout < PATIENCE_MS);
+}
+
+static void exchange(int count)
+{
+    while (ranks[0].received < count || ranks[1].received < count ||
+           ranks[0].lent + ranks[1].lent > 0) {
+        send_up_to(&ranks[0], count);
+        send_up_to(&ranks[1], count);
+        work_or_sleep();
+    }
+}
+
+static void fragments_of_every_size_cross_both_ways(void **state)
+{
+    (void) state;
+    open_ranks(1);
+    exchange(FRAGMENTS);
+    while (!weft_net_drained(ranks[0].net) || !weft_net_drained(ranks[1].net)) {
+        work_or_sleep();
+    }
+}
+
+static void closing_a_busy_connection_loses_nothing(void **state)
+{
+    (void) state;
+    open_ranks(1);
+    for (int count = FRAGMENTS / 6; count <= FRAGMENTS; count += FRAGMENTS / 6) {
+        const int i = count / (FRAGMENTS / 6) % RANKS;
+        send_up_to(&ranks[i], count);
+        ranks[i].port->ops->reset(ranks[i].port, (weft_address_t){1 - i, 0});
+        exchange(count);
+    }
+    assert_true(weft_net_counter(ranks[1].net, WEFT_NET_REINJECTIONS) > 0);
+}
+
+static void another_job_is_not_heard(void **state)
+{
+    (void) state;
+    open_ranks(2);
+    send_up_to(&ranks[0], 3);
+    while (weft_net_counter(ranks[1].net, WEFT_NET_FRAMES_REJECTED) < 3) {
+        work_or_sleep();
+    }
+    assert_int_equal(ranks[1].received, 0);
+}
+
+static void a_missing_device_is_named(void **state)
+{
+    (void) state;
+    weft_port_t *port = NULL;
+    weft_error_t error;
+    assert_int_equal(weft_ucx_open("absent0:1", &directory, &port, &error), WEFT_UNAVAILABLE);
+    assert_non_null(strstr(error.text, "UCX cannot open absent0:1: "));
+}
+
+int main(void)
+{
+    weft_error_t error;
+    if (weft_ucx_load(&error) != WEFT_OK) {
+        puts(error.text);
+        return SKIPPED;
+    }
+    for (size_t i = 0; i < sizeof source; i++) {
+        source[i] = (unsigned char) (i * 2654435761U >> 13);
+    }
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_teardown(fragments_of_every_size_cross_both_ways, close_ranks),
+        cmocka_unit_test_teardown(closing_a_busy_connection_loses_nothing, close_ranks),
+        cmocka_unit_test_teardown(another_job_is_not_heard, close_ranks),
+        cmocka_unit_test(a_missing_device_is_named),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,369 @@
+#include "wires.h"
+
+#include <assert.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "weft/base/hash.h"
+#include "weft/fabric/file.h"
+#include "weft/fabric/route.h"
+#include "weft/fabric/select.h"
+
+enum { LATENCY_NS = 20000, UNKNOWN_BITS_PER_SECOND = 400000000 };
+
+typedef struct flight {
+    struct flight *next;
+    uint64_t due;
+    size_t header_bytes;
+    size_t bytes;
+    weft_frame_t frame;
+    weft_address_t to;
+    weft_packet_t *packet; /* while the sender's port holds it */
+    bool reset;
+    size_t skew; /* misaligns the payload */
+    _Alignas(WEFT_PAYLOAD_ALIGNMENT) char payload[];
+} flight_t;
+
+typedef struct fake_port {
+    weft_port_t base;
+    weft_address_t self;
+    flight_t *held;     /* by time due */
+    flight_t *arriving; /* by time due */
+} fake_port_t;
+
+wires_t wires;
+
+static fake_port_t ports[MAX_RANKS][MAX_PORTS];
+static weft_port_t *port_lists[MAX_RANKS][MAX_PORTS];
+static uint64_t busy_until[2 * MAX_LINKS];
+static weft_router_t *router; /* only where the nets are not steerable */
+
+uint64_t wires_random(uint64_t bound)
+{
+    wires.random = weft_hash(wires.random, 1);
+    return wires.random % bound;
+}
+
+static bool happens(int percent)
+{
+    return (int) wires_random(100) < percent;
+}
+
+void wires_require(bool holds, const char *violation)
+{
+    if (!holds && wires.violation == NULL) {
+        wires.violation = violation;
+    }
+}
+
+static int port_of(void *context, int rank, weft_arc_t arc)
+{
+    (void) context;
+    const weft_vertex_t *host = &wires.fabric->vertices[wires.hosts[rank]];
+    for (int i = 0; i < host->degree; i++) {
+        if (host->arcs[i] == arc) {
+            return i;
+        }
+    }
+    return -1;
+}
+
+/* The links that a frame crosses on its way from this port. */
+static weft_route_t way_of(const fake_port_t *port, const flight_t *flight)
+{
+    weft_route_t way = {0, NULL};
+    if (router != NULL) {
+        weft_router_search(router, wires.hosts[port->self.rank], NULL, NULL);
+        weft_router_route(router, wires.hosts[flight->to.rank], &way);
+        return way;
+    }
+    const weft_arc_t *end = flight->frame.arcs + flight->frame.arcs_done;
+    for (way.arcs = end; way.arcs > flight->frame.arcs;) {
+        way.length++;
+        if (weft_is_host(wires.fabric, weft_arc_tail(wires.fabric, *--way.arcs))) {
+            wires_require(port_of(NULL, port->self.rank, *way.arcs) == port->self.port &&
+                              port_of(NULL, flight->to.rank, end[-1] ^ 1) == flight->to.port,
+                          "a frame took a port that is not on its route");
+            break;
+        }
+    }
+    return way;
+}
+
+static bool is_cut(const weft_route_t *way)
+{
+    for (int i = 0; i < way->length; i++) {
+        if (wires.cut[way->arcs[i] / 2]) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void schedule(flight_t **list, flight_t *flight, uint64_t due)
+{
+    while (*list != NULL && (*list)->due <= due) {
+        list = &(*list)->next;
+    }
+    flight->due = due;
+    flight->next = *list;
+    *list = flight;
+}
+
+static void launch(const fake_port_t *port, const flight_t *flight)
+{
+    const weft_route_t way = way_of(port, flight);
+    if (is_cut(&way) || happens(wires.weather.loss)) {
+        return;
+    }
+    uint64_t due = wires.now;
+    for (int i = 0; i < way.length; i++) {
+        const weft_arc_t arc = way.arcs[i];
+        const uint64_t rate = wires.fabric->links[arc / 2].bits_per_second;
+        const uint64_t bits = 8 * (flight->header_bytes + flight->bytes);
+        due = weft_max(due, busy_until[arc]) +
+              bits * 1000 * MS / (rate != 0 ? rate : UNKNOWN_BITS_PER_SECOND);
+        busy_until[arc] = due;
+        wires.carried[arc / 2] += flight->bytes;
+    }
+    const size_t size = sizeof *flight + flight->skew + flight->bytes;
+    for (int copies = 1 + happens(wires.weather.duplication); copies > 0; copies--) {
+        flight_t *copy = malloc(size);
+        assert(copy != NULL);
+        const uint64_t delay =
+            happens(wires.weather.delay) ? wires_random(wires.weather.longest_delay) : 0;
+        schedule(&ports[flight->to.rank][flight->to.port].arriving, memcpy(copy, flight, size),
+                 due + LATENCY_NS + delay);
+    }
+}
+
+static weft_status_t send_packet(weft_port_t *base, weft_address_t to, weft_packet_t *packet)
+{
+    fake_port_t *port = (fake_port_t *) base;
+    const size_t bytes = packet->frame.bytes;
+    flight_t *flight = calloc(1, sizeof *flight + bytes + 1);
+    assert(flight != NULL);
+    flight->header_bytes = weft_frame_header_bytes(packet->frame.arc_count);
+    flight->bytes = bytes;
+    flight->to = to;
+    flight->skew = wires_random(2);
+    memcpy(&flight->frame, &packet->frame, flight->header_bytes);
+    if (bytes > 0) {
+        memcpy(flight->payload + flight->skew, packet->payload, bytes);
+    }
+    wires.frames++;
+    if (happens(wires.weather.deferral)) {
+        flight->packet = packet;
+        schedule(&port->held, flight, wires.now + wires_random(MS));
+        return WEFT_PENDING;
+    }
+    launch(port, flight);
+    free(flight);
+    return WEFT_OK;
+}
+
+/* Like a full socket, a port holds a packet for as long as its link is cut. */
+static void finish_send(fake_port_t *port, flight_t *flight)
+{
+    const weft_route_t way = way_of(port, flight);
+    if (is_cut(&way) && !flight->reset) {
+        schedule(&port->held, flight, wires.now + 100 * MS);
+        return;
+    }
+    const weft_packet_t *packet = flight->packet;
+    wires_require(router != NULL || flight->bytes == 0 ||
+                      memcmp(packet->payload, flight->payload + flight->skew, flight->bytes) == 0,
+                  "a port read a buffer that had been handed back");
+    if (!flight->reset) {
+        launch(port, flight);
+    }
+    weft_net_sent(port->base.net, flight->packet, flight->reset ? WEFT_UNREACHABLE : WEFT_OK);
+    free(flight);
+}
+
+static flight_t *take_due(flight_t **list)
+{
+    flight_t *flight = *list;
+    if (flight == NULL || flight->due > wires.now) {
+        return NULL;
+    }
+    *list = flight->next;
+    return flight;
+}
+
+static int progress(weft_port_t *base)
+{
+    fake_port_t *port = (fake_port_t *) base;
+    for (flight_t *flight; (flight = take_due(&port->held)) != NULL;) {
+        finish_send(port, flight);
+    }
+    for (flight_t *flight; (flight = take_due(&port->arriving)) != NULL;) {
+        weft_net_received(base->net, &flight->frame, flight->header_bytes,
+                          flight->payload + flight->skew, flight->bytes);
+        free(flight);
+    }
+    return 0;
+}
+
+static void reset(weft_port_t *base, weft_address_t to)
+{
+    for (flight_t *flight = ((fake_port_t *) base)->held; flight != NULL; flight = flight->next) {
+        flight->reset |= flight->to.rank == to.rank && flight->to.port == to.port;
+    }
+}
+
+static bool arm(weft_port_t *base)
+{
+    (void) base;
+    return true;
+}
+
+static void expose(weft_port_t *base, void *memory, size_t bytes)
+{
+    (void) base;
+    wires_require(memory != NULL && bytes <= WEFT_NET_MEMORY_CAP, "the arena is past the cap");
+}
+
+static void free_flights(flight_t *flight)
+{
+    while (flight != NULL) {
+        flight_t *next = flight->next;
+        free(flight);
+        flight = next;
+    }
+}
+
+static void destroy(weft_port_t *base)
+{
+    free_flights(((fake_port_t *) base)->held);
+    free_flights(((fake_port_t *) base)->arriving);
+}
+
+static uint64_t read_clock(void)
+{
+    return wires.now;
+}
+
+__attribute__((format(printf, 1, 2))) static void log_line(const char *format, ...)
+{
+    char line[1024];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line, sizeof line, format, arguments);
+    va_end(arguments);
+    const size_t at = strlen(wires.log);
+    snprintf(wires.log + at, sizeof wires.log - at, "%s\n", line);
+}
+
+static void open_net(int rank, bool steerable)
+{
+    static const weft_port_ops_t ops = {send_packet, progress, destroy, reset, arm, expose};
+    weft_net_config_t config = {
+        .members = wires.members,
+        .steerable = steerable,
+        .port_count = steerable ? wires.fabric->vertices[wires.hosts[rank]].degree : 1,
+        .ports = port_lists[rank],
+        .port_of = port_of,
+        .max_fragment = WEFT_MAX_PAYLOAD,
+        .controls = {&wires.reinject, &wires.reroute_timeout, &wires.drop_timeout,
+                     &wires.partition_timeout},
+        .clock = read_clock,
+        .log = log_line,
+    };
+    config.members.rank = rank;
+    for (int i = 0; i < config.port_count; i++) {
+        ports[rank][i] = (fake_port_t){.base = {.ops = &ops, .descriptor = -1}, .self = {rank, i}};
+        port_lists[rank][i] = &ports[rank][i].base;
+    }
+    wires_require(weft_net_create(&config, &wires.nets[rank]) == WEFT_OK, "no net");
+}
+
+void wires_open(const char *fabric, int ranks_per_host, bool steerable, uint64_t seed)
+{
+    wires = (wires_t){.random = seed,
+                      .now = MS,
+                      .reinject = (1 << WEFT_TRAFFIC_COUNT) - 1,
+                      .reroute_timeout = 250,
+                      .drop_timeout = 750,
+                      .partition_timeout = 60000};
+    memset(ports, 0, sizeof ports);
+    memset(busy_until, 0, sizeof busy_until);
+    weft_fabric_t *site = NULL;
+    weft_error_t error;
+    if (weft_fabric_parse("test", fabric, &site, &error) != WEFT_OK ||
+        weft_fabric_select(site, NULL, 0, &wires.fabric) != WEFT_OK) {
+        abort();
+    }
+    weft_fabric_destroy(site);
+    router = steerable ? NULL : weft_router_create(wires.fabric);
+
+    /* Sequence and transaction numbers start from the key, so these wrap almost at once. */
+    const uint64_t key = wires_random(UINT64_MAX) | (UINT32_MAX & ~UINT64_C(7));
+    wires.members = (weft_members_t){.key = key, .fabric = wires.fabric, .hosts = wires.hosts};
+    for (int host = 0; host < wires.fabric->vertex_count; host++) {
+        for (int i = 0; i < ranks_per_host && weft_is_host(wires.fabric, host); i++) {
+            wires.hosts[wires.members.size++] = host;
+        }
+    }
+    for (int rank = 0; rank < wires.members.size; rank++) {
+        open_net(rank, steerable);
+    }
+}
+
+void wires_close(void)
+{
+    for (int rank = 0; rank < wires.members.size; rank++) {
+        weft_net_destroy(wires.nets[rank]);
+    }
+    weft_router_destroy(router);
+    weft_fabric_destroy(wires.fabric);
+}
+
+int wires_link(const char *a, const char *b)
+{
+    for (weft_arc_t arc = 0; arc < 2 * wires.fabric->link_count; arc++) {
+        if (strcmp(wires.fabric->vertices[weft_arc_tail(wires.fabric, arc)].name, a) == 0 &&
+            strcmp(wires.fabric->vertices[weft_arc_head(wires.fabric, arc)].name, b) == 0) {
+            return arc / 2;
+        }
+    }
+    abort();
+}
+
+static uint64_t wake_time(int rank)
+{
+    uint64_t time = wires.now + weft_net_arm(wires.nets[rank]);
+    for (const fake_port_t *port = ports[rank]; port < ports[rank] + MAX_PORTS; port++) {
+        time = port->held != NULL ? weft_min(time, port->held->due) : time;
+        time = port->arriving != NULL ? weft_min(time, port->arriving->due) : time;
+    }
+    return weft_max(time, wires.stopped_until[rank]);
+}
+
+void wires_step(uint64_t limit, void (*after)(int rank))
+{
+    const int size = wires.members.size;
+    uint64_t times[MAX_RANKS];
+    for (int rank = 0; rank < size; rank++) {
+        times[rank] = wake_time(rank);
+        limit = weft_min(limit, times[rank]);
+    }
+    wires.now = weft_max(limit, wires.now + 1000);
+    for (int rank = 0; rank < size; rank++) {
+        if (times[rank] <= wires.now && weft_net_progress(wires.nets[rank]) > 0) {
+            after(rank);
+            wires.most_memory = weft_max(wires.most_memory, weft_net_memory(wires.nets[rank]));
+        }
+    }
+}
+
+int wires_said(const char *text)
+{
+    int count = 0;
+    for (const char *at = wires.log; (at = strstr(at, text)) != NULL; at++) {
+        count++;
+    }
+    return count;
+}

@@ -1,0 +1,66 @@
+/* A simulated cluster: real nets on fake ports, in virtual time. All that happens follows from the
+ * seed. A rank is driven only when weft_net_arm says that a sleeping thread would wake. */
+#ifndef TEST_NET_WIRES_H
+#define TEST_NET_WIRES_H
+
+#include "weft/net/counters.h"
+#include "weft/net/port.h"
+
+enum { MAX_RANKS = 18, MAX_LINKS = 32, MAX_PORTS = 4 };
+
+#define MS UINT64_C(1000000)
+
+/* Chances are in percent. */
+typedef struct weather {
+    int loss;
+    int duplication;
+    int delay;    /* of up to `longest_delay`, which reorders frames */
+    int deferral; /* of a port reading a packet only after `send` has returned */
+    uint64_t longest_delay;
+} weather_t;
+
+typedef struct wires {
+    uint64_t random;
+    uint64_t now;
+    weather_t weather;
+    bool cut[MAX_LINKS];
+    uint64_t stopped_until[MAX_RANKS];
+    int reinject;
+    int reroute_timeout;
+    int drop_timeout;
+    int partition_timeout;
+
+    weft_fabric_t *fabric;
+    weft_members_t members; /* as rank 0 sees them */
+    int hosts[MAX_RANKS];
+    weft_net_t *nets[MAX_RANKS];
+
+    size_t frames;
+    size_t carried[MAX_LINKS]; /* payload bytes */
+    size_t most_memory;        /* of any net */
+    char log[16384];
+    const char *violation; /* the first, or NULL */
+} wires_t;
+
+extern wires_t wires;
+
+/* `fabric` is the text of a fabric file. Without `steerable`, frames take shortest routes. */
+void wires_open(const char *fabric, int ranks_per_host, bool steerable, uint64_t seed);
+void wires_close(void);
+
+/* In [0, bound). */
+uint64_t wires_random(uint64_t bound);
+
+/* The first link between the vertices of these names. */
+int wires_link(const char *a, const char *b);
+
+void wires_require(bool holds, const char *violation);
+
+/* Moves to the next moment at which something happens, but not past `limit`, and drives the ranks
+ * that it wakes. Calls `after` for each one that had events. */
+void wires_step(uint64_t limit, void (*after)(int rank));
+
+/* How many times `text` is in the log. */
+int wires_said(const char *text);
+
+#endif
