@@ -319,6 +319,14 @@ void weft_net_down_links(const weft_net_t *net, weft_link_set_t *down)
     *down = net->down;
 }
 
+static uint64_t time_until(uint64_t due_ns, uint64_t now_ns)
+{
+    if (due_ns == 0) {
+        return WEFT_NET_NO_TIMEOUT;
+    }
+    return due_ns > now_ns ? due_ns - now_ns : 0;
+}
+
 uint64_t weft_net_arm(weft_net_t *net)
 {
     if (net->alarmed) {
@@ -332,13 +340,8 @@ uint64_t weft_net_arm(weft_net_t *net)
         }
     }
     net->dormant = net->tick_ns == 0 && net->alarm >= 0;
-    if (net->tick_ns == 0) {
-        return WEFT_NET_NO_TIMEOUT;
-    }
-    const uint64_t due_ns =
-        net->lapse_ns != 0 ? weft_min(net->lapse_ns, net->tick_ns) : net->tick_ns;
     const uint64_t now_ns = net->config.clock();
-    return due_ns > now_ns ? due_ns - now_ns : 0;
+    return weft_min(time_until(net->tick_ns, now_ns), time_until(net->lapse_ns, now_ns));
 }
 
 int weft_net_descriptor(const weft_net_t *net)

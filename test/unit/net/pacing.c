@@ -33,8 +33,8 @@ static void a_link_is_filled_both_ways(void **state)
     traffic_open(STAR, 1, false, 1);
     const flow_t *flows[] = {flood(0, 1), flood(1, 0)};
     traffic_run_for(100 * MS);
-    assert_true(flows[0]->bytes_received > tenth_of(400) * 9 / 10);
-    assert_true(flows[1]->bytes_received > tenth_of(400) * 9 / 10);
+    assert_in_range(flows[0]->bytes_received * 100 / tenth_of(400), 90, 100);
+    assert_in_range(flows[1]->bytes_received * 100 / tenth_of(400), 90, 100);
 }
 
 static void a_relayed_route_is_filled(void **state)
@@ -43,7 +43,7 @@ static void a_relayed_route_is_filled(void **state)
     traffic_open(RING, 1, true, 1);
     const flow_t *flow = flood(0, 2);
     traffic_run_for(100 * MS);
-    assert_true(flow->bytes_received > tenth_of(200) * 9 / 10);
+    assert_in_range(flow->bytes_received * 100 / tenth_of(200), 90, 100);
     assert_true(weft_net_counter(wires.nets[1], WEFT_NET_BYTES_RELAYED) >= flow->bytes_received);
 }
 
@@ -65,7 +65,7 @@ static void a_late_peer_holds_up_no_other_stream(void **state)
     traffic_run_for(MS);
     const flow_t *prompt = flood(0, 2);
     traffic_run_for(100 * MS);
-    assert_true(prompt->bytes_received > tenth_of(400) * 8 / 10);
+    assert_in_range(prompt->bytes_received * 100 / tenth_of(400), 80, 100);
     assert_in_range(late->sent, 2, 4);
     assert_string_equal(wires.log, "");
 }

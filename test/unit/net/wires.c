@@ -118,14 +118,15 @@ static void launch(const fake_port_t *port, const flight_t *flight)
     if (is_cut(&way) || happens(wires.weather.loss)) {
         return;
     }
+    uint64_t start = wires.now;
     uint64_t due = wires.now;
     for (int i = 0; i < way.length; i++) {
         const weft_arc_t arc = way.arcs[i];
         const uint64_t rate = wires.fabric->links[arc / 2].bits_per_second;
         const uint64_t bits = 8 * (flight->header_bytes + flight->bytes);
-        due = weft_max(due, busy_until[arc]) +
-              bits * 1000 * MS / (rate != 0 ? rate : UNKNOWN_BITS_PER_SECOND);
-        busy_until[arc] = due;
+        start = weft_max(start, busy_until[arc]); /* switches forward before a frame has ended */
+        busy_until[arc] = start + bits * 1000 * MS / (rate != 0 ? rate : UNKNOWN_BITS_PER_SECOND);
+        due = weft_max(due, busy_until[arc]);
         wires.carried[arc / 2] += flight->bytes;
     }
     const size_t size = sizeof *flight + flight->skew + flight->bytes;
