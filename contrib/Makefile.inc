@@ -17,3 +17,10 @@ deb: dist
 rpm: dist
 	env -u MAKEFLAGS rpmbuild --define '_topdir $(abs_builddir)/packages' $(RPMFLAGS) \
 	    -tb $(distdir).tar.gz
+
+examplefabricdir = $(pkgdatadir)/fabrics
+dist_examplefabric_DATA = \
+	%D%/fabrics/cabled-ring.fabric \
+	%D%/fabrics/leaf-spine.fabric \
+	%D%/fabrics/one-switch.fabric \
+	%D%/fabrics/two-rails.fabric

@@ -26,6 +26,27 @@ libweft_tool_la_SOURCES = \
 # Commands that run in a job.
 
 # Commands on fabrics.
+libweft_tool_la_SOURCES += \
+	%D%/fabric/check.c \
+	%D%/fabric/common.c \
+	%D%/fabric/common.h \
+	%D%/fabric/dot.c \
+	%D%/fabric/draw.c \
+	%D%/fabric/ibnetdiscover.c \
+	%D%/fabric/import.c \
+	%D%/fabric/importer.c \
+	%D%/fabric/importer.h \
+	%D%/fabric/layout.c \
+	%D%/fabric/picture.c \
+	%D%/fabric/route.c \
+	%D%/fabric/sketch.c \
+	%D%/fabric/sketch.h \
+	%D%/fabric/slurm.c \
+	%D%/fabric/slurm.h \
+	%D%/fabric/slurm_conf.c \
+	%D%/fabric/slurm_yaml.c \
+	%D%/fabric/survey.c \
+	%D%/fabric/survey.h
 
 # Commands on plans.
 

@@ -1,6 +1,10 @@
 /* Every subcommand, in the order of `weft --help`. */
 #include "command.h"
 
+extern const weft_command_t weft_command_fabric_import;
+extern const weft_command_t weft_command_fabric_check;
+extern const weft_command_t weft_command_fabric_route;
+extern const weft_command_t weft_command_fabric_draw;
 extern const weft_command_t weft_command_manual;
 extern const weft_command_t weft_command_completion;
 
@@ -9,6 +13,10 @@ const weft_command_t *const weft_commands[] = {
     /* In a job. */
 
     /* Fabrics. */
+    &weft_command_fabric_import,
+    &weft_command_fabric_check,
+    &weft_command_fabric_route,
+    &weft_command_fabric_draw,
 
     /* Plans. */
 

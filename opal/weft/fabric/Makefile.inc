@@ -15,6 +15,8 @@ libweft_la_SOURCES += \
 	%D%/hostlist.c \
 	%D%/hostlist.h \
 	%D%/infer.c \
+	%D%/inside.c \
+	%D%/inside.h \
 	%D%/interface.c \
 	%D%/interface.h \
 	%D%/network.c \

@@ -25,4 +25,13 @@ weft_status_t weft_fabric_parse(const char *source, const char *text, weft_fabri
  * gives the same links in the same order, whatever the names hold. The caller checks `out`. */
 void weft_fabric_write(const weft_fabric_t *fabric, FILE *out);
 
+/* Writes a name as the file spells it: in quotes, with escapes, unless it is plain. */
+void weft_fabric_write_name(const char *name, FILE *out);
+
+/* Writes ":" and a port likewise, or nothing for NULL. */
+void weft_fabric_write_port(const char *port, FILE *out);
+
+/* Writes the end at which `arc` starts, as "host:port" or "switch". */
+void weft_fabric_write_end(const weft_fabric_t *fabric, weft_arc_t arc, FILE *out);
+
 #endif

@@ -168,9 +168,9 @@ const char *weft_port_kind(const char *port)
     static const struct {
         const char *prefix;
         const char *kind;
-    } kinds[] = {{"*", "net"},   {"ib", "ib"},   {"mlx", "ib"},        {"mthca", "ib"},
-                 {"qib", "ib"},  {"hfi", "opa"}, {"opa", "opa"},       {"hsn", "hsn"},
-                 {"cxi", "hsn"}, {"tb", "tb"},   {"thunderbolt", "tb"}};
+    } kinds[] = {{"*", "net"},   {"ib", "ib"},   {"mlx", "ib"},         {"mthca", "ib"},
+                 {"qib", "ib"},  {"hfi", "opa"}, {"opa", "opa"},        {"hsn", "hsn"},
+                 {"cxi", "hsn"}, {"tb", "tb"},   {"thunderbolt", "tb"}, {"numa", "numa"}};
 
     for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++) {
         if (strncmp(port, kinds[i].prefix, strlen(kinds[i].prefix)) == 0) {

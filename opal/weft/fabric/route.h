@@ -46,7 +46,8 @@ void weft_route_name(const weft_fabric_t *fabric, const weft_route_t *route, cha
 /* The kind of a route's hop: that of its port, or between switches that of the hop before. */
 const char *weft_route_hop_kind(const weft_fabric_t *fabric, const weft_route_t *route, int hop);
 
-/* What a port's name says of its wire: "ib", "opa", "hsn", "tb", "eth", or "net" for "*". */
+/* What a port's name says of its wire: "ib", "opa", "hsn", "tb", "numa", "eth", or "net" for "*".
+ */
 const char *weft_port_kind(const char *port);
 
 #endif

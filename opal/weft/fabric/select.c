@@ -145,38 +145,46 @@ weft_status_t weft_fabric_merge_aliases(const weft_fabric_t *fabric, weft_fabric
     return status;
 }
 
+int *weft_fabric_heights(const weft_fabric_t *fabric)
+{
+    int *heights = no_vertices(fabric->vertex_count);
+    int *queue = no_vertices(fabric->vertex_count);
+    if (heights == NULL || queue == NULL) {
+        free(heights);
+        free(queue);
+        return NULL;
+    }
+    int queued = 0;
+    for (int v = 0; v < fabric->vertex_count; v++) {
+        heights[v] = weft_is_host(fabric, v) ? 0 : INT_MAX;
+        if (weft_is_host(fabric, v)) {
+            queue[queued++] = v;
+        }
+    }
+    for (int next = 0; next < queued; next++) {
+        const weft_vertex_t *tail = &fabric->vertices[queue[next]];
+        for (int i = 0; i < tail->degree; i++) {
+            const int head = weft_arc_head(fabric, tail->arcs[i]);
+            if (heights[head] == INT_MAX) {
+                heights[head] = heights[queue[next]] + 1;
+                queue[queued++] = head;
+            }
+        }
+    }
+    free(queue);
+    return heights;
+}
+
 /* The state of cutting a site down to a job. */
 typedef struct pruning {
     const weft_fabric_t *site;
     const int *hosts;
     int host_count;
     bool *kept;
-    int *height; /* links to the nearest of the site's hosts */
+    int *height;
     int *queue;
     int *sets;
 } pruning_t;
-
-static void measure_heights(pruning_t *pruning)
-{
-    const weft_fabric_t *site = pruning->site;
-    int queued = 0;
-    for (int v = 0; v < site->vertex_count; v++) {
-        pruning->height[v] = weft_is_host(site, v) ? 0 : INT_MAX;
-        if (weft_is_host(site, v)) {
-            pruning->queue[queued++] = v;
-        }
-    }
-    for (int next = 0; next < queued; next++) {
-        const int tail = pruning->queue[next];
-        for (int i = 0; i < site->vertices[tail].degree; i++) {
-            const int head = weft_arc_head(site, site->vertices[tail].arcs[i]);
-            if (pruning->height[head] == INT_MAX) {
-                pruning->height[head] = pruning->height[tail] + 1;
-                pruning->queue[queued++] = head;
-            }
-        }
-    }
-}
 
 /* A switch leads nowhere if it has at most one neighbour left. A valley, whose neighbours are all
  * higher than it, is another job's leaf in a fat tree, through which no traffic is routed. */
@@ -249,7 +257,6 @@ static int prune(pruning_t *pruning, bool drop_valleys)
 /* `order` starts with the job's hosts, and has room for the switches after them. */
 static weft_status_t select_around(pruning_t *pruning, int *order, weft_fabric_t **part)
 {
-    measure_heights(pruning);
     const int islands = prune(pruning, true);
     if (islands > 1 && prune(pruning, false) == islands) {
         prune(pruning, true); /* the valleys would not have helped */
@@ -273,7 +280,7 @@ weft_status_t weft_fabric_select(const weft_fabric_t *site, const int *hosts, in
         .site = site,
         .hosts = order,
         .kept = calloc((size_t) site->vertex_count + 1, sizeof *pruning.kept),
-        .height = no_vertices(site->vertex_count),
+        .height = weft_fabric_heights(site),
         .queue = no_vertices(site->vertex_count),
         .sets = no_vertices(site->vertex_count),
     };

@@ -21,6 +21,9 @@ weft_status_t weft_fabric_select(const weft_fabric_t *site, const int *hosts, in
 weft_status_t weft_fabric_merge_aliases(const weft_fabric_t *fabric, weft_fabric_t **merged,
                                         int *ambiguous);
 
+/* Each vertex's distance from the nearest host, or INT_MAX; for the caller to free, or NULL. */
+int *weft_fabric_heights(const weft_fabric_t *fabric);
+
 /* The switch on a host's fastest link to a switch, or WEFT_NO_VERTEX. */
 int weft_fabric_switch_of(const weft_fabric_t *fabric, int host);
 

@@ -119,24 +119,38 @@ static void write_list(const weft_fabric_t *fabric, int begin, int end, FILE *ou
     fprintf(out, "]%s", suffix_of(&pattern));
 }
 
+void weft_fabric_write_port(const char *port, FILE *out)
+{
+    if (port != NULL) {
+        fputc(':', out);
+        write_text(out, port, is_plain(port, "-_./+@:*"));
+    }
+}
+
+void weft_fabric_write_name(const char *name, FILE *out)
+{
+    write_text(out, name, is_plain_name(name));
+}
+
+void weft_fabric_write_end(const weft_fabric_t *fabric, weft_arc_t arc, FILE *out)
+{
+    weft_fabric_write_name(fabric->vertices[weft_arc_tail(fabric, arc)].name, out);
+    weft_fabric_write_port(weft_arc_port(fabric, arc), out);
+}
+
 /* Writes links [begin, end) as one statement. */
 static void write_statement(const weft_fabric_t *fabric, int begin, int end, FILE *out)
 {
     const weft_link_t *link = &fabric->links[begin];
-    fputs("link", out);
-    for (int e = 0; e < 2; e++) {
-        const char *name = fabric->vertices[link->vertex[e]].name;
-        fputc(' ', out);
-        if (e == 0 && end - begin > 1) {
-            write_list(fabric, begin, end, out);
-        } else {
-            write_text(out, name, is_plain_name(name));
-        }
-        if (link->port[e] != NULL) {
-            fputc(':', out);
-            write_text(out, link->port[e], is_plain(link->port[e], "-_./+@:*"));
-        }
+    fputs("link ", out);
+    if (end - begin > 1) {
+        write_list(fabric, begin, end, out);
+        weft_fabric_write_port(link->port[0], out);
+    } else {
+        weft_fabric_write_end(fabric, 2 * begin, out);
     }
+    fputc(' ', out);
+    weft_fabric_write_end(fabric, 2 * begin + 1, out);
     if (link->bits_per_second != 0) {
         fprintf(out, " %s", weft_rate_text(link->bits_per_second).text);
     }

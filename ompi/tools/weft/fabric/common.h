@@ -1,0 +1,26 @@
+/* What the commands on fabrics share. */
+#ifndef WEFT_TOOL_FABRIC_COMMON_H
+#define WEFT_TOOL_FABRIC_COMMON_H
+
+#include "output.h"
+#include "weft/fabric/fabric.h"
+
+/* "-" means standard input. */
+const char *weft_input_path(const char *operand);
+
+/* Reads a fabric for the caller to destroy, or says why it cannot and returns NULL. */
+weft_fabric_t *weft_fabric_load(const char *operand);
+
+/* The host that `name` means, as in a job, or the switch of that name; or WEFT_NO_VERTEX. */
+int weft_fabric_lookup(const weft_fabric_t *fabric, const char *name);
+
+/* Says what is wrong with the host list of --hosts, which may be NULL. */
+weft_exit_t weft_check_hosts_option(const char *list);
+
+/* A rate or a latency: null for 0, which means unknown. */
+json_t *weft_json_known(uint64_t value);
+
+/* "s" unless `count` is 1. */
+const char *weft_plural(int count);
+
+#endif

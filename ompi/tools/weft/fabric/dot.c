@@ -1,0 +1,306 @@
+/* DOT graphs, such as the cabling plans of Cumulus's PTM: "leaf1":"swp1" -- "node01":"eth1". */
+#include <cgraph.h>
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "fabric/common.h"
+#include "fabric/importer.h"
+#include "weft/base/names.h"
+#include "weft/fabric/hostlist.h"
+#include "weft/fabric/units.h"
+
+enum { MESSAGE_BYTES = 200, EXAMPLES_BYTES = 200, SHOWN_EXAMPLES = 4 };
+
+typedef enum role { ROLE_UNKNOWN, ROLE_HOST, ROLE_SWITCH, ROLE_MANAGEMENT, ROLE_COUNT } role_t;
+
+static const char *const HOST_FUNCTIONS[] = {"host", "server", "compute", "node", NULL};
+static const char *const MANAGEMENT_NAMES[] = {"oob*", "*-oob*", "*mgmt*", "*management*", NULL};
+static const char *const MANAGEMENT_PORTS[] = {"eth0", "mgmt*", "management*", NULL};
+static const char *const SWITCH_PORTS[] = {"swp*", "ethernet*", "*[0-9]/[0-9]*", NULL};
+static const char *const SWITCH_NAMES[] = {"*leaf*", "*spine*",  "*switch*",    "sw*",
+                                           "*-sw*",  "s[0-9]*",  "tor[-_0-9]*", "core*",
+                                           "agg*",   "*router*", NULL};
+static const char *const HOST_PORTS[] = {"eth[0-9]*", "en[opsx]*", "em[0-9]*", "p[0-9]*p[0-9]*",
+                                         "ib*",       "mlx*",      "bond*",    "hsn*",
+                                         "tb[0-9]*",  NULL};
+static const char *const HOST_NAMES[] = {"*host*", "*node*",     "*server*", "*compute*",
+                                         "*gpu*",  "[hn][0-9]*", "cn[0-9]*", NULL};
+
+/* The nodes that had a role by guess. */
+typedef struct guesses {
+    int count;
+    char examples[EXAMPLES_BYTES];
+} guesses_t;
+
+typedef struct reader {
+    weft_import_t *import;
+    Agraph_t *graph;
+    weft_names_t roles;
+    weft_names_t edges; /* how often each has come without its reverse */
+    guesses_t guesses[ROLE_COUNT];
+} reader_t;
+
+static char message[MESSAGE_BYTES]; /* cgraph's callback takes no context */
+
+static int keep_message(char *piece)
+{
+    strncat(message, piece, sizeof message - strlen(message) - 1);
+    return 0;
+}
+
+static bool matches(const char *text, const char *const *patterns)
+{
+    while (*patterns != NULL && fnmatch(*patterns, text, FNM_CASEFOLD) != 0) {
+        patterns++;
+    }
+    return *patterns != NULL;
+}
+
+static char *attribute(void *object, const char *name)
+{
+    char *value = agget(object, (char *) name);
+    return value != NULL ? value : "";
+}
+
+static char *port_at(Agedge_t *edge, const Agnode_t *node)
+{
+    return attribute(edge, agtail(edge) == node ? "tailport" : "headport");
+}
+
+static Agnode_t *other_end(Agedge_t *edge, const Agnode_t *node)
+{
+    return agtail(edge) == node ? aghead(edge) : agtail(edge);
+}
+
+static bool has_port(Agraph_t *graph, Agnode_t *node, const char *const *patterns)
+{
+    for (Agedge_t *e = agfstedge(graph, node); e != NULL; e = agnxtedge(graph, e, node)) {
+        if (matches(port_at(e, node), patterns)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static role_t guess_role(Agraph_t *graph, Agnode_t *node)
+{
+    const char *name = agnameof(node);
+    if (has_port(graph, node, SWITCH_PORTS) ||
+        (matches(name, SWITCH_NAMES) && !matches(name, HOST_NAMES))) {
+        return ROLE_SWITCH;
+    }
+    const bool host = matches(name, HOST_NAMES) || has_port(graph, node, HOST_PORTS) ||
+                      agdegree(graph, node, true, true) == 1;
+    return host ? ROLE_HOST : ROLE_SWITCH;
+}
+
+static void remember_guess(guesses_t *guesses, const char *name)
+{
+    const size_t used = strlen(guesses->examples);
+    if (guesses->count++ <= SHOWN_EXAMPLES) {
+        snprintf(guesses->examples + used, sizeof guesses->examples - used, "%s%s",
+                 used > 0 ? ", " : "", guesses->count > SHOWN_EXAMPLES ? "..." : name);
+    }
+}
+
+static role_t role_of(const reader_t *reader, Agnode_t *node)
+{
+    const weft_name_t *entry = weft_names_find(&reader->roles, agnameof(node));
+    return entry != NULL ? (role_t) entry->value : ROLE_UNKNOWN;
+}
+
+static weft_status_t set_role(reader_t *reader, const char *name, role_t role)
+{
+    weft_name_t *entry = weft_names_add(&reader->roles, name, 0);
+    if (entry == NULL) {
+        return WEFT_NO_MEMORY;
+    }
+    entry->value = (int) role;
+    return WEFT_OK;
+}
+
+static weft_status_t declare_host(void *context, const char *name)
+{
+    reader_t *reader = context;
+    if (agnode(reader->graph, (char *) name, false) == NULL) {
+        return weft_source_fail(&reader->import->source, "it has no node '%s', which --hosts names",
+                                name);
+    }
+    return set_role(reader, name, ROLE_HOST);
+}
+
+static weft_status_t assign_role(reader_t *reader, Agnode_t *node)
+{
+    const char *function = attribute(node, "function");
+    role_t role = role_of(reader, node);
+    if (role != ROLE_UNKNOWN) {
+        return WEFT_OK;
+    }
+    if (reader->import->hints.hosts != NULL) {
+        role = ROLE_SWITCH;
+    } else if (function[0] != '\0') {
+        role = matches(function, HOST_FUNCTIONS) ? ROLE_HOST : ROLE_SWITCH;
+    } else {
+        role = guess_role(reader->graph, node);
+        remember_guess(&reader->guesses[role], agnameof(node));
+    }
+    return set_role(reader, agnameof(node), role);
+}
+
+/* By its name, or because it leads to the management ports of several switches. A simulator's
+ * "fake" node, which ends the unused ports of all, carries no data either. */
+static bool is_management(const reader_t *reader, Agnode_t *node)
+{
+    int managed = 0;
+    for (Agedge_t *e = agfstedge(reader->graph, node); e != NULL;
+         e = agnxtedge(reader->graph, e, node)) {
+        Agnode_t *other = other_end(e, node);
+        managed += matches(port_at(e, other), MANAGEMENT_PORTS) &&
+                   has_port(reader->graph, other, SWITCH_PORTS);
+    }
+    const char *function = attribute(node, "function");
+    return managed > 1 || matches(agnameof(node), MANAGEMENT_NAMES) ||
+           matches(function, MANAGEMENT_NAMES) || strcmp(function, "fake") == 0;
+}
+
+static weft_status_t assign_roles(reader_t *reader)
+{
+    Agraph_t *graph = reader->graph;
+    const char *hosts = reader->import->hints.hosts;
+    weft_status_t status =
+        hosts != NULL ? weft_hostlist_expand(hosts, strlen(hosts), declare_host, reader) : WEFT_OK;
+    for (Agnode_t *n = agfstnode(graph); n != NULL && status == WEFT_OK; n = agnxtnode(graph, n)) {
+        status = assign_role(reader, n);
+    }
+    for (Agnode_t *n = agfstnode(graph); n != NULL && status == WEFT_OK; n = agnxtnode(graph, n)) {
+        if (role_of(reader, n) == ROLE_SWITCH && is_management(reader, n)) {
+            remember_guess(&reader->guesses[ROLE_MANAGEMENT], agnameof(n));
+            status = set_role(reader, agnameof(n), ROLE_MANAGEMENT);
+        }
+    }
+    return status;
+}
+
+static weft_status_t note_guesses(reader_t *reader)
+{
+    static const char *const verdicts[ROLE_COUNT] = {
+        [ROLE_HOST] = "Taken as hosts by their names and ports, unless --hosts lists them",
+        [ROLE_SWITCH] = "Taken as switches by their names and ports",
+        [ROLE_MANAGEMENT] = "Left out, as being for management or simulation"};
+    weft_status_t status = WEFT_OK;
+    for (int role = ROLE_HOST; role < ROLE_COUNT && status == WEFT_OK; role++) {
+        const guesses_t *guesses = &reader->guesses[role];
+        if (guesses->count > 0) {
+            status =
+                weft_import_note(reader->import, "%s: %d node%s (%s).", verdicts[role],
+                                 guesses->count, weft_plural(guesses->count), guesses->examples);
+        }
+    }
+    return status;
+}
+
+static uint64_t rate_of(Agedge_t *edge)
+{
+    static const char *const names[] = {"rate", "speed", "bandwidth", "label"};
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+        const char *text = attribute(edge, names[i]);
+        uint64_t rate = 0;
+        if (weft_scan_rate(&text, &rate) == NULL && *text == '\0') {
+            return rate;
+        }
+    }
+    return 0;
+}
+
+/* Counts an edge as seen from `from`. Returns NULL when out of memory. */
+static weft_name_t *tally_of(reader_t *reader, Agedge_t *edge, Agnode_t *from)
+{
+    Agnode_t *to = other_end(edge, from);
+    char key[3 * WEFT_NAME_BYTES];
+    snprintf(key, sizeof key, "%u %u %.255s\n%.255s", (unsigned) AGSEQ(from), (unsigned) AGSEQ(to),
+             port_at(edge, from), port_at(edge, to));
+    return weft_names_add(&reader->edges, key, 0);
+}
+
+/* Sets *repeated if the edge is a cable that has come before, from its other end. Edges with no
+ * direction and no ports can only be parallel cables. */
+static weft_status_t find_repeat(reader_t *reader, Agedge_t *edge, bool *repeated)
+{
+    const bool has_ports =
+        *port_at(edge, agtail(edge)) != '\0' && *port_at(edge, aghead(edge)) != '\0';
+    weft_name_t *tally = tally_of(reader, edge, aghead(edge));
+    *repeated = tally != NULL && tally->value > 0 && (has_ports || agisdirected(reader->graph));
+    if (tally != NULL && !*repeated) {
+        tally = tally_of(reader, edge, agtail(edge));
+    }
+    if (tally == NULL) {
+        return WEFT_NO_MEMORY;
+    }
+    tally->value += *repeated ? -1 : 1;
+    return WEFT_OK;
+}
+
+static weft_status_t add_edge(reader_t *reader, Agedge_t *edge)
+{
+    const bool host_last =
+        role_of(reader, agtail(edge)) != ROLE_HOST && role_of(reader, aghead(edge)) == ROLE_HOST;
+    Agnode_t *ends[2] = {host_last ? aghead(edge) : agtail(edge),
+                         host_last ? agtail(edge) : aghead(edge)};
+    bool repeated = false;
+    weft_status_t status = find_repeat(reader, edge, &repeated);
+    weft_link_t link = {.bits_per_second = rate_of(edge)};
+    bool wanted = !repeated;
+    for (int end = 0; end < 2 && status == WEFT_OK; end++) {
+        const role_t role = role_of(reader, ends[end]);
+        char *port = port_at(edge, ends[end]);
+        link.port[end] = port[0] != '\0' ? port : NULL;
+        wanted &= role != ROLE_MANAGEMENT;
+        status = weft_import_vertex(reader->import, agnameof(ends[end]),
+                                    role == ROLE_HOST ? WEFT_VERTEX_HOST : WEFT_VERTEX_SWITCH,
+                                    &link.vertex[end]);
+    }
+    return status == WEFT_OK && wanted ? weft_import_link(reader->import, link) : status;
+}
+
+static weft_status_t read_graph(reader_t *reader)
+{
+    Agraph_t *graph = reader->graph;
+    weft_status_t status = assign_roles(reader);
+    bool has_hosts = false;
+    for (Agnode_t *n = agfstnode(graph); n != NULL && status == WEFT_OK; n = agnxtnode(graph, n)) {
+        has_hosts |= role_of(reader, n) == ROLE_HOST;
+        for (Agedge_t *e = agfstout(graph, n); e != NULL && status == WEFT_OK;
+             e = agnxtout(graph, e)) {
+            status = add_edge(reader, e);
+        }
+    }
+    if (status == WEFT_OK && !has_hosts) {
+        return weft_source_fail(&reader->import->source,
+                                "no node looks like a host. List the hosts with --hosts, or mark "
+                                "them [function=\"host\"]");
+    }
+    return status == WEFT_OK ? note_guesses(reader) : status;
+}
+
+weft_status_t weft_import_dot(weft_import_t *import, char *text)
+{
+    message[0] = '\0';
+    agseterrf(keep_message);
+    agreadline(1);
+    reader_t reader = {.import = import, .graph = agmemread(text)};
+    message[strcspn(message, "\n")] = '\0';
+    if (reader.graph == NULL) {
+        return weft_source_fail(&import->source, "this is not a DOT graph. %s",
+                                message[0] != '\0' ? message : "It is empty");
+    }
+    /* What cgraph warns of changes the graph: it splits an unquoted 10G in two. */
+    const weft_status_t status =
+        message[0] != '\0'
+            ? weft_source_fail(&import->source, "%s. Put the name in quotes", message)
+            : read_graph(&reader);
+    agclose(reader.graph);
+    weft_names_clear(&reader.roles);
+    weft_names_clear(&reader.edges);
+    return status;
+}
