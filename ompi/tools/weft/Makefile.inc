@@ -24,6 +24,23 @@ libweft_tool_la_SOURCES = \
 	%D%/units.h
 
 # Commands that run in a job.
+libweft_tool_la_SOURCES += \
+	%D%/discover/discover.c \
+	%D%/discover/discover.h \
+	%D%/discover/findings.c \
+	%D%/discover/gauge.c \
+	%D%/discover/gauge.h \
+	%D%/discover/gauge_server.c \
+	%D%/discover/gauge_socket.c \
+	%D%/discover/gauge_socket.h \
+	%D%/discover/scout.c \
+	%D%/discover/scout.h \
+	%D%/discover/tomography.c \
+	%D%/discover/tomography.h \
+	%D%/job/component.c \
+	%D%/job/component.h \
+	%D%/job/session.c \
+	%D%/job/session.h
 
 # Commands on fabrics.
 libweft_tool_la_SOURCES += \

@@ -1,6 +1,7 @@
 /* Every subcommand, in the order of `weft --help`. */
 #include "command.h"
 
+extern const weft_command_t weft_command_fabric_discover;
 extern const weft_command_t weft_command_fabric_import;
 extern const weft_command_t weft_command_fabric_check;
 extern const weft_command_t weft_command_fabric_route;
@@ -13,6 +14,7 @@ const weft_command_t *const weft_commands[] = {
     /* In a job. */
 
     /* Fabrics. */
+    &weft_command_fabric_discover,
     &weft_command_fabric_import,
     &weft_command_fabric_check,
     &weft_command_fabric_route,

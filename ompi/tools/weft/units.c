@@ -30,14 +30,14 @@ bool weft_size_parse(const char *text, size_t *bytes)
     return true;
 }
 
-weft_label_t weft_size_label(size_t bytes)
+weft_size_text_t weft_size_label(size_t bytes)
 {
     static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
     int unit = 0;
     for (; bytes > 0 && bytes % 1024 == 0; bytes /= 1024) {
         unit++;
     }
-    weft_label_t label;
+    weft_size_text_t label;
     snprintf(label.text, sizeof label.text, "%zu %s", bytes, units[unit]);
     return label;
 }

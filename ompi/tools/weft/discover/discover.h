@@ -1,0 +1,25 @@
+/* What `weft fabric discover` has found, and how that becomes a fabric file. */
+#ifndef WEFT_TOOL_DISCOVER_DISCOVER_H
+#define WEFT_TOOL_DISCOVER_DISCOVER_H
+
+#include "discover/scout.h"
+
+/* Ports that reach each other. Two are a cable, and more are on switches. */
+typedef struct weft_segment {
+    weft_tomogram_t tomogram;
+    bool too_slow; /* it is left out, since its hosts have far faster ways */
+} weft_segment_t;
+
+typedef struct weft_discovery {
+    weft_scout_t scout;
+    int segment_count;
+    weft_segment_t *segments;
+} weft_discovery_t;
+
+/* The rate of the segment's fastest port. */
+double weft_segment_rate(const weft_segment_t *segment);
+
+/* Saves a fabric file, or JSON. `path` is as for weft_output_save(). */
+weft_exit_t weft_discovery_save(const weft_discovery_t *discovery, const char *path, bool json);
+
+#endif

@@ -1,0 +1,265 @@
+/* With every port busy, two ports on one switch still get their full rate, and two that are parted
+ * by a shared uplink do not. Clustering by that likeness proposes groups of ports. Each proposal
+ * is then put to the test: the group draws all that it can from the rest, and becomes a switch
+ * only if it gets clearly less than the tree so far would give it. */
+#include "discover/tomography.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "weft/base/hash.h"
+
+/* A disturbance can only slow a transfer, so the best of a few tries is the truth. */
+enum { RATE_TRIES = 2, UPLINK_TRIES = 3 };
+
+static const double CLEARLY_LESS = 0.8;
+static const double LEAST_LATENCY_NS = 100;
+
+/* Ports in a list through `next`. Merged lists are joined end to start, so a cluster is for ever
+ * the `size` ports from its first. */
+typedef struct weft_cluster {
+    int first;
+    int last;
+    int size;
+} cluster_t;
+
+bool weft_tomogram_open(weft_tomogram_t *tomogram, const int *ports, int port_count,
+                        weft_experiment_t *experiment, void *context)
+{
+    const size_t count = (size_t) port_count;
+    *tomogram = (weft_tomogram_t){
+        .experiment = experiment,
+        .context = context,
+        .port_count = port_count,
+        .branch_count = port_count + 1,
+        .branches = calloc(2 * count, sizeof *tomogram->branches),
+        .transfers = calloc(count * WEFT_MAX_SOURCES, sizeof *tomogram->transfers),
+        .closeness = calloc(count * count, sizeof *tomogram->closeness),
+        .order = calloc(count, sizeof *tomogram->order),
+        .next = calloc(count, sizeof *tomogram->next),
+        .clusters = calloc(2 * count, sizeof *tomogram->clusters),
+    };
+    if (tomogram->branches == NULL || tomogram->transfers == NULL || tomogram->closeness == NULL ||
+        tomogram->order == NULL || tomogram->next == NULL || tomogram->clusters == NULL) {
+        return false;
+    }
+    for (int i = 0; i < port_count; i++) {
+        tomogram->branches[i] = (weft_branch_t){.port = ports[i], .parent = port_count};
+    }
+    tomogram->branches[port_count].parent = -1;
+    return true;
+}
+
+/* Puts the ports in an order that is random, but the same on every rank. */
+static void shuffle(weft_tomogram_t *tomogram)
+{
+    for (int i = 0; i < tomogram->port_count; i++) {
+        const int other = (int) (weft_hash(1, (uint64_t) i) % (uint64_t) (i + 1));
+        tomogram->order[i] = tomogram->order[other];
+        tomogram->order[other] = i;
+    }
+}
+
+static void bring_forward(weft_tomogram_t *tomogram, int port, int place)
+{
+    int found = place;
+    while (tomogram->order[found] != port) {
+        found++;
+    }
+    tomogram->order[found] = tomogram->order[place];
+    tomogram->order[place] = port;
+}
+
+static weft_transfer_t transfer(const weft_tomogram_t *tomogram, int from, int to)
+{
+    return (weft_transfer_t){.from = tomogram->branches[from].port,
+                             .to = tomogram->branches[to].port};
+}
+
+/* The first `inside` ports of the order draw from the rest. Raises best's rate to their sum, and
+ * lowers its latency to their least. */
+static void draw_into(weft_tomogram_t *tomogram, int inside, weft_branch_t *best)
+{
+    const int outside = tomogram->port_count - inside;
+    const int sources = outside < WEFT_MAX_SOURCES ? outside : WEFT_MAX_SOURCES;
+    const int count = inside * sources;
+    for (int i = 0; i < count; i++) {
+        tomogram->transfers[i] =
+            transfer(tomogram, tomogram->order[inside + i % outside], tomogram->order[i / sources]);
+    }
+    tomogram->experiment(tomogram->context, tomogram->transfers, count);
+    double sum = 0;
+    for (int i = 0; i < count; i++) {
+        const double latency_ns = tomogram->transfers[i].latency_ns;
+        sum += tomogram->transfers[i].bits_per_second;
+        if (latency_ns > 0 && (best->latency_ns == 0 || latency_ns < best->latency_ns)) {
+            best->latency_ns = latency_ns;
+        }
+    }
+    best->bits_per_second = fmax(best->bits_per_second, sum);
+}
+
+void weft_tomogram_find_rates(weft_tomogram_t *tomogram)
+{
+    for (int try = 0; try < RATE_TRIES; try++) {
+        for (int port = 0; port < tomogram->port_count; port++) {
+            shuffle(tomogram);
+            bring_forward(tomogram, port, 0);
+            draw_into(tomogram, 1, &tomogram->branches[port]);
+        }
+    }
+    for (int port = 0; port < tomogram->port_count; port++) {
+        tomogram->branches[port].latency_ns /= 2; /* the other half is its peer's */
+    }
+}
+
+static double *closeness_of(const weft_tomogram_t *tomogram, int a, int b)
+{
+    return &tomogram
+                ->closeness[a < b ? a * tomogram->port_count + b : b * tomogram->port_count + a];
+}
+
+/* In each round every port sends to one and receives from another, until all pairs have met. */
+static void measure_closeness(weft_tomogram_t *tomogram)
+{
+    const int count = tomogram->port_count;
+    shuffle(tomogram);
+    for (int shift = 1; shift < count; shift++) {
+        for (int i = 0; i < count; i++) {
+            tomogram->transfers[i] =
+                transfer(tomogram, tomogram->order[i], tomogram->order[(i + shift) % count]);
+        }
+        tomogram->experiment(tomogram->context, tomogram->transfers, count);
+        for (int i = 0; i < count; i++) {
+            const int a = tomogram->order[i];
+            const int b = tomogram->order[(i + shift) % count];
+            const double rate = tomogram->transfers[i].bits_per_second;
+            /* Neither may have had the other among its sources before. */
+            double *ends[] = {&tomogram->branches[a].bits_per_second,
+                              &tomogram->branches[b].bits_per_second};
+            *ends[0] = fmax(*ends[0], rate);
+            *ends[1] = fmax(*ends[1], rate);
+            *closeness_of(tomogram, a, b) += rate;
+        }
+    }
+    for (int a = 0; a < count; a++) {
+        for (int b = 0; b < a; b++) {
+            *closeness_of(tomogram, a, b) /= fmax(1, fmin(tomogram->branches[a].bits_per_second,
+                                                          tomogram->branches[b].bits_per_second));
+        }
+    }
+}
+
+/* The two clusters that are closest on average. A cluster goes by its first port. */
+static void find_closest(const weft_tomogram_t *tomogram, int pair[2])
+{
+    double closest = -1;
+    for (int a = 0; a < tomogram->port_count; a++) {
+        for (int b = 0; b < a && tomogram->clusters[a].size > 0; b++) {
+            if (tomogram->clusters[b].size > 0 && *closeness_of(tomogram, a, b) > closest) {
+                closest = *closeness_of(tomogram, a, b);
+                pair[0] = b;
+                pair[1] = a;
+            }
+        }
+    }
+}
+
+/* Merges until one cluster is left, and records the k-th merger in clusters[port_count + k]. */
+static void cluster_ports(weft_tomogram_t *tomogram)
+{
+    const int count = tomogram->port_count;
+    for (int port = 0; port < count; port++) {
+        tomogram->clusters[port] = (cluster_t){port, port, 1};
+    }
+    for (int merger = 0; merger < count - 1; merger++) {
+        int pair[2] = {0, 0};
+        find_closest(tomogram, pair);
+        cluster_t *kept = &tomogram->clusters[pair[0]];
+        cluster_t *gone = &tomogram->clusters[pair[1]];
+        for (int other = 0; other < count; other++) {
+            double *mean = closeness_of(tomogram, pair[0], other);
+            *mean = (*mean * kept->size + *closeness_of(tomogram, pair[1], other) * gone->size) /
+                    (kept->size + gone->size);
+        }
+        tomogram->next[kept->last] = gone->first;
+        *kept = (cluster_t){kept->first, gone->last, kept->size + gone->size};
+        gone->size = 0;
+        tomogram->clusters[count + merger] = *kept;
+    }
+}
+
+/* The most that can flow into the switch `at` from all sides but that of its neighbour `from`. */
+// NOLINTNEXTLINE(misc-no-recursion): a walk over a tree
+static double inflow(const weft_tomogram_t *tomogram, int at, int from)
+{
+    const weft_branch_t *branches = tomogram->branches;
+    if (at < tomogram->port_count) {
+        return INFINITY;
+    }
+    double sum = 0;
+    for (int other = 0; other < tomogram->branch_count; other++) {
+        const bool is_child = branches[other].parent == at;
+        if (other != from && (is_child || branches[at].parent == other)) {
+            sum +=
+                fmin(branches[is_child ? other : at].bits_per_second, inflow(tomogram, other, at));
+        }
+    }
+    return sum;
+}
+
+static void hang_from(weft_tomogram_t *tomogram, int inside, int parent)
+{
+    for (int i = 0; i < inside; i++) {
+        tomogram->branches[tomogram->order[i]].parent = parent;
+    }
+}
+
+/* Larger clusters are tested first, so all of this one's ports still hang from one switch. */
+static void test_cluster(weft_tomogram_t *tomogram, const cluster_t *cluster)
+{
+    shuffle(tomogram);
+    for (int i = 0, port = cluster->first; i < cluster->size; i++, port = tomogram->next[port]) {
+        bring_forward(tomogram, port, i);
+    }
+    const weft_branch_t member = tomogram->branches[cluster->first];
+    const int added = tomogram->branch_count++;
+    weft_branch_t *uplink = &tomogram->branches[added];
+    *uplink = (weft_branch_t){.parent = member.parent};
+    hang_from(tomogram, cluster->size, added);
+    const double limit = CLEARLY_LESS * fmin(inflow(tomogram, added, member.parent),
+                                             inflow(tomogram, member.parent, added));
+    for (int try = 0; try < UPLINK_TRIES && uplink->bits_per_second < limit; try++) {
+        draw_into(tomogram, cluster->size, uplink);
+    }
+    uplink->latency_ns = fmax(LEAST_LATENCY_NS, uplink->latency_ns - 2 * member.latency_ns);
+    if (uplink->bits_per_second >= limit) {
+        hang_from(tomogram, cluster->size, member.parent);
+        tomogram->branch_count--;
+    }
+}
+
+void weft_tomogram_find_switches(weft_tomogram_t *tomogram)
+{
+    const int count = tomogram->port_count;
+    if (count < 4) { /* an uplink with one port on a side is just that port's link */
+        return;
+    }
+    measure_closeness(tomogram);
+    cluster_ports(tomogram);
+    for (int i = 2 * count - 2; i >= count; i--) {
+        if (tomogram->clusters[i].size <= count - 2) {
+            test_cluster(tomogram, &tomogram->clusters[i]);
+        }
+    }
+}
+
+void weft_tomogram_close(weft_tomogram_t *tomogram)
+{
+    free(tomogram->branches);
+    free(tomogram->transfers);
+    free(tomogram->closeness);
+    free(tomogram->order);
+    free(tomogram->next);
+    free(tomogram->clusters);
+}

@@ -1,0 +1,26 @@
+/* The command's hold on the component: where it is, and its MPI_T control variables. */
+#ifndef WEFT_TOOL_JOB_COMPONENT_H
+#define WEFT_TOOL_JOB_COMPONENT_H
+
+#include <limits.h>
+#include <stdbool.h>
+
+#define WEFT_COMPONENT_FILE "mca_coll_weft.so"
+
+/* Finds the directory of the component that was built with this command: in its build tree, under
+ * its prefix, or where it was to be installed. If it is in none, gives the last and false. */
+bool weft_component_find(char directory[PATH_MAX]);
+
+/* Sets the environment for MPI_Init to load that component and turn it on. A priority that the
+ * environment gives, and the directories that it names, stay. Returns false when out of memory. */
+bool weft_component_offer(void);
+
+/* The rest need MPI_T to be initialized, and take full names such as "coll_weft_rules". Each
+ * returns false, or NULL, if there is no such variable. */
+bool weft_cvar_read(const char *name, void *value);
+bool weft_cvar_write(const char *name, const void *value);
+
+/* The caller frees the text. */
+char *weft_cvar_text(const char *name);
+
+#endif

@@ -1,0 +1,138 @@
+#include "job/session.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "job/component.h"
+#include "output.h"
+
+/* Chooses who serves the communicators that are created from now on. */
+static void hand_over_to(weft_library_t library)
+{
+    const bool enable = library == WEFT_LIBRARY_WEFT;
+    weft_cvar_write("coll_weft_enable", &enable);
+}
+
+static void count_hosts(weft_session_t *session)
+{
+    MPI_Comm host = MPI_COMM_NULL;
+    int place = 0;
+    MPI_Comm_split_type(session->control, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
+    MPI_Comm_rank(host, &place);
+    MPI_Comm_free(&host);
+    session->leads_host = place == 0;
+    session->host_count = place == 0;
+    MPI_Allreduce(MPI_IN_PLACE, &session->host_count, 1, MPI_INT, MPI_SUM, session->control);
+}
+
+weft_exit_t weft_session_run(bool with_weft, weft_exit_t (*body)(weft_session_t *session))
+{
+    if (with_weft ? !weft_component_offer() : setenv("OMPI_MCA_coll_weft_priority", "0", 1) != 0) {
+        return weft_fail("out of memory");
+    }
+    int threading = 0;
+    MPI_Init(NULL, NULL);
+    MPI_T_init_thread(MPI_THREAD_SINGLE, &threading);
+
+    weft_session_t session = {0};
+    hand_over_to(WEFT_LIBRARY_STOCK);
+    MPI_Comm_dup(MPI_COMM_WORLD, &session.control);
+    MPI_Comm_rank(session.control, &session.rank);
+    MPI_Comm_size(session.control, &session.size);
+    count_hosts(&session);
+    weft_exit_t code = weft_session_allocated(
+        &session, weft_probes_create(1U << WEFT_PROBE_DURATION, &session.timer) == WEFT_OK);
+    if (code == WEFT_EXIT_OK) {
+        code = body(&session);
+    }
+    fflush(stdout);
+    code = weft_session_agree(&session, code);
+
+    weft_probes_destroy(session.meter);
+    weft_probes_destroy(session.timer);
+    MPI_Comm_free(&session.control);
+    MPI_T_finalize();
+    MPI_Finalize();
+    return code;
+}
+
+bool weft_session_all(const weft_session_t *session, bool mine)
+{
+    return weft_session_agree(session, mine ? WEFT_EXIT_OK : WEFT_EXIT_FAILURE) == WEFT_EXIT_OK;
+}
+
+weft_exit_t weft_session_agree(const weft_session_t *session, weft_exit_t mine)
+{
+    int code = (int) mine;
+    MPI_Allreduce(MPI_IN_PLACE, &code, 1, MPI_INT, MPI_MAX, session->control);
+    return (weft_exit_t) code;
+}
+
+weft_exit_t weft_session_allocated(const weft_session_t *session, bool mine)
+{
+    return weft_session_all(session, mine) ? WEFT_EXIT_OK : weft_fail("a rank is out of memory");
+}
+
+weft_exit_t weft_session_check_output(const weft_session_t *session, const char *path)
+{
+    return weft_session_agree(session, session->rank == 0 ? weft_output_check(path) : WEFT_EXIT_OK);
+}
+
+weft_exit_t weft_session_require_weft(const weft_session_t *session)
+{
+    int priority = 0;
+    if (!weft_session_all(session, weft_cvar_read("coll_weft_priority", &priority))) {
+        return weft_fail("Open MPI did not load Weft on every host. 'weft info' says why.");
+    }
+    if (!weft_session_all(session, priority > 0)) {
+        return weft_fail("Weft is off: unset coll_weft_priority, or set it to 70.");
+    }
+    MPI_Comm ring = weft_session_ring(session, WEFT_LIBRARY_WEFT);
+    int one = 1;
+    MPI_Allreduce(MPI_IN_PLACE, &one, 1, MPI_INT, MPI_SUM, ring);
+    MPI_Comm_free(&ring);
+    if (!weft_session_all(session, weft_last_algorithm().text[0] != '\0')) {
+        return weft_fail("Weft does not serve this job: it stepped aside, or another component "
+                         "outranks it. '--mca coll_weft_verbose 1' says which.");
+    }
+    return WEFT_EXIT_OK;
+}
+
+weft_exit_t weft_session_meter(weft_session_t *session, weft_probe_status_t *status)
+{
+    const unsigned kinds = session->leads_host ? 1U << WEFT_PROBE_ENERGY : 0;
+    if (weft_session_allocated(session, weft_probes_create(kinds, &session->meter) == WEFT_OK) !=
+        WEFT_EXIT_OK) {
+        return WEFT_EXIT_FAILURE;
+    }
+    *status = *weft_probes_status(session->meter, WEFT_PROBE_ENERGY);
+    int worst[2] = {session->leads_host ? (int) status->state : INT_MAX, session->rank};
+    MPI_Allreduce(MPI_IN_PLACE, worst, 1, MPI_2INT, MPI_MINLOC, session->control);
+    MPI_Bcast(status, sizeof *status, MPI_BYTE, worst[1], session->control);
+    return WEFT_EXIT_OK;
+}
+
+MPI_Comm weft_session_ring(const weft_session_t *session, weft_library_t library)
+{
+    const int next = (session->rank + 1) % session->size;
+    const int previous = (session->rank + session->size - 1) % session->size;
+    const int sources[] = {previous, next};
+    const int destinations[] = {next, previous};
+    const int weights[] = {1, 1};
+    const int degree = next == previous ? 1 : 2;
+    MPI_Comm ring = MPI_COMM_NULL;
+    hand_over_to(library);
+    MPI_Dist_graph_create_adjacent(session->control, degree, sources, weights, degree, destinations,
+                                   weights, MPI_INFO_NULL, 0, &ring);
+    hand_over_to(WEFT_LIBRARY_STOCK);
+    return ring;
+}
+
+weft_algorithm_name_t weft_last_algorithm(void)
+{
+    weft_algorithm_name_t name;
+    char *text = weft_cvar_text("coll_weft_last_algorithm");
+    snprintf(name.text, sizeof name.text, "%s", text != NULL ? text : "");
+    free(text);
+    return name;
+}
