@@ -31,6 +31,7 @@ include opal/weft/probe/Makefile.inc
 include ompi/mca/coll/weft/Makefile.inc
 include ompi/tools/weft/Makefile.inc
 include test/mpi/Makefile.inc
+include test/fuzz/Makefile.inc
 include contrib/Makefile.inc
 
 # The manual is all of docs/, pictures included.

@@ -65,6 +65,13 @@ libweft_tool_la_SOURCES += \
 	%D%/fabric/survey.c \
 	%D%/fabric/survey.h
 
+check_PROGRAMS += test/unit/fabric/import test/unit/fabric/survey
+TESTS += test/unit/fabric/import test/unit/fabric/survey
+test_unit_fabric_import_CPPFLAGS = $(TOOL_ALL_CPPFLAGS)
+test_unit_fabric_import_LDADD = libweft_tool.la $(UNIT_LIBS)
+test_unit_fabric_survey_CPPFLAGS = $(TOOL_ALL_CPPFLAGS)
+test_unit_fabric_survey_LDADD = libweft_tool.la $(UNIT_LIBS)
+
 # Commands on plans.
 
 # The command writes its own man pages and completion.

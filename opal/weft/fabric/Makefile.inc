@@ -32,3 +32,14 @@ libweft_la_SOURCES += \
 	%D%/units.c \
 	%D%/units.h \
 	%D%/write.c
+
+fabric_tests = \
+	test/unit/fabric/assemble \
+	test/unit/fabric/file \
+	test/unit/fabric/interface \
+	test/unit/fabric/route \
+	test/unit/fabric/select
+
+check_PROGRAMS += $(fabric_tests)
+TESTS += $(fabric_tests)
+EXTRA_DIST += test/unit/fabric/support.h

@@ -21,7 +21,7 @@ static struct {
     int port_count;
 } wiring;
 
-/* The launcher's parameters are not registered in its processes, but it passes them on. */
+/* PRRTE's parameters are not registered in the job's processes, but it passes them on. */
 static const char *launcher_interfaces(void)
 {
     static const char *const variables[] = {

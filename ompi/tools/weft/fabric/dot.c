@@ -263,17 +263,29 @@ static weft_status_t add_edge(reader_t *reader, Agedge_t *edge)
     return status == WEFT_OK && wanted ? weft_import_link(reader->import, link) : status;
 }
 
-static weft_status_t read_graph(reader_t *reader)
+static weft_status_t add_edges(reader_t *reader, bool rated)
 {
     Agraph_t *graph = reader->graph;
-    weft_status_t status = assign_roles(reader);
-    bool has_hosts = false;
-    for (Agnode_t *n = agfstnode(graph); n != NULL && status == WEFT_OK; n = agnxtnode(graph, n)) {
-        has_hosts |= role_of(reader, n) == ROLE_HOST;
+    weft_status_t status = WEFT_OK;
+    for (Agnode_t *n = agfstnode(graph); n != NULL; n = agnxtnode(graph, n)) {
         for (Agedge_t *e = agfstout(graph, n); e != NULL && status == WEFT_OK;
              e = agnxtout(graph, e)) {
-            status = add_edge(reader, e);
+            status = (rate_of(e) != 0) == rated ? add_edge(reader, e) : WEFT_OK;
         }
+    }
+    return status;
+}
+
+static weft_status_t read_graph(reader_t *reader)
+{
+    /* Of a cable that comes twice, the first mention counts, so those with a rate go first. */
+    weft_status_t status = assign_roles(reader);
+    status = status == WEFT_OK ? add_edges(reader, true) : status;
+    status = status == WEFT_OK ? add_edges(reader, false) : status;
+
+    bool has_hosts = false;
+    for (Agnode_t *n = agfstnode(reader->graph); n != NULL; n = agnxtnode(reader->graph, n)) {
+        has_hosts |= role_of(reader, n) == ROLE_HOST;
     }
     if (status == WEFT_OK && !has_hosts) {
         return weft_source_fail(&reader->import->source,

@@ -1,0 +1,20 @@
+# Harnesses for libFuzzer; see harness.h.
+fuzzers = \
+	%D%/fabric_file \
+	%D%/importers \
+	%D%/interface_list
+
+check_PROGRAMS += $(fuzzers)
+TESTS += $(fuzzers)
+EXTRA_DIST += %D%/seeds
+
+check_LTLIBRARIES += %D%/libmutate.la
+%C%_libmutate_la_SOURCES = %D%/harness.h %D%/mutate.c
+%C%_libmutate_la_CPPFLAGS = $(AM_CPPFLAGS) -DWEFT_FUZZ_SEEDS='"$(abs_top_srcdir)/%D%/seeds"'
+FUZZ_ENGINE = %D%/libmutate.la
+
+%C%_fabric_file_CPPFLAGS = $(TOOL_ALL_CPPFLAGS)
+%C%_fabric_file_LDADD = $(FUZZ_ENGINE) libweft_tool.la
+%C%_importers_CPPFLAGS = $(TOOL_ALL_CPPFLAGS)
+%C%_importers_LDADD = $(FUZZ_ENGINE) libweft_tool.la
+%C%_interface_list_LDADD = $(FUZZ_ENGINE) libweft.la

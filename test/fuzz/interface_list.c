@@ -1,0 +1,21 @@
+/* The lists of coll_weft_if_include and coll_weft_if_exclude. */
+#include "harness.h"
+
+#include "weft/fabric/filter.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    char *list = strndup((const char *) data, size);
+    const weft_filter_t filters[] = {{.include = list}, {.exclude = list, .launcher = list}};
+    for (size_t i = 0; i < sizeof filters / sizeof *filters; i++) {
+        weft_interface_t both[] = {{"eth0", 0, .address = {WEFT_FAMILY_IPV4, 24, {10, 1, 0, 7}}},
+                                   {"mlx5_0:1", 1, .address = {WEFT_FAMILY_IPV6, 64, {0xfd}}}};
+        weft_error_t error;
+        if (weft_filter_apply(&filters[i], &(weft_interfaces_t){"h", 2, both}, &error) == WEFT_OK) {
+            require(weft_interface_usable(&both[0]) || weft_interface_usable(&both[1]),
+                    "an interface is left");
+        }
+    }
+    free(list);
+    return 0;
+}

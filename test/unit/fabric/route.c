@@ -1,0 +1,221 @@
+/* Shortest routes, between hosts and inside them, and places from hwloc. */
+#include "support.h"
+
+#include "weft/base/hash.h"
+#include "weft/fabric/inside.h"
+#include "weft/fabric/route.h"
+#include "weft/fabric/topology.h"
+
+enum { VERTICES = 12, FAR = 1000 };
+
+static void prefers_few_links_then_fast_ones(void **state)
+{
+    (void) state;
+    weft_fabric_t *fabric = fabric_from("link a,b:eth0 slow 1G\n"
+                                        "link a,b:ib0 fast 10G latency=1us\n"
+                                        "link a:tb0 c:tb0 100G\n"
+                                        "link c:eth1 fast 100G latency=1us\n");
+    weft_router_t *router = weft_router_create(fabric);
+    const int a = host_named(fabric, "a");
+    const int b = host_named(fabric, "b");
+    weft_route_t route;
+    char name[12];
+
+    weft_router_search(router, a, NULL, NULL);
+    assert_int_equal(weft_router_route(router, b, &route), WEFT_OK);
+    weft_route_name(fabric, &route, name, sizeof name);
+    assert_string_equal(name, "ib-ib");
+    assert_int_equal(weft_route_bandwidth(fabric, &route), 10000000000);
+    assert_int_equal(weft_route_latency_ns(fabric, &route), 2000);
+
+    const weft_link_set_t down = {2, {0, 2}};
+    weft_router_search(router, a, &down, NULL);
+    assert_int_equal(weft_router_route(router, b, &route), WEFT_OK);
+    weft_route_name(fabric, &route, name, sizeof name);
+    assert_string_equal(name, "tb-eth-ib");
+    assert_int_equal(weft_route_latency_ns(fabric, &route), 0);
+    weft_route_name(fabric, &route, name, 5);
+    assert_string_equal(name, "tb-e");
+
+    const bool nobody[VERTICES] = {false};
+    weft_router_search(router, a, &down, nobody);
+    assert_int_equal(weft_router_route(router, b, &route), WEFT_UNREACHABLE);
+    assert_int_equal(weft_router_distance(router, host_named(fabric, "c")), 1);
+    weft_router_destroy(router);
+    weft_fabric_destroy(fabric);
+}
+
+static weft_fabric_t *random_fabric(uint64_t seed)
+{
+    weft_fabric_t *fabric = weft_fabric_create();
+    for (int v = 0; v < VERTICES; v++) {
+        const char name[] = {(char) ('a' + v), '\0'};
+        int vertex = 0;
+        assert_int_equal(weft_fabric_add_vertex(fabric, name, v % 2, &vertex), WEFT_OK);
+    }
+    for (uint64_t i = 0; i < 18; i++) {
+        const uint64_t dice = weft_hash(seed, i);
+        const int from = (int) (dice % VERTICES);
+        const int to = (from + 1 + (int) ((dice >> 16) % (VERTICES - 1))) % VERTICES;
+        const weft_link_t link = {{from, to}, .bits_per_second = 1 + (dice >> 32) % 4};
+        assert_int_equal(weft_fabric_add_link(fabric, &link), WEFT_OK);
+    }
+    assert_int_equal(weft_fabric_finish(fabric), WEFT_OK);
+    return fabric;
+}
+
+/* Bellman and Ford, over the links of at least `rate`. */
+static int distance(const weft_fabric_t *fabric, int target, uint64_t rate)
+{
+    int distances[VERTICES] = {0};
+    for (int v = 1; v < VERTICES; v++) {
+        distances[v] = FAR;
+    }
+    for (int i = 0; i < VERTICES * 2 * fabric->link_count; i++) {
+        const weft_arc_t arc = i % (2 * fabric->link_count);
+        const int through = distances[weft_arc_tail(fabric, arc)] + 1;
+        int *known = &distances[weft_arc_head(fabric, arc)];
+        *known =
+            fabric->links[arc / 2].bits_per_second >= rate && through < *known ? through : *known;
+    }
+    return distances[target];
+}
+
+static void routes_are_best_on_random_fabrics(void **state)
+{
+    (void) state;
+    for (uint64_t seed = 0; seed < 200; seed++) {
+        weft_fabric_t *fabric = random_fabric(seed);
+        weft_router_t *router = weft_router_create(fabric);
+        weft_router_search(router, 0, NULL, NULL);
+        for (int target = 1; target < VERTICES; target++) {
+            weft_route_t route = {.length = FAR};
+            const bool found = weft_router_route(router, target, &route) == WEFT_OK;
+            assert_int_equal(route.length, distance(fabric, target, 0));
+            int at = 0;
+            for (int hop = 0; found && hop < route.length; hop++) {
+                assert_int_equal(weft_arc_tail(fabric, route.arcs[hop]), at);
+                at = weft_arc_head(fabric, route.arcs[hop]);
+            }
+            assert_true(!found || (at == target && distance(fabric, target,
+                                                            weft_route_bandwidth(fabric, &route) +
+                                                                1) > route.length));
+        }
+        weft_router_destroy(router);
+        weft_fabric_destroy(fabric);
+    }
+}
+
+static void open_object(FILE *out, const char *type, int index, int set)
+{
+    fprintf(out,
+            "<object type=\"%s\" os_index=\"%d\" cpuset=\"%#x\" complete_cpuset=\"%#x\" "
+            "nodeset=\"%#x\" complete_nodeset=\"%#x\">\n",
+            type, index, set, set, set, set);
+}
+
+/* Two packages, each with a NUMA node and a port on 16Gb/s of PCIe. */
+static hwloc_topology_t two_sockets(void)
+{
+    char xml[4000];
+    FILE *out = fmemopen(xml, sizeof xml, "w");
+    fputs("<?xml version=\"1.0\"?>\n<!DOCTYPE topology SYSTEM \"hwloc2.dtd\">\n<topology "
+          "version=\"2.0\">\n",
+          out);
+    open_object(out, "Machine", 0, 3);
+    for (int i = 0; i < 2; i++) {
+        open_object(out, "Package", i, 1 << i);
+        open_object(out, "NUMANode", i, 1 << i);
+        fputs("</object>\n", out);
+        open_object(out, "PU", i, 1 << i);
+        fprintf(out,
+                "</object>\n<object type=\"PCIDev\" pci_busid=\"0000:0%d:00.0\" "
+                "pci_link_speed=\"2\">\n<object type=\"OSDev\" name=\"eth%d\" osdev_type=\"2\"/>\n"
+                "</object>\n</object>\n",
+                i, i);
+    }
+    fputs("</object>\n</topology>\n", out);
+    fclose(out);
+
+    hwloc_topology_t topology = NULL;
+    assert_int_equal(hwloc_topology_init(&topology), 0);
+    assert_int_equal(hwloc_topology_set_io_types_filter(topology, HWLOC_TYPE_FILTER_KEEP_ALL), 0);
+    assert_int_equal(hwloc_topology_set_xmlbuffer(topology, xml, (int) strlen(xml) + 1), 0);
+    assert_int_equal(hwloc_topology_load(topology), 0);
+    return topology;
+}
+
+static void routes_go_inside_hosts(void **state)
+{
+    (void) state;
+    static const struct {
+        const char *from;
+        const char *to_host;
+        const char *to;
+        const char *name;
+        uint64_t gigabits;
+    } cases[] = {
+        {"numa0", "b", "eth0", "numa-eth-eth", 100},
+        {"numa1", "b", "numa1", "numa-eth-eth-numa", 25}, /* the near port, though it is slower */
+        {NULL, "b", NULL, "eth-eth", 100},
+        {"numa1", "c", NULL, "numa-numa-eth-eth", 100}, /* not through b, from the near port */
+        {"eth0", "a", "eth1", "numa-numa-numa", 0},
+        {NULL, "a", "numa1", "", 0},
+    };
+    weft_fabric_t *fabric = fabric_from("link a,b,c:eth0 s0 100G\nlink a,b:eth1 s1 25G");
+    hwloc_topology_t topology = two_sockets();
+    weft_fine_route_t fine;
+    weft_error_t error;
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        const weft_terminal_t ends[] = {{host_named(fabric, "a"), cases[i].from},
+                                        {host_named(fabric, cases[i].to_host), cases[i].to}};
+        assert_int_equal(weft_fine_route_find(fabric, topology, ends, &fine, &error), WEFT_OK);
+        char name[100];
+        weft_route_name(fine.graph, &fine.route, name, sizeof name);
+        assert_string_equal(name, cases[i].name);
+        assert_int_equal(fine.bits_per_second, cases[i].gigabits * 1000000000);
+        weft_fine_route_free(&fine);
+    }
+
+    const weft_terminal_t ends[] = {{0, "numa2"}, {1, NULL}};
+    assert_int_equal(weft_fine_route_find(fabric, topology, ends, &fine, &error), WEFT_BAD_INPUT);
+    assert_has(error.text, "a has no part 'numa2'");
+    weft_fine_route_free(&fine);
+    hwloc_topology_destroy(topology);
+    weft_fabric_destroy(fabric);
+}
+
+static void places_follow_the_binding(void **state)
+{
+    (void) state;
+    static const struct {
+        const char *cpus;
+        int32_t at[3];
+    } cases[] = {{"21", {5, 2, 1}},      {"20-23,999", {5, 2, 1}}, {"16-23", {-1, 2, 1}},
+                 {"16,31", {-1, -1, 1}}, {"0-31", {-1, -1, -1}},   {"", {-1, -1, -1}}};
+    hwloc_topology_t topology = NULL;
+    assert_int_equal(hwloc_topology_init(&topology), 0);
+    assert_int_equal(hwloc_topology_set_synthetic(topology, "pack:2 numa:2 l3:2 l2:4 pu:1"), 0);
+    assert_int_equal(hwloc_topology_load(topology), 0);
+    hwloc_cpuset_t cpuset = hwloc_bitmap_alloc();
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        weft_place_t place = {.at[WEFT_LEVEL_HOST] = 7};
+        hwloc_bitmap_list_sscanf(cpuset, cases[i].cpus);
+        assert_int_equal(weft_place_from_cpuset(topology, cpuset, &place), WEFT_OK);
+        assert_memory_equal(place.at, cases[i].at, sizeof cases[i].at);
+        assert_int_equal(place.at[WEFT_LEVEL_HOST], 7);
+    }
+    hwloc_bitmap_free(cpuset);
+    hwloc_topology_destroy(topology);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(prefers_few_links_then_fast_ones),
+        cmocka_unit_test(routes_are_best_on_random_fabrics),
+        cmocka_unit_test(routes_go_inside_hosts),
+        cmocka_unit_test(places_follow_the_binding),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
