@@ -1,6 +1,7 @@
 # Harnesses for libFuzzer; see harness.h.
 fuzzers = \
 	%D%/fabric_file \
+	%D%/frame \
 	%D%/importers \
 	%D%/interface_list
 
@@ -15,6 +16,7 @@ FUZZ_ENGINE = %D%/libmutate.la
 
 %C%_fabric_file_CPPFLAGS = $(TOOL_ALL_CPPFLAGS)
 %C%_fabric_file_LDADD = $(FUZZ_ENGINE) libweft_tool.la
+%C%_frame_LDADD = $(FUZZ_ENGINE) libweft_simulator.la libweft.la
 %C%_importers_CPPFLAGS = $(TOOL_ALL_CPPFLAGS)
 %C%_importers_LDADD = $(FUZZ_ENGINE) libweft_tool.la
 %C%_interface_list_LDADD = $(FUZZ_ENGINE) libweft.la

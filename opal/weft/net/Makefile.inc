@@ -22,7 +22,12 @@ libweft_la_SOURCES += \
 	%D%/watch.c
 
 if HAVE_UCX
-libweft_la_SOURCES += %D%/ucx.c %D%/ucx_library.c %D%/ucx_library.h
+libweft_la_SOURCES += \
+	%D%/ucx_library.c \
+	%D%/ucx_library.h \
+	%D%/ucx_open.c \
+	%D%/ucx_port.h \
+	%D%/ucx_send.c
 else
 libweft_la_SOURCES += %D%/ucx_absent.c
 endif

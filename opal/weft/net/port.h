@@ -14,8 +14,8 @@ typedef struct weft_address {
 
 /* A frame on its way into a port. */
 typedef struct weft_packet {
-    struct weft_packet *older; /* this and the next three are the net's own */
-    struct weft_packet *next;
+    struct weft_packet *next;  /* for whoever holds it */
+    struct weft_packet *older; /* this and the next two are the net's own */
     struct weft_hop *hop;
     struct weft_parcel *parcel;
     const void *payload;

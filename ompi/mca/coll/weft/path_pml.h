@@ -11,6 +11,6 @@ enum { WEFT_PML_FRAGMENT = 65280 };
 weft_port_t *weft_pml_open(int tag);
 
 /* Ends the port's requests. It sends and receives nothing afterwards. */
-void weft_pml_leave(weft_port_t *port);
+void weft_pml_leave(weft_port_t *base);
 
 #endif

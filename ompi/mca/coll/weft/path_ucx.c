@@ -69,6 +69,7 @@ void weft_ucx_ports_open(const char *const *names, int count)
 {
     const weft_ucx_directory_t directory = {weft_compat_job_size(), address_of, NULL};
     const char *opened[MOST_PORTS];
+    table.port_count = 0;
     weft_error_t error = {""};
     for (int i = 0; i < count && table.port_count < MOST_PORTS; i++) {
         if (weft_ucx_open(names[i], &directory, &table.ports[table.port_count], &error) ==

@@ -1,0 +1,184 @@
+/* A UCX port's context and worker. */
+#include <net/if.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "weft/net/ucx_port.h"
+
+enum {
+    FIRST_NEW_PROTOCOLS_MINOR = 16, /* from this release, only small sends can be immediate */
+    FIRST_PREFIXED_MINOR = 17,      /* from this one, a transport's settings bear its name */
+};
+
+static ucs_status_t receive(void *owner, const void *header, size_t header_bytes, void *data,
+                            size_t bytes, const ucp_am_recv_param_t *params)
+{
+    const weft_ucx_port_t *port = owner;
+    const bool eager = !(params->recv_attr & UCP_AM_RECV_ATTR_FLAG_RNDV);
+    if (port->base.net != NULL) {
+        weft_net_received(port->base.net, header, eager ? header_bytes : 0, data, bytes);
+    }
+    return UCS_OK;
+}
+
+/* If this fails, UCX registers or copies each payload as it goes. */
+static void expose(weft_port_t *base, void *memory, size_t bytes)
+{
+    weft_ucx_port_t *port = (weft_ucx_port_t *) base;
+    const ucp_mem_map_params_t params = {
+        .field_mask = UCP_MEM_MAP_PARAM_FIELD_ADDRESS | UCP_MEM_MAP_PARAM_FIELD_LENGTH,
+        .address = memory,
+        .length = bytes,
+    };
+    weft_ucx_muted = true;
+    if (weft_ucp.mem_map(port->context, &params, &port->registration) == UCS_OK) {
+        port->registered = memory;
+        port->registered_bytes = bytes;
+    }
+    weft_ucx_muted = false;
+}
+
+static void destroy(weft_port_t *base)
+{
+    weft_ucx_port_t *port = (weft_ucx_port_t *) base;
+    base->net = NULL;
+    weft_ucx_muted = true;
+    if (port->address != NULL) {
+        weft_ucp.worker_release_address(port->worker, port->address);
+    }
+    if (port->worker != NULL) {
+        weft_ucx_disconnect(port);
+        weft_ucx_muted = true;
+        weft_ucp.worker_destroy(port->worker);
+    }
+    if (port->registered != NULL) {
+        weft_ucp.mem_unmap(port->context, port->registration);
+    }
+    if (port->context != NULL) {
+        weft_ucp.cleanup(port->context);
+    }
+    weft_ucx_muted = false;
+    weft_ucx_unlisten();
+    free(port->endpoints);
+    free(port);
+}
+
+static const weft_port_ops_t ops = {weft_ucx_send,  weft_ucx_progress, destroy,
+                                    weft_ucx_reset, weft_ucx_arm,      expose};
+
+typedef struct setting {
+    const char *key;
+    const char *value;
+    bool of_tcp; /* rather than of UCP */
+} setting_t;
+
+/* Weft has probes of its own. A connect must not block on a cut link. A segment holds a whole
+ * frame, which then goes from its buffer to the socket in one call, with no copy between. */
+static const setting_t tcp_settings[] = {
+    {"TLS", "tcp", false},          {"KEEPALIVE_INTERVAL", "inf", false},
+    {"ZCOPY_THRESH", "inf", false}, {"RNDV_THRESH", "inf", false},
+    {"CONN_NB", "y", true},         {"TX_SEG_SIZE", "68k", true},
+    {"RX_SEG_SIZE", "68k", true},
+};
+
+static ucs_status_t configure_tcp(weft_ucx_port_t *port, ucp_config_t *config)
+{
+    port->immediate = weft_ucp.minor < FIRST_NEW_PROTOCOLS_MINOR;
+    ucs_status_t status =
+        port->immediate ? weft_ucp.config_modify(config, "PROTO_ENABLE", "n") : UCS_OK;
+    for (size_t i = 0; status == UCS_OK && i < sizeof tcp_settings / sizeof *tcp_settings; i++) {
+        const setting_t *setting = &tcp_settings[i];
+        const bool prefixed = setting->of_tcp && weft_ucp.minor >= FIRST_PREFIXED_MINOR;
+        char key[32];
+        snprintf(key, sizeof key, "%s%s", prefixed ? "TCP_" : "", setting->key);
+        status = weft_ucp.config_modify(config, key, setting->value);
+    }
+    return status;
+}
+
+static ucs_status_t open_context(weft_ucx_port_t *port, const char *device)
+{
+    ucp_config_t *config = NULL;
+    ucs_status_t status = weft_ucp.config_read(NULL, NULL, &config);
+    if (status != UCS_OK) {
+        return status;
+    }
+    status = weft_ucp.config_modify(config, "NET_DEVICES", device);
+    if (status == UCS_OK) {
+        status = if_nametoindex(device) != 0 ? configure_tcp(port, config)
+                                             : weft_ucp.config_modify(config, "TLS", "ib");
+    }
+    const ucp_params_t params = {
+        .field_mask = UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_REQUEST_SIZE,
+        .features = UCP_FEATURE_AM | UCP_FEATURE_WAKEUP,
+        .request_size = sizeof(weft_ucx_sending_t),
+    };
+    if (status == UCS_OK) {
+        status =
+            weft_ucp.init_version(UCP_API_MAJOR, UCP_API_MINOR, &params, config, &port->context);
+    }
+    weft_ucp.config_release(config);
+    return status;
+}
+
+static ucs_status_t open_worker(weft_ucx_port_t *port)
+{
+    const ucp_worker_params_t params = {.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE,
+                                        .thread_mode = UCS_THREAD_MODE_SERIALIZED};
+    const ucp_am_handler_param_t handler = {
+        .field_mask = UCP_AM_HANDLER_PARAM_FIELD_ID | UCP_AM_HANDLER_PARAM_FIELD_FLAGS |
+                      UCP_AM_HANDLER_PARAM_FIELD_CB | UCP_AM_HANDLER_PARAM_FIELD_ARG,
+        .id = WEFT_UCX_MESSAGE_ID,
+        .flags = UCP_AM_FLAG_WHOLE_MSG,
+        .cb = receive,
+        .arg = port,
+    };
+    ucs_status_t status = weft_ucp.worker_create(port->context, &params, &port->worker);
+    if (status == UCS_OK) {
+        status = weft_ucp.worker_set_am_recv_handler(port->worker, &handler);
+    }
+    if (status == UCS_OK) {
+        status = weft_ucp.worker_get_efd(port->worker, &port->base.descriptor);
+    }
+    if (status == UCS_OK) {
+        status = weft_ucp.worker_get_address(port->worker, &port->address, &port->address_bytes);
+    }
+    return status;
+}
+
+weft_status_t weft_ucx_open(const char *device, const weft_ucx_directory_t *directory,
+                            weft_port_t **opened, weft_error_t *error)
+{
+    if (weft_ucx_load(error) != WEFT_OK) {
+        return WEFT_UNAVAILABLE;
+    }
+    weft_ucx_port_t *port = malloc(sizeof *port);
+    weft_ucx_endpoint_t **endpoints = calloc((size_t) directory->size, sizeof *endpoints);
+    if (port == NULL || endpoints == NULL) {
+        free(port);
+        free(endpoints);
+        return weft_error_set(error, WEFT_NO_MEMORY, "there is no memory for port %s", device);
+    }
+    *port = (weft_ucx_port_t){.base.ops = &ops, .directory = *directory, .endpoints = endpoints};
+    weft_ucx_listen();
+    weft_ucx_muted = true;
+    ucs_status_t status = open_context(port, device);
+    if (status == UCS_OK) {
+        status = open_worker(port);
+    }
+    weft_ucx_muted = false;
+    if (status != UCS_OK) {
+        weft_error_set(error, WEFT_UNAVAILABLE, "UCX cannot open %s: %s", device,
+                       weft_ucx_complaint(status));
+        destroy(&port->base);
+        return WEFT_UNAVAILABLE;
+    }
+    *opened = &port->base;
+    return WEFT_OK;
+}
+
+const void *weft_ucx_address(const weft_port_t *port, size_t *bytes)
+{
+    *bytes = ((const weft_ucx_port_t *) port)->address_bytes;
+    return ((const weft_ucx_port_t *) port)->address;
+}
