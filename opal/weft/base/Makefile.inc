@@ -9,6 +9,8 @@ libweft_la_SOURCES += \
 	%D%/names.c \
 	%D%/names.h \
 	%D%/sets.h \
+	%D%/size.c \
+	%D%/size.h \
 	%D%/status.c \
 	%D%/status.h \
 	%D%/text.c \

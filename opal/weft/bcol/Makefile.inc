@@ -1,0 +1,42 @@
+# One line here registers an algorithm: algorithms/NAME.c defines the entry weft_NAME.
+weft_algorithms =
+weft_algorithms += %D%/algorithms/block_tree.c
+weft_algorithms += %D%/algorithms/bruck_allgather.c
+weft_algorithms += %D%/algorithms/bruck_alltoall.c
+weft_algorithms += %D%/algorithms/bundled_alltoall.c
+weft_algorithms += %D%/algorithms/bundled_reduce_scatter.c
+weft_algorithms += %D%/algorithms/chain_scan.c
+weft_algorithms += %D%/algorithms/one_tree.c
+weft_algorithms += %D%/algorithms/pairwise.c
+weft_algorithms += %D%/algorithms/recursive.c
+weft_algorithms += %D%/algorithms/recursive_scan.c
+weft_algorithms += %D%/algorithms/sliced.c
+
+libweft_la_SOURCES += \
+	$(weft_algorithms) \
+	%D%/bcol.c \
+	%D%/bcol.h \
+	%D%/cache.c \
+	%D%/cache.h \
+	%D%/choose.c \
+	%D%/defaults.c \
+	%D%/group.c \
+	%D%/group.h \
+	%D%/parse.c \
+	%D%/planner.c \
+	%D%/planner.h \
+	%D%/row.c \
+	%D%/row.h \
+	%D%/rule.c \
+	%D%/rule.h \
+	%D%/table.c \
+	%D%/table.h \
+	%D%/team.c \
+	%D%/team.h \
+	%D%/tree.c
+
+%D%/entries.inc: Makefile
+	$(AM_V_GEN)$(MKDIR_P) %D% && printf '%s\n' $(weft_algorithms) | \
+		$(SED) 's|.*/\(.*\)\.c|WEFT_ENTRY(weft_\1)|' >$@
+%D%/bcol.lo: %D%/entries.inc
+CLEANFILES += %D%/entries.inc

@@ -5,7 +5,6 @@
 #include "weft/bcol/group.h"
 #include "weft/plan/builder.h"
 
-#define WEFT_BIT(index) (1U << (index))
 #define WEFT_UNBOUNDED SIZE_MAX
 
 /* By falling priority. */
@@ -21,6 +20,17 @@ enum {
     WEFT_ALL_BCOLS = WEFT_BIT(WEFT_BCOL_SHM) | WEFT_NETWORK_BCOLS,
 };
 
+typedef struct weft_bcol {
+    const char *name;
+    int priority;
+    size_t min_fragment;
+    size_t max_fragment;
+    bool user_buffers; /* it can send from them, with no copy of its own */
+    bool in_order;     /* a flow's fragments must be started in order */
+} weft_bcol_t;
+
+extern const weft_bcol_t weft_bcols[WEFT_BCOL_COUNT];
+
 /* [min, max). In an entry, a max of 0 means no limit. */
 typedef struct weft_interval {
     size_t min;
@@ -34,6 +44,19 @@ typedef struct weft_knobs {
     size_t trees;
     size_t fragment;
 } weft_knobs_t;
+
+typedef enum weft_knob {
+    WEFT_KNOB_RADIX,
+    WEFT_KNOB_HOST_RADIX,
+    WEFT_KNOB_TREES,
+    WEFT_KNOB_FRAGMENT,
+    WEFT_KNOB_COUNT
+} weft_knob_t;
+
+/* As rules spell it. */
+const char *weft_knob_name(weft_knob_t knob);
+
+size_t *weft_knob(weft_knobs_t *knobs, weft_knob_t knob);
 
 /* One rank's view of a call. Only `rank`, and the shape's `in_place` and block offsets, differ
  * between ranks; so do block sizes, except in allgatherv and reduce_scatter. */
@@ -63,7 +86,7 @@ typedef struct weft_entry {
     uint32_t collectives; /* a WEFT_BIT for each weft_collective_t */
     unsigned bcols;       /* a WEFT_BIT for each bcol that offers it */
     unsigned traits;
-    weft_interval_t ranks; /* a group of one rank is never offered */
+    weft_interval_t ranks;
     weft_interval_t bytes; /* the shape's */
     /* Writes this rank's steps and returns NULL, or declines and returns why in static text. All
      * ranks must decline alike. Failures go to the builder. */

@@ -7,7 +7,7 @@
 #include <stdio.h>
 
 #include "weft/base/log.h"
-#include "weft/bcol/bcol.h"
+#include "weft/bcol/rule.h"
 
 /* The parameters of the same names. Each may be NULL or empty. */
 typedef struct weft_table_sources {
@@ -28,6 +28,14 @@ uint64_t weft_table_digest(const weft_table_t *table);
 /* Whether the `bcols` parameter lets this bcol serve. */
 bool weft_table_allows(const weft_table_t *table, weft_bcol_id_t bcol);
 
+/* One collective's rules, the strongest first: the user's, the defaults, and then one for each
+ * entry. The table owns them. */
+weft_rules_t weft_table_rules(const weft_table_t *table, weft_collective_t collective);
+
+/* "bcol/name", in text that the table owns. */
+const char *weft_table_algorithm(const weft_table_t *table, const weft_choice_t *choice);
+
+/* Writes a valid rules file, with the bcols and each rule's origin in comments. */
 void weft_table_print(const weft_table_t *table, FILE *out);
 
 /* Accepts NULL. */

@@ -37,7 +37,26 @@ static inline int weft_host_vertex(const weft_call_t *call, int host)
     return call->group->places[weft_leader(call, host)].at[WEFT_LEVEL_HOST];
 }
 
-/* The ranks at positions [first, last) of the hierarchy's row, reached through `rank`. */
+/* The group in two tiers. Its cells are the hosts; on one host, the outermost objects that split
+ * it; failing that, single ranks. A cell's first rank leads it. */
+typedef struct weft_tiers {
+    weft_team_t leaders;
+    weft_team_t cell; /* this rank's */
+    int cell_index;
+    const int *starts; /* by cell: its first position in the row; then the group's size */
+} weft_tiers_t;
+
+/* False if the builder fails. */
+bool weft_tiers(const weft_call_t *call, weft_builder_t *builder, weft_tiers_t *tiers);
+
+/* The greatest of the splits inside [first, last) of a team. */
+uint8_t weft_outermost_split(const weft_team_t *team, int first, int last);
+
+/* The radix for a level with this split: the call's knob, or else 4; but 2 if it is reproducible.
+ */
+int weft_radix(const weft_call_t *call, uint8_t split);
+
+/* The ranks at indices [first, last) of a team, reached through `rank`. */
 typedef struct weft_branch {
     int rank;
     int first;
@@ -46,7 +65,7 @@ typedef struct weft_branch {
 
 /* This rank's part of a tree. */
 typedef struct weft_tree {
-    bool member;
+    int me;            /* as in the team */
     int parent;        /* a rank; WEFT_NOBODY at the root */
     weft_branch_t own; /* this rank and all below it */
     int child_count;
@@ -55,9 +74,14 @@ typedef struct weft_tree {
 
 /* A tree over `team`, rooted at the rank `root`, that enters each object of the hierarchy once.
  * Each level is a k-nomial tree or a chain, as the call's knobs say. It keeps order and reproduces.
- * Branches are stretches of the row unless a level is a chain. It lives as long as the builder. */
+ * Branches are stretches of the team unless a level is a chain. It lives as long as the builder. */
 weft_tree_t weft_tree(const weft_call_t *call, weft_builder_t *builder, const weft_team_t *team,
                       int root);
+
+/* The same, but the rank that speaks for a stretch varies with the root, so that trees with
+ * different roots share the work. */
+weft_tree_t weft_spread_tree(const weft_call_t *call, weft_builder_t *builder,
+                             const weft_team_t *team, int root);
 
 /* The tree over this rank's host, rooted at the rank `root`. */
 weft_tree_t weft_host_tree(const weft_call_t *call, weft_builder_t *builder, int root);
@@ -69,6 +93,11 @@ weft_range_t weft_fan_in(weft_builder_t *builder, const weft_tree_t *tree, weft_
 
 /* Copies the root's `data` to every other member's. */
 void weft_fan_out(weft_builder_t *builder, const weft_tree_t *tree, weft_range_t data);
+
+/* Every member but this rank sends it an operand, and `mine` is its own. Combines them into
+ * `target` from left to right, so that all who do this get the same bits. */
+void weft_reduce_from_all(weft_builder_t *builder, const weft_team_t *team, weft_range_t target,
+                          weft_range_t mine);
 
 /* Moves one block between two ranks, which may be the same; other ranks do nothing. `source`
  * matters only at `from` and `target` only at `to`. Gathers and scatters are loops of this. */

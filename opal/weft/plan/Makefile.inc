@@ -1,0 +1,12 @@
+libweft_la_SOURCES += \
+	%D%/builder.c \
+	%D%/builder.h \
+	%D%/check.h \
+	%D%/draft.h \
+	%D%/hazards.c \
+	%D%/plan.c \
+	%D%/plan.h \
+	%D%/shape.c \
+	%D%/shape.h \
+	%D%/spans.c \
+	%D%/spans.h

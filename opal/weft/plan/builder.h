@@ -1,8 +1,9 @@
 /* Turns a sequential program into a plan.
  *
  * Write one rank's steps as if each ran whole, in order, and sends never blocked. The builder works
- * out which steps must wait for which, numbers the messages and drops steps that do nothing. Both
- * ends must list the messages between them in the same order and with the same sizes.
+ * out which steps must wait for which, numbers the messages, drops steps that do nothing, joins
+ * copies and moves sends as early as they can go. Both ends must list the messages between them in
+ * the same order and with the same sizes.
  *
  * The builder remembers its first failure and ignores what follows, so calls need no checks.
  * Threading: one thread at a time for each builder. */
@@ -67,6 +68,17 @@ weft_range_t weft_pipe(weft_builder_t *builder, size_t bytes);
 static inline weft_range_t weft_subrange(weft_range_t range, size_t offset, size_t bytes)
 {
     return (weft_range_t){range.space, range.offset + offset, bytes};
+}
+
+static inline bool weft_range_same(weft_range_t a, weft_range_t b)
+{
+    return a.space == b.space && a.offset == b.offset && a.bytes == b.bytes;
+}
+
+/* Whether `next` starts where `range` ends. */
+static inline bool weft_range_follows(weft_range_t range, weft_range_t next)
+{
+    return range.space == next.space && range.offset + range.bytes == next.offset;
 }
 
 /* Parts [first, last) of `range`, cut into `parts` nearly equal runs of whole elements. */

@@ -73,11 +73,14 @@ typedef struct weft_step {
 typedef struct weft_plan {
     atomic_int references;
     weft_collective_t collective;
-    const char *algorithm; /* "bcol/name"; lives at least as long as the selection table */
-    bool follows_faults;   /* the same on all ranks: another set of down links may change it */
+    const char *algorithm;  /* "bcol/name"; lives at least as long as the selection table */
+    const char *unmet_rule; /* the "file:line" of a user's rule that could not serve, or NULL */
+    const char *unmet_because;
+    bool follows_faults; /* the same on all ranks: another set of down links may change it */
     size_t unit;
     size_t fragment; /* the most to send at once, or 0 to leave that to the link */
     size_t scratch_bytes;
+    size_t footprint; /* the bytes of the plan itself */
     int32_t step_count;
     int32_t route_count;
     const weft_step_t *steps;

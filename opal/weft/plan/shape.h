@@ -33,6 +33,29 @@ typedef enum weft_collective {
     WEFT_COLLECTIVE_COUNT
 } weft_collective_t;
 
+#define WEFT_BIT(index) (1U << (index))
+
+/* Sets of collectives. */
+enum {
+    WEFT_GATHERS = WEFT_BIT(WEFT_GATHER) | WEFT_BIT(WEFT_GATHERV),
+    WEFT_SCATTERS = WEFT_BIT(WEFT_SCATTER) | WEFT_BIT(WEFT_SCATTERV),
+    WEFT_ALLGATHERS = WEFT_BIT(WEFT_ALLGATHER) | WEFT_BIT(WEFT_ALLGATHERV),
+    WEFT_ALLTOALLS = WEFT_BIT(WEFT_ALLTOALL) | WEFT_BIT(WEFT_ALLTOALLV) | WEFT_BIT(WEFT_ALLTOALLW),
+    WEFT_REDUCE_SCATTERS = WEFT_BIT(WEFT_REDUCE_SCATTER) | WEFT_BIT(WEFT_REDUCE_SCATTER_BLOCK),
+    WEFT_SCANS = WEFT_BIT(WEFT_SCAN) | WEFT_BIT(WEFT_EXSCAN),
+    WEFT_REDUCTIONS =
+        WEFT_BIT(WEFT_REDUCE) | WEFT_BIT(WEFT_ALLREDUCE) | WEFT_REDUCE_SCATTERS | WEFT_SCANS,
+    WEFT_NEIGHBOR_FORMS = WEFT_BIT(WEFT_COLLECTIVE_COUNT) - WEFT_BIT(WEFT_NEIGHBOR_ALLGATHER),
+    /* Those whose ranks have no size in common. */
+    WEFT_SIZELESS = WEFT_BIT(WEFT_BARRIER) | WEFT_BIT(WEFT_GATHERV) | WEFT_BIT(WEFT_SCATTERV) |
+                    WEFT_BIT(WEFT_ALLTOALLV) | WEFT_BIT(WEFT_ALLTOALLW) | WEFT_NEIGHBOR_FORMS,
+};
+
+static inline bool weft_collective_in(weft_collective_t collective, uint32_t set)
+{
+    return (set & WEFT_BIT(collective)) != 0;
+}
+
 /* MPI's name in lower case, without its prefix. */
 const char *weft_collective_name(weft_collective_t collective);
 
@@ -82,5 +105,16 @@ typedef struct weft_shape {
     weft_blocks_t receives;
     const weft_link_set_t *down; /* links to plan around, the same on all ranks; or NULL */
 } weft_shape_t;
+
+/* How far the buffers of `rank` among `size` reach; 0 where it has none. */
+size_t weft_shape_input_bytes(const weft_shape_t *shape, int size, int rank);
+size_t weft_shape_result_bytes(const weft_shape_t *shape, int size, int rank);
+
+/* Block `index` of a buffer that has several, whether they are equal or listed. */
+weft_block_t weft_shape_input_block(const weft_shape_t *shape, int index);
+weft_block_t weft_shape_result_block(const weft_shape_t *shape, int index);
+
+/* Whether the input lies in the result, and if so at what offset. */
+bool weft_shape_input_in_result(const weft_shape_t *shape, int rank, size_t *offset);
 
 #endif

@@ -1,0 +1,70 @@
+/* Scans by recursive doubling: in round k, aligned blocks of 2^k ranks pair up, and the right one
+ * puts the left one's total before its prefixes. log n rounds of whole messages: for small ones. */
+#include "weft/bcol/bcol.h"
+
+typedef struct scan {
+    weft_range_t total;  /* of my block, while a later round needs it */
+    weft_range_t prefix; /* empty until an exscan has heard from the left */
+} scan_t;
+
+static void take_left(weft_builder_t *builder, scan_t *scan, int partner, bool keep_total)
+{
+    const weft_range_t result = weft_result(builder);
+    if (keep_total) {
+        const weft_range_t left = weft_pipe(builder, result.bytes);
+        const weft_range_t total = weft_pipe(builder, result.bytes);
+        weft_send(builder, scan->total, partner);
+        weft_recv(builder, left, partner);
+        weft_reduce(builder, total, left, scan->total);
+        scan->total = total;
+        if (scan->prefix.bytes == 0) {
+            weft_copy(builder, result, left);
+        } else {
+            weft_reduce(builder, result, left, scan->prefix);
+        }
+    } else if (scan->prefix.bytes == 0) {
+        weft_recv(builder, result, partner);
+    } else {
+        weft_recv_reduce(builder, result, scan->prefix, partner, true);
+    }
+    scan->prefix = result;
+}
+
+static void give_right(weft_builder_t *builder, scan_t *scan, int partner, bool keep_total)
+{
+    weft_send(builder, scan->total, partner);
+    if (keep_total) {
+        const weft_range_t total = weft_pipe(builder, scan->total.bytes);
+        weft_recv_reduce(builder, total, scan->total, partner, false);
+        scan->total = total;
+    }
+}
+
+static const char *build(const weft_call_t *call, weft_builder_t *builder)
+{
+    scan_t scan = {.total = weft_input(builder)};
+    if (call->shape->collective == WEFT_SCAN) {
+        scan.prefix = scan.total;
+    }
+    for (int gap = 1; gap < call->size; gap *= 2) {
+        const int partner = call->rank ^ gap;
+        const bool ranks_beyond = (call->rank | gap | (gap - 1)) < call->size - 1;
+        if (partner < call->rank) {
+            take_left(builder, &scan, partner, ranks_beyond);
+        } else if (partner < call->size) {
+            give_right(builder, &scan, partner, ranks_beyond);
+        }
+    }
+    if (scan.prefix.bytes > 0) {
+        weft_copy(builder, weft_result(builder), scan.prefix);
+    }
+    return NULL;
+}
+
+const weft_entry_t weft_recursive_scan = {
+    .name = "recursive",
+    .collectives = WEFT_SCANS,
+    .bcols = WEFT_ALL_BCOLS,
+    .traits = WEFT_KEEPS_ORDER | WEFT_REPRODUCES,
+    .build = build,
+};

@@ -1,0 +1,136 @@
+/* Each slice of the data has an owner, and a tree of its own that is rooted there. Fanning in is a
+ * reduce-scatter, fanning out an allgather, and the other collectives are made of those. Every rank
+ * does an equal share, and a slice enters each object of the hierarchy once: so it suits large
+ * messages. Levels are flat by default, which takes one hop. Radix 1 gives the ring algorithms, and
+ * radix 2 the exchanges of recursive halving and doubling. */
+#include "weft/base/minmax.h"
+#include "weft/bcol/team.h"
+
+enum { MIN_SLICE = 1024, NETWORK_SLICE = 256 * 1024, MAX_SLICES = 1024 };
+
+typedef struct slice {
+    int owner;
+    weft_tree_t tree;
+    weft_range_t input;
+    weft_range_t result; /* empty where this rank has no room for it */
+} slice_t;
+
+static bool has_blocks(const weft_call_t *call)
+{
+    return weft_collective_in(call->shape->collective, WEFT_ALLGATHERS | WEFT_REDUCE_SCATTERS);
+}
+
+/* Between hosts, a message costs more than a reduction: one slice a host, unless they are long. */
+static size_t count_slices(const weft_call_t *call)
+{
+    if (has_blocks(call)) {
+        return (size_t) call->size;
+    }
+    if (call->knobs.trees != 0) {
+        return call->knobs.trees;
+    }
+    const size_t bytes = call->shape->bytes;
+    const size_t hosts = (size_t) call->hierarchy->host_count;
+    const size_t wanted =
+        hosts == 1 ? SIZE_MAX : hosts * weft_max(bytes / hosts / NETWORK_SLICE, 1);
+    const size_t most = weft_min(weft_max(bytes / MIN_SLICE, 2), MAX_SLICES);
+    return weft_min(weft_min(wanted, most), (size_t) call->size);
+}
+
+/* Deals the slices evenly to the hosts, and a host's evenly to its ranks. */
+static int owner_of(const weft_call_t *call, size_t index, size_t count)
+{
+    const size_t scaled = index * (size_t) call->hierarchy->host_count;
+    const weft_team_t host = weft_team_host(call, (int) (scaled / count));
+    return host.ranks[scaled % count * (size_t) host.size / count];
+}
+
+static slice_t cut(const weft_call_t *call, weft_builder_t *builder, size_t index, size_t count)
+{
+    const weft_collective_t collective = call->shape->collective;
+    const weft_team_t all = weft_team_all(call);
+    slice_t slice = {.owner = has_blocks(call) ? all.ranks[index] : owner_of(call, index, count)};
+    const bool mine = slice.owner == call->rank;
+    if (weft_collective_in(collective, WEFT_ALLGATHERS)) {
+        slice.input = weft_input(builder);
+        slice.result = weft_result_block(builder, slice.owner);
+    } else if (weft_collective_in(collective, WEFT_REDUCE_SCATTERS)) {
+        slice.input = weft_input_block(builder, slice.owner);
+        slice.result = mine ? weft_result(builder) : (weft_range_t){0};
+    } else {
+        slice.input = weft_slice(builder, weft_input(builder), index, count);
+        slice.result = weft_slice(builder, weft_result(builder), index, count);
+    }
+    slice.tree = weft_spread_tree(call, builder, &all, slice.owner);
+    return slice;
+}
+
+/* Brings the slice to its owner, and in a reduce on to the root. */
+static void collect(const weft_call_t *call, weft_builder_t *builder, const slice_t *slice)
+{
+    const weft_shape_t *shape = call->shape;
+    if (shape->collective == WEFT_BCAST) {
+        weft_move(call, builder, slice->result, slice->owner, slice->result, shape->root);
+    } else if (weft_collective_in(shape->collective, WEFT_REDUCTIONS)) {
+        const weft_range_t sum = weft_fan_in(builder, &slice->tree, slice->input, slice->result);
+        const int to = shape->collective == WEFT_REDUCE ? shape->root : slice->owner;
+        weft_move(call, builder, slice->result, to, sum, slice->owner);
+    }
+}
+
+/* Fans out, but sends nothing to the root, which had it first. */
+static void rebroadcast(const weft_call_t *call, weft_builder_t *builder, const slice_t *slice)
+{
+    const int root = call->shape->root;
+    if (slice->tree.parent != WEFT_NOBODY && call->rank != root) {
+        weft_recv(builder, slice->result, slice->tree.parent);
+    }
+    for (int i = slice->tree.child_count - 1; i >= 0; i--) {
+        if (slice->tree.children[i].rank != root) {
+            weft_send(builder, slice->result, slice->tree.children[i].rank);
+        }
+    }
+}
+
+static void distribute(const weft_call_t *call, weft_builder_t *builder, const slice_t *slice)
+{
+    const weft_collective_t collective = call->shape->collective;
+    const bool gathers = weft_collective_in(collective, WEFT_ALLGATHERS);
+    if (collective == WEFT_BCAST) {
+        rebroadcast(call, builder, slice);
+    } else if (gathers && slice->owner == call->rank) {
+        weft_fan_out(builder, &slice->tree, slice->input);
+    } else if (gathers || collective == WEFT_ALLREDUCE) {
+        weft_fan_out(builder, &slice->tree, slice->result);
+    }
+}
+
+static const char *build(const weft_call_t *call, weft_builder_t *builder)
+{
+    weft_call_t flat = *call;
+    flat.knobs.radix = call->knobs.radix != 0 ? call->knobs.radix : WEFT_UNBOUNDED;
+    flat.knobs.host_radix = call->knobs.host_radix != 0 ? call->knobs.host_radix : WEFT_UNBOUNDED;
+
+    if (weft_collective_in(call->shape->collective, WEFT_ALLGATHERS)) {
+        weft_copy(builder, weft_result_block(builder, call->rank), weft_input(builder));
+    }
+    const size_t count = count_slices(call);
+    slice_t *slices = weft_builder_alloc(builder, count, sizeof *slices);
+    for (size_t i = 0; slices != NULL && i < count; i++) {
+        slices[i] = cut(&flat, builder, i, count);
+        collect(call, builder, &slices[i]);
+    }
+    for (size_t i = 0; slices != NULL && i < count; i++) {
+        distribute(call, builder, &slices[i]);
+    }
+    return NULL;
+}
+
+const weft_entry_t weft_sliced = {
+    .name = "slices",
+    .collectives = WEFT_BIT(WEFT_BCAST) | WEFT_BIT(WEFT_REDUCE) | WEFT_BIT(WEFT_ALLREDUCE) |
+                   WEFT_ALLGATHERS | WEFT_REDUCE_SCATTERS,
+    .bcols = WEFT_ALL_BCOLS,
+    .traits = WEFT_KEEPS_ORDER | WEFT_REPRODUCES,
+    .build = build,
+};

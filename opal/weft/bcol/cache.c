@@ -1,0 +1,100 @@
+#include "weft/bcol/cache.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct weft_cached {
+    struct weft_cached *older;
+    weft_shape_t shape;
+    weft_plan_t *plan;
+    size_t bytes;
+    weft_link_set_t down;
+    weft_block_t blocks[];
+} cached_t;
+
+static bool same_blocks(const weft_blocks_t *a, const weft_blocks_t *b)
+{
+    bool same = a->count == b->count;
+    for (int i = 0; same && i < a->count; i++) {
+        same = a->at[i].bytes == b->at[i].bytes && a->at[i].offset == b->at[i].offset &&
+               a->at[i].peer == b->at[i].peer;
+    }
+    return same;
+}
+
+static bool matches(const cached_t *cached, const weft_shape_t *shape)
+{
+    const weft_shape_t *key = &cached->shape;
+    return key->bytes == shape->bytes && key->collective == shape->collective &&
+           key->root == shape->root && key->unit == shape->unit && key->ordered == shape->ordered &&
+           key->inexact == shape->inexact && key->in_place == shape->in_place &&
+           same_blocks(&key->sends, &shape->sends) &&
+           same_blocks(&key->receives, &shape->receives) &&
+           (shape->down == NULL ? cached->down.count == 0
+                                : memcmp(&cached->down, shape->down, sizeof cached->down) == 0);
+}
+
+weft_plan_t *weft_cache_find(weft_cache_t *cache, const weft_shape_t *shape)
+{
+    for (cached_t **link = &cache->latest; *link != NULL; link = &(*link)->older) {
+        cached_t *cached = *link;
+        if (matches(cached, shape)) {
+            *link = cached->older;
+            cached->older = cache->latest;
+            cache->latest = cached;
+            return cached->plan;
+        }
+    }
+    return NULL;
+}
+
+static void drop(weft_cache_t *cache, cached_t **link)
+{
+    cached_t *cached = *link;
+    *link = cached->older;
+    cache->count--;
+    cache->bytes -= cached->bytes;
+    weft_plan_release(cached->plan);
+    free(cached);
+}
+
+static void copy_blocks(weft_blocks_t *list, weft_block_t *room)
+{
+    for (int i = 0; i < list->count; i++) {
+        room[i] = list->at[i];
+    }
+    list->at = room;
+}
+
+void weft_cache_add(weft_cache_t *cache, const weft_shape_t *shape, weft_plan_t *plan)
+{
+    const size_t blocks = (size_t) shape->sends.count + (size_t) shape->receives.count;
+    const size_t bytes = sizeof(cached_t) + blocks * sizeof(weft_block_t);
+    cached_t *cached = malloc(bytes);
+    if (cached == NULL) {
+        return;
+    }
+    *cached = (cached_t){cache->latest, *shape, weft_plan_retain(plan), bytes + plan->footprint,
+                         shape->down != NULL ? *shape->down : (weft_link_set_t){0}};
+    copy_blocks(&cached->shape.sends, cached->blocks);
+    copy_blocks(&cached->shape.receives, cached->blocks + shape->sends.count);
+    cache->latest = cached;
+    cache->count++;
+    cache->bytes += cached->bytes;
+
+    while (cached->older != NULL &&
+           (cache->count > WEFT_CACHE_PLANS || cache->bytes > WEFT_CACHE_BYTES)) {
+        cached_t **oldest = &cached->older;
+        while ((*oldest)->older != NULL) {
+            oldest = &(*oldest)->older;
+        }
+        drop(cache, oldest);
+    }
+}
+
+void weft_cache_clear(weft_cache_t *cache)
+{
+    while (cache->latest != NULL) {
+        drop(cache, &cache->latest);
+    }
+}

@@ -1,0 +1,278 @@
+#include "weft/bcol/planner.h"
+
+#include <stdlib.h>
+
+#include "weft/bcol/cache.h"
+
+struct weft_planner {
+    weft_group_t group;
+    int rank;
+    weft_cache_t cache;
+};
+
+/* The choice of an algorithm for one call. */
+typedef struct selection {
+    weft_call_t call;
+    unsigned bcols; /* those that may serve the group */
+    size_t facts[WEFT_FACT_COUNT];
+    weft_explanation_t *explanation;
+    weft_plan_t *plan;
+} selection_t;
+
+weft_status_t weft_planner_create(const weft_setting_t *setting, const weft_place_t *places,
+                                  int size, int rank, weft_planner_t **planner)
+{
+    weft_planner_t *made = calloc(1, sizeof *made);
+    if (made == NULL || weft_group_init(&made->group, setting, places, size) != WEFT_OK) {
+        free(made);
+        return WEFT_NO_MEMORY;
+    }
+    made->rank = rank;
+    *planner = made;
+    return WEFT_OK;
+}
+
+static unsigned serving_bcols(const weft_group_t *group)
+{
+    const bool suits[WEFT_BCOL_COUNT] = {
+        [WEFT_BCOL_SHM] = group->host_count == 1,
+        [WEFT_BCOL_DIRECT] = group->host_count > 1 && weft_group_is_cabled(group),
+        [WEFT_BCOL_SWITCHED] = true,
+    };
+    unsigned bcols = 0;
+    for (weft_bcol_id_t bcol = 0; bcol < WEFT_BCOL_COUNT; bcol++) {
+        bcols |= suits[bcol] && weft_table_allows(group->setting->table, bcol) ? WEFT_BIT(bcol) : 0;
+    }
+    return bcols;
+}
+
+bool weft_planner_serves(weft_planner_t *planner)
+{
+    return serving_bcols(&planner->group) != 0;
+}
+
+static bool spans_fabric(const weft_call_t *call)
+{
+    const weft_setting_t *setting = call->group->setting;
+    return call->group->host_count > 1 && setting->fabric != NULL &&
+           (setting->levels & WEFT_BIT(WEFT_LEVEL_HOST));
+}
+
+/* Why a rule that fits the call cannot serve it, or NULL. */
+static const char *objection(const selection_t *selection, const weft_rule_t *rule)
+{
+    const weft_call_t *call = &selection->call;
+    const unsigned traits = rule->entry->traits;
+    if ((rule->bcols & selection->bcols) == 0) {
+        return "its bcol does not serve this group";
+    }
+    if (call->shape->ordered && !(traits & WEFT_KEEPS_ORDER)) {
+        return "the op does not commute, and it reorders operands";
+    }
+    if (call->reproducible && !(traits & WEFT_REPRODUCES)) {
+        return "its sums are not reproducible";
+    }
+    if ((traits & WEFT_NEEDS_FABRIC) && !spans_fabric(call)) {
+        return "it needs a fabric, and the host level";
+    }
+    return NULL;
+}
+
+/* Returns NULL if there is no room, which happens only when dozens of the user's rules fail. */
+static weft_verdict_t *consider(selection_t *selection, const weft_rule_t *rule, int room)
+{
+    weft_explanation_t *explanation = selection->explanation;
+    if (explanation->count >= room) {
+        return NULL;
+    }
+    const unsigned serving = rule->bcols & selection->bcols;
+    const weft_bcol_id_t best = (weft_bcol_id_t) __builtin_ctz(serving ? serving : rule->bcols);
+    weft_verdict_t *verdict = &explanation->verdicts[explanation->count++];
+    *verdict = (weft_verdict_t){
+        .choice = {rule->entry, best, rule->knobs, 0},
+        .origin = rule->origin,
+        .lost = objection(selection, rule),
+    };
+    verdict->algorithm =
+        weft_table_algorithm(selection->call.group->setting->table, &verdict->choice);
+    return verdict;
+}
+
+/* Sets *best to one of the verdicts from `first` on that have not lost, or to -1. */
+static weft_status_t pick(selection_t *selection, int first, int *best)
+{
+    weft_verdict_t *verdicts = selection->explanation->verdicts;
+    weft_choice_t choices[WEFT_MAX_VERDICTS];
+    int indices[WEFT_MAX_VERDICTS];
+    int count = 0;
+    for (int i = first; i < selection->explanation->count; i++) {
+        if (verdicts[i].lost == NULL) {
+            indices[count] = i;
+            choices[count++] = verdicts[i].choice;
+        }
+    }
+    int choice = 0;
+    weft_status_t status = WEFT_OK;
+    if (count > 0 && spans_fabric(&selection->call)) {
+        status = weft_choose_by_cost(&selection->call, choices, count, &choice);
+    }
+    for (int i = 0; i < count; i++) {
+        verdicts[indices[i]].choice = choices[i];
+    }
+    *best = choice < count ? indices[choice] : -1;
+    return status;
+}
+
+/* Builds the best of the verdicts from `first` on, unless all decline. */
+static weft_status_t build_best(selection_t *selection, int first)
+{
+    for (;;) {
+        int best = -1;
+        weft_status_t status = pick(selection, first, &best);
+        if (status != WEFT_OK || best < 0) {
+            return status;
+        }
+        weft_verdict_t *verdict = &selection->explanation->verdicts[best];
+        status =
+            weft_choice_build(&verdict->choice, &selection->call, &selection->plan, &verdict->lost);
+        if (verdict->lost == NULL) {
+            selection->explanation->chosen = best;
+            return status;
+        }
+        if (status != WEFT_UNAVAILABLE) {
+            return status;
+        }
+    }
+}
+
+static bool is_listed(const weft_explanation_t *explanation, int first, const weft_entry_t *entry)
+{
+    bool listed = false;
+    for (int i = first; i < explanation->count; i++) {
+        listed |= explanation->verdicts[i].choice.entry == entry;
+    }
+    return listed;
+}
+
+static void explain_losers(weft_explanation_t *explanation, bool forced)
+{
+    const double best_us = explanation->verdicts[explanation->chosen].choice.predicted_us;
+    for (int i = 0; i < explanation->count; i++) {
+        weft_verdict_t *verdict = &explanation->verdicts[i];
+        if (i == explanation->chosen || verdict->lost != NULL) {
+            continue;
+        }
+        if (forced) {
+            verdict->lost = "the user's rule comes first";
+        } else if (i < explanation->chosen || verdict->choice.predicted_us > best_us) {
+            verdict->lost = "the cost model expects it to be slower";
+        } else {
+            verdict->lost = "it comes later in the table";
+        }
+    }
+}
+
+/* The user's rules are tried one by one. Then every entry competes, under its first rule. */
+static weft_status_t select_plan(selection_t *selection)
+{
+    const weft_call_t *call = &selection->call;
+    const weft_rules_t rules =
+        weft_table_rules(call->group->setting->table, call->shape->collective);
+    weft_explanation_t *explanation = selection->explanation;
+    weft_status_t status = WEFT_OK;
+    int users = 0;
+    for (int i = 0; i < rules.count && status == WEFT_OK; i++) {
+        const weft_rule_t *rule = &rules.at[i];
+        if (weft_rule_test(rule, selection->facts) != WEFT_FACT_COUNT) {
+            continue;
+        }
+        if (!rule->from_user && !is_listed(explanation, users, rule->entry)) {
+            consider(selection, rule, WEFT_MAX_VERDICTS);
+        } else if (rule->from_user && selection->plan == NULL &&
+                   consider(selection, rule, WEFT_MAX_VERDICTS / 2) != NULL) {
+            status = build_best(selection, users++);
+        }
+    }
+    const bool forced = selection->plan != NULL;
+    if (status == WEFT_OK && !forced) {
+        status = build_best(selection, users);
+    }
+    if (selection->plan == NULL) {
+        return status != WEFT_OK ? status : WEFT_UNAVAILABLE;
+    }
+    if (users > 0 && explanation->chosen > 0) {
+        selection->plan->unmet_rule = explanation->verdicts[0].origin;
+        selection->plan->unmet_because = explanation->verdicts[0].lost;
+    }
+    explain_losers(explanation, forced);
+    return WEFT_OK;
+}
+
+static weft_status_t plan_call(weft_group_t *group, int rank, const weft_shape_t *shape,
+                               weft_explanation_t *explanation, weft_plan_t **plan)
+{
+    const bool reproducible = group->setting->reproducible && shape->inexact &&
+                              weft_collective_in(shape->collective, WEFT_REDUCTIONS);
+    const weft_arrangement_t by_order = shape->ordered ? WEFT_BY_RUNS : WEFT_BY_PLACE;
+    const weft_hierarchy_t *hierarchy =
+        weft_group_hierarchy(group, reproducible ? WEFT_BY_RANK : by_order);
+    if (hierarchy == NULL) {
+        return WEFT_NO_MEMORY;
+    }
+    selection_t selection = {
+        .call = {shape, group, hierarchy, group->size, rank, .reproducible = reproducible},
+        .bcols = serving_bcols(group),
+        .facts = {[WEFT_FACT_RANKS] = (size_t) group->size,
+                  [WEFT_FACT_HOSTS] = (size_t) group->host_count,
+                  [WEFT_FACT_RANKS_PER_HOST] = (size_t) group->ranks_per_host,
+                  [WEFT_FACT_CROWDED] = group->setting->crowded,
+                  [WEFT_FACT_BYTES] = shape->bytes},
+        .explanation = explanation,
+    };
+    explanation->count = 0;
+    explanation->chosen = 0;
+    const weft_status_t status = select_plan(&selection);
+    *plan = selection.plan;
+    return status;
+}
+
+weft_status_t weft_planner_build(weft_planner_t *planner, int rank, const weft_shape_t *shape,
+                                 weft_plan_t **plan)
+{
+    weft_explanation_t explanation;
+    return plan_call(&planner->group, rank, shape, &explanation, plan);
+}
+
+weft_status_t weft_planner_explain(weft_planner_t *planner, const weft_shape_t *shape,
+                                   weft_explanation_t *explanation)
+{
+    weft_plan_t *plan = NULL;
+    const weft_status_t status =
+        plan_call(&planner->group, planner->rank, shape, explanation, &plan);
+    weft_plan_release(plan);
+    return status;
+}
+
+weft_status_t weft_planner_get(weft_planner_t *planner, const weft_shape_t *shape,
+                               weft_plan_t **plan)
+{
+    weft_plan_t *cached = weft_cache_find(&planner->cache, shape);
+    if (cached != NULL) {
+        *plan = weft_plan_retain(cached);
+        return WEFT_OK;
+    }
+    const weft_status_t status = weft_planner_build(planner, planner->rank, shape, plan);
+    if (status == WEFT_OK) {
+        weft_cache_add(&planner->cache, shape, *plan);
+    }
+    return status;
+}
+
+void weft_planner_destroy(weft_planner_t *planner)
+{
+    if (planner != NULL) {
+        weft_cache_clear(&planner->cache);
+        weft_group_clear(&planner->group);
+        free(planner);
+    }
+}

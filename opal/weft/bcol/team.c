@@ -1,0 +1,117 @@
+#include "weft/bcol/team.h"
+
+static weft_team_t stretch(const weft_call_t *call, int first, int last)
+{
+    const weft_hierarchy_t *hierarchy = call->hierarchy;
+    const int position = hierarchy->position[call->rank];
+    const bool inside = first <= position && position < last;
+    return (weft_team_t){last - first, inside ? position - first : WEFT_NOBODY,
+                         hierarchy->ranks + first, hierarchy->splits + first};
+}
+
+weft_team_t weft_team_all(const weft_call_t *call)
+{
+    return stretch(call, 0, call->size);
+}
+
+weft_team_t weft_team_host(const weft_call_t *call, int host)
+{
+    return stretch(call, call->hierarchy->host_start[host], call->hierarchy->host_start[host + 1]);
+}
+
+int weft_leader(const weft_call_t *call, int host)
+{
+    const weft_hierarchy_t *hierarchy = call->hierarchy;
+    const int root = call->shape->root;
+    return hierarchy->host_of[root] == host ? root : hierarchy->ranks[hierarchy->host_start[host]];
+}
+
+/* The first ranks of the stretches that begin at `starts`, but for `root`, which leads its own. */
+static weft_team_t leaders_of(const weft_call_t *call, weft_builder_t *builder, const int *starts,
+                              int count, int root)
+{
+    const weft_hierarchy_t *hierarchy = call->hierarchy;
+    int *ranks = weft_builder_alloc(builder, (size_t) count, sizeof *ranks);
+    uint8_t *splits = weft_builder_alloc(builder, (size_t) count, sizeof *splits);
+    weft_team_t team = {splits == NULL ? 0 : count, WEFT_NOBODY, ranks, splits};
+    const int root_at = root == WEFT_NOBODY ? -1 : hierarchy->position[root];
+    for (int i = 0; i < team.size; i++) {
+        const bool has_root = starts[i] <= root_at && root_at < starts[i + 1];
+        ranks[i] = has_root ? root : hierarchy->ranks[starts[i]];
+        splits[i] = hierarchy->splits[starts[i]];
+        team.me = ranks[i] == call->rank ? i : team.me;
+    }
+    return team;
+}
+
+weft_team_t weft_team_leaders(const weft_call_t *call, weft_builder_t *builder)
+{
+    return leaders_of(call, builder, call->hierarchy->host_start, call->hierarchy->host_count,
+                      call->shape->root);
+}
+
+bool weft_tiers(const weft_call_t *call, weft_builder_t *builder, weft_tiers_t *tiers)
+{
+    const weft_team_t all = weft_team_all(call);
+    int *starts = weft_builder_alloc(builder, (size_t) all.size + 1, sizeof *starts);
+    if (starts == NULL) {
+        return false;
+    }
+    const uint8_t outermost = weft_outermost_split(&all, 0, all.size);
+    const uint8_t split = outermost > WEFT_LEVEL_HOST ? WEFT_LEVEL_HOST + 1 : outermost;
+    int count = 0;
+    int mine = 0;
+    for (int i = 0; i < all.size; i++) {
+        if (all.splits[i] >= split) {
+            mine = i <= all.me ? count : mine;
+            starts[count++] = i;
+        }
+    }
+    starts[count] = all.size;
+    *tiers = (weft_tiers_t){leaders_of(call, builder, starts, count, WEFT_NOBODY),
+                            stretch(call, starts[mine], starts[mine + 1]), mine, starts};
+    return tiers->leaders.size > 0;
+}
+
+uint8_t weft_outermost_split(const weft_team_t *team, int first, int last)
+{
+    uint8_t split = 0;
+    for (int i = first + 1; i < last; i++) {
+        split = team->splits[i] > split ? team->splits[i] : split;
+    }
+    return split;
+}
+
+void weft_reduce_from_all(weft_builder_t *builder, const weft_team_t *team, weft_range_t target,
+                          weft_range_t mine)
+{
+    if (team->me == 1) {
+        weft_recv_reduce(builder, target, mine, team->ranks[0], true);
+    } else if (team->me > 1) {
+        const weft_range_t left =
+            weft_range_same(target, mine) ? weft_pipe(builder, mine.bytes) : target;
+        weft_recv(builder, left, team->ranks[0]);
+        for (int i = 1; i < team->me; i++) {
+            weft_recv_reduce(builder, left, left, team->ranks[i], false);
+        }
+        weft_reduce(builder, target, left, mine);
+    }
+    weft_range_t sum = team->me == 0 ? mine : target;
+    for (int i = team->me + 1; i < team->size; i++) {
+        weft_recv_reduce(builder, target, sum, team->ranks[i], false);
+        sum = target;
+    }
+    weft_copy(builder, target, sum);
+}
+
+void weft_move(const weft_call_t *call, weft_builder_t *builder, weft_range_t target, int to,
+               weft_range_t source, int from)
+{
+    if (call->rank == from && call->rank == to) {
+        weft_copy(builder, target, source);
+    } else if (call->rank == from) {
+        weft_send(builder, source, to);
+    } else if (call->rank == to) {
+        weft_recv(builder, target, from);
+    }
+}

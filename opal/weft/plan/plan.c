@@ -1,0 +1,202 @@
+/* Lays a draft out as a plan, in one allocation. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "weft/base/minmax.h"
+#include "weft/plan/draft.h"
+
+typedef struct peer {
+    uint32_t sends;
+    uint32_t receives;
+    int32_t last_send; /* the step that it follows */
+} peer_t;
+
+/* A step's place in the plan: after the draft's step `follows`, in the draft's order. */
+typedef struct turn {
+    int32_t follows;
+    int32_t step;
+} turn_t;
+
+static size_t pipe_total(const weft_builder_t *builder, size_t ring)
+{
+    size_t total = 0;
+    for (int32_t i = 0; i < builder->space_count; i++) {
+        total += builder->spaces[i].pipe ? weft_min(builder->spaces[i].bytes, ring) : 0;
+    }
+    return total;
+}
+
+/* Returns the bytes of scratch that the plan needs. */
+static size_t place_spaces(weft_builder_t *builder)
+{
+    size_t ring = builder->ring;
+    while (ring / 2 >= WEFT_MIN_RING && pipe_total(builder, ring) > WEFT_PIPE_BUDGET) {
+        ring /= 2;
+    }
+    ring = weft_max(weft_round_down(ring, builder->shape->unit), builder->shape->unit);
+
+    size_t end = 0;
+    for (int32_t i = WEFT_BUFFER_SCRATCH; i < builder->space_count; i++) {
+        weft_space_t *space = &builder->spaces[i];
+        space->offset = weft_round_up(end, WEFT_SCRATCH_ALIGNMENT);
+        space->wrap = space->pipe && space->bytes > ring ? ring : 0;
+        end = space->offset + (space->wrap != 0 ? ring : space->bytes);
+    }
+    return end;
+}
+
+static int by_turn(const void *left, const void *right)
+{
+    const turn_t *a = left;
+    const turn_t *b = right;
+    return a->follows != b->follows ? a->follows - b->follows : a->step - b->step;
+}
+
+/* Sets each step's index in the plan. A send moves up to just after the last step that it waits
+ * for, but not past another send to its peer. */
+static void order_steps(const weft_builder_t *builder, peer_t *peers, turn_t *turns, int32_t *index)
+{
+    const weft_draft_wait_t *waits = builder->waits;
+    for (int32_t i = 0, w = 0; i < builder->step_count; i++) {
+        const weft_draft_step_t *step = &builder->steps[i];
+        int32_t follows = step->action == WEFT_SEND ? peers[step->peer].last_send : i + 1;
+        for (; w < builder->wait_count && waits[w].waiter == i && waits[w].wait.step < i; w++) {
+            follows = waits[w].wait.step >= follows ? waits[w].wait.step + 1 : follows;
+        }
+        if (step->action == WEFT_SEND) {
+            peers[step->peer].last_send = follows;
+        }
+        turns[i] = (turn_t){follows, i};
+    }
+    qsort(turns, (size_t) builder->step_count, sizeof *turns, by_turn);
+    for (int32_t i = 0; i < builder->step_count; i++) {
+        index[turns[i].step] = i;
+    }
+}
+
+static weft_operand_t operand(const weft_builder_t *builder, weft_range_t range)
+{
+    if (range.space < WEFT_BUFFER_SCRATCH) {
+        return (weft_operand_t){(weft_buffer_t) range.space, range.offset, 0};
+    }
+    const weft_space_t *space = &builder->spaces[range.space];
+    return (weft_operand_t){WEFT_BUFFER_SCRATCH, space->offset + range.offset, space->wrap};
+}
+
+static void write_steps(const weft_builder_t *builder, const int32_t *index, peer_t *peers,
+                        weft_step_t *steps)
+{
+    for (int32_t i = 0; i < builder->step_count; i++) {
+        const weft_draft_step_t *draft = &builder->steps[i];
+        weft_step_t *step = &steps[index[i]];
+        *step = (weft_step_t){
+            .action = draft->action,
+            .peer = draft->peer,
+            .route = draft->action == WEFT_SEND ? draft->route : WEFT_SHORTEST_ROUTE,
+            .received_first = draft->received_first,
+            .bytes = weft_max(draft->target.bytes, draft->source.bytes),
+            .target = operand(builder, draft->target),
+            .source = operand(builder, draft->source),
+            .other = operand(builder, draft->other),
+        };
+        if (draft->action == WEFT_SEND) {
+            step->tag = peers[draft->peer].sends++;
+        } else if (draft->action == WEFT_RECV || draft->action == WEFT_RECV_REDUCE) {
+            step->tag = peers[draft->peer].receives++;
+        }
+    }
+}
+
+static void write_waits(const weft_builder_t *builder, const int32_t *index, weft_step_t *steps,
+                        weft_wait_t *waits, int32_t *waiters)
+{
+    for (int32_t i = 0; i < builder->wait_count; i++) {
+        steps[index[builder->waits[i].waiter]].wait_count++;
+        steps[index[builder->waits[i].wait.step]].waiter_count++;
+    }
+    for (int32_t i = 0, wait_end = 0, waiter_end = 0; i < builder->step_count; i++) {
+        steps[i].waits = waits + wait_end;
+        steps[i].waiters = waiters + waiter_end;
+        wait_end += steps[i].wait_count;
+        waiter_end += steps[i].waiter_count;
+        steps[i].wait_count = steps[i].waiter_count = 0;
+    }
+    for (int32_t i = 0; i < builder->wait_count; i++) {
+        const int32_t waiter = index[builder->waits[i].waiter];
+        weft_wait_t wait = builder->waits[i].wait;
+        wait.step = index[wait.step];
+        waits[steps[waiter].waits - waits + steps[waiter].wait_count++] = wait;
+
+        weft_step_t *awaited = &steps[wait.step];
+        if (awaited->waiter_count == 0 || awaited->waiters[awaited->waiter_count - 1] != waiter) {
+            waiters[awaited->waiters - waiters + awaited->waiter_count++] = waiter;
+        }
+    }
+}
+
+static void write_routes(const weft_builder_t *builder, weft_route_t *routes, weft_arc_t *arcs)
+{
+    for (int32_t i = 0; i < builder->route_count; i++) {
+        const weft_route_t *route = &builder->routes[i];
+        routes[i] = (weft_route_t){route->length, arcs};
+        memcpy(arcs, route->arcs, (size_t) route->length * sizeof *arcs);
+        arcs += route->length;
+    }
+}
+
+static size_t plan_bytes(const weft_builder_t *builder)
+{
+    size_t bytes = sizeof(weft_plan_t) + (size_t) builder->step_count * sizeof(weft_step_t) +
+                   (size_t) builder->wait_count * (sizeof(weft_wait_t) + sizeof(int32_t));
+    for (int32_t i = 0; i < builder->route_count; i++) {
+        bytes += sizeof(weft_route_t) + (size_t) builder->routes[i].length * sizeof(weft_arc_t);
+    }
+    return bytes;
+}
+
+weft_plan_t *weft_draft_lay_out(weft_builder_t *builder)
+{
+    const size_t scratch_bytes = place_spaces(builder);
+    weft_draft_find_waits(builder);
+    peer_t *peers = weft_builder_alloc(builder, (size_t) builder->size, sizeof *peers);
+    turn_t *turns = weft_builder_alloc(builder, (size_t) builder->step_count, sizeof *turns);
+    int32_t *index = weft_builder_alloc(builder, (size_t) builder->step_count, sizeof *index);
+    const size_t bytes = plan_bytes(builder);
+    weft_plan_t *plan = builder->status == WEFT_OK ? malloc(bytes) : NULL;
+    if (plan == NULL) {
+        weft_builder_fail(builder, WEFT_NO_MEMORY);
+        return NULL;
+    }
+
+    weft_step_t *steps = (weft_step_t *) (plan + 1);
+    weft_wait_t *waits = (weft_wait_t *) (steps + builder->step_count);
+    weft_route_t *routes = (weft_route_t *) (waits + builder->wait_count);
+    int32_t *waiters = (int32_t *) (routes + builder->route_count);
+    order_steps(builder, peers, turns, index);
+    write_steps(builder, index, peers, steps);
+    write_waits(builder, index, steps, waits, waiters);
+    write_routes(builder, routes, waiters + builder->wait_count);
+    *plan = (weft_plan_t){
+        .references = 1,
+        .collective = builder->shape->collective,
+        .algorithm = "",
+        .follows_faults = builder->follows_faults,
+        .unit = builder->shape->unit,
+        .fragment = builder->fragment,
+        .scratch_bytes = scratch_bytes,
+        .footprint = bytes,
+        .step_count = builder->step_count,
+        .route_count = builder->route_count,
+        .steps = steps,
+        .routes = routes,
+    };
+    return plan;
+}
+
+void weft_plan_release(weft_plan_t *plan)
+{
+    if (plan != NULL &&
+        atomic_fetch_sub_explicit(&plan->references, 1, memory_order_acq_rel) == 1) {
+        free(plan);
+    }
+}
