@@ -6,8 +6,7 @@
 #include <stdio.h>
 
 #include "command.h"
-
-typedef void weft_printer_t(FILE *out, const void *subject);
+#include "weft/base/save.h"
 
 /* Prints to `path`, or to stdout if that is NULL or "-". A file that exists is replaced only by a
  * complete new one, which keeps its permissions. */

@@ -2,16 +2,22 @@ libweft_la_SOURCES += \
 	%D%/array.h \
 	%D%/clock.h \
 	%D%/hash.h \
+	%D%/json.c \
+	%D%/json.h \
 	%D%/list.h \
 	%D%/log.c \
 	%D%/log.h \
 	%D%/minmax.h \
 	%D%/names.c \
 	%D%/names.h \
+	%D%/save.c \
+	%D%/save.h \
 	%D%/sets.h \
 	%D%/size.c \
 	%D%/size.h \
 	%D%/status.c \
 	%D%/status.h \
 	%D%/text.c \
-	%D%/text.h
+	%D%/text.h \
+	%D%/utf8.c \
+	%D%/utf8.h

@@ -27,6 +27,10 @@ typedef struct weft_order {
     uint32_t call;
     char *buffers[WEFT_BUFFER_COUNT]; /* the engine provides the scratch */
     weft_reducer_t reducer;
+
+    /* Only for counters and reports. */
+    size_t bytes;
+    int root;
 } weft_order_t;
 
 /* Starts as zeros, and may be started any number of times. */

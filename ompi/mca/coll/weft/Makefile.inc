@@ -28,6 +28,7 @@ mca_coll_weft_la_SOURCES = \
 	%D%/exchange.h \
 	%D%/finalize.c \
 	%D%/finalize.h \
+	%D%/form.h \
 	%D%/job.c \
 	%D%/job.h \
 	%D%/layout.c \
@@ -54,6 +55,12 @@ mca_coll_weft_la_SOURCES = \
 	%D%/policy.h \
 	%D%/progress.c \
 	%D%/progress.h \
+	%D%/pvars.c \
+	%D%/pvars.h \
+	%D%/report.c \
+	%D%/report.h \
+	%D%/report_format.c \
+	%D%/report_format.h \
 	%D%/request.c \
 	%D%/request.h \
 	%D%/rings.c \

@@ -46,17 +46,18 @@ static void remember(weft_module_t *module, const weft_arguments_t *arguments,
     }
     weft_plan_release((*slot)->plan);
     **slot = (weft_shortcut_t){weft_plan_retain(operation->plan), operation->run.order.reducer,
-                               *arguments, layout->shape.bytes};
+                               *arguments, operation->run.order.bytes};
 }
 
-static int run_straight(weft_module_t *module, weft_order_t *order, size_t bytes)
+static int run_straight(weft_module_t *module, weft_order_t *order)
 {
     weft_series_t *series = &module->series[WEFT_BLOCKING_CALLS];
     order->series = series->name;
     order->call = series->calls++;
-    weft_tally_call(order->plan, bytes);
+    const uint64_t started = weft_tally_start(order);
     const weft_status_t status =
         weft_engine_run_straight(weft_runtime.engine, order, weft_progress_idle);
+    weft_tally_end(order, started);
     return status == WEFT_OK ? MPI_SUCCESS : weft_status_to_mpi(status);
 }
 
@@ -92,7 +93,7 @@ static int prepare_and_run(weft_module_t *module, const weft_arguments_t *argume
         operation->layout.input.stage == NULL && operation->layout.result.stage == NULL &&
         weft_engine_is_straight(weft_runtime.engine, operation->plan, &module->party)) {
         remember(module, arguments, operation);
-        error = run_straight(module, &operation->run.order, operation->layout.shape.bytes);
+        error = run_straight(module, &operation->run.order);
     } else {
         error = run_in_engine(request);
     }
@@ -111,6 +112,8 @@ int weft_blocking(mca_coll_base_module_t *module, weft_arguments_t arguments)
                           .party = &own->party,
                           .buffers = {[WEFT_BUFFER_INPUT] = (char *) arguments.send.buffer,
                                       [WEFT_BUFFER_RESULT] = (char *) arguments.receive.buffer},
-                          .reducer = shortcut->reducer};
-    return run_straight(own, &order, shortcut->bytes);
+                          .reducer = shortcut->reducer,
+                          .bytes = shortcut->bytes,
+                          .root = arguments.root};
+    return run_straight(own, &order);
 }

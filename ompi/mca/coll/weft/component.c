@@ -4,7 +4,14 @@
 
 #include "module.h"
 #include "params.h"
+#include "pvars.h"
 #include "runtime.h"
+
+static int register_component(void)
+{
+    const int status = weft_params_register();
+    return status == OMPI_SUCCESS ? weft_pvars_register() : status;
+}
 
 static int open_component(void)
 {
@@ -50,7 +57,7 @@ weft_coll_component_t mca_coll_weft_component = {
             .mca_component_name = "weft",
             .mca_open_component = open_component,
             .mca_close_component = close_component,
-            .mca_register_component_params = weft_params_register,
+            .mca_register_component_params = register_component,
         },
     .collm_init_query = init_query,
     .collm_comm_query = comm_query,

@@ -2,6 +2,8 @@
 
 #include "finalize.h"
 
+#include "report.h"
+
 static bool drained(void)
 {
     weft_engine_lock(weft_runtime.engine);
@@ -10,14 +12,21 @@ static bool drained(void)
     return all;
 }
 
+static void drain(void)
+{
+    while (weft_job.host_count > 1 && !drained()) {
+        opal_progress();
+    }
+}
+
 /* The barrier keeps every rank acknowledging and relaying until none needs it. */
 static int finalize(MPI_Comm self, int key, void *value, void *state)
 {
     (void) self, (void) key, (void) value, (void) state;
+    drain();
+    weft_report_write();
+    drain();
     if (weft_job.host_count > 1) {
-        while (!drained()) {
-            opal_progress();
-        }
         mca_coll_base_comm_coll_t *world = MPI_COMM_WORLD->c_coll;
         world->coll_barrier(MPI_COMM_WORLD, world->coll_barrier_module);
     }

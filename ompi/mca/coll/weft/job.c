@@ -1,5 +1,8 @@
+#include "compat.h"
+
 #include "job.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -67,6 +70,20 @@ weft_status_t weft_job_build(const weft_card_t *cards, int size, int rank)
         weft_job.key = weft_hash(weft_job.key, cards[i].random);
     }
     return WEFT_OK;
+}
+
+const char *weft_job_id(void)
+{
+    static const char *const variables[] = {"SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID"};
+    for (size_t i = 0; i < sizeof variables / sizeof *variables; i++) {
+        const char *id = getenv(variables[i]);
+        if (id != NULL) {
+            return id;
+        }
+    }
+    static char own[16];
+    snprintf(own, sizeof own, "%u", (unsigned) OMPI_PROC_MY_NAME->jobid);
+    return own;
 }
 
 void weft_job_clear(void)

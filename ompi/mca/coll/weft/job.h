@@ -33,6 +33,14 @@ weft_status_t weft_job_build(const struct weft_card *cards, int size, int rank);
 
 void weft_job_clear(void);
 
+/* The batch system's id for the job, or else Open MPI's. */
+const char *weft_job_id(void);
+
+static inline int weft_job_link_count(void)
+{
+    return weft_job.fabric != NULL ? weft_job.fabric->link_count : 0;
+}
+
 static inline int weft_job_host_of(int rank)
 {
     return weft_job.places[rank].at[WEFT_LEVEL_HOST];

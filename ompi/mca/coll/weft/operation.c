@@ -135,6 +135,16 @@ static void start_with_bulletin(weft_operation_t *operation, weft_series_t *seri
     }
 }
 
+/* What counters take for a call's size: the one that rules see, or else what this rank sends. */
+static size_t size_of(const weft_shape_t *shape)
+{
+    size_t bytes = shape->bytes;
+    for (int i = 0; shape->bytes == 0 && i < shape->sends.count; i++) {
+        bytes += shape->sends.at[i].bytes;
+    }
+    return bytes;
+}
+
 static weft_status_t prepare(weft_operation_t *operation, const weft_arguments_t *arguments)
 {
     weft_layout_t *layout = &operation->layout;
@@ -161,6 +171,8 @@ static weft_status_t prepare(weft_operation_t *operation, const weft_arguments_t
     operation->run.finished = main_run_finished;
     order->plan = operation->plan;
     order->party = &operation->module->party;
+    order->bytes = size_of(&layout->shape);
+    order->root = arguments->root;
     order->buffers[WEFT_BUFFER_INPUT] = layout->input.base;
     order->buffers[WEFT_BUFFER_RESULT] = layout->result.base;
     status = weft_run_reserve(&operation->run);
@@ -186,7 +198,7 @@ void weft_operation_start(weft_operation_t *operation, weft_series_t *series)
         operation->finished(operation);
         return;
     }
-    weft_tally_call(operation->plan, operation->layout.shape.bytes);
+    operation->started = weft_tally_start(&operation->run.order);
     weft_view_load(&operation->layout.input);
     weft_view_load(&operation->layout.result);
     operation->run.order.series = series->name;
@@ -203,6 +215,9 @@ int weft_operation_conclude(weft_operation_t *operation)
     const weft_status_t status = atomic_load_explicit(&operation->status, memory_order_relaxed);
     if (status == WEFT_OK) {
         weft_view_store(&operation->layout.result);
+    }
+    if (operation->plan != NULL) {
+        weft_tally_end(&operation->run.order, operation->started);
     }
     return weft_status_to_mpi(status);
 }

@@ -12,6 +12,7 @@ typedef struct weft_operation {
     weft_plan_t *plan;   /* for a fabric with no link down; NULL if the call is empty */
     weft_plan_t *detour; /* for the links that are down, if any are */
     weft_run_t run;
+    uint64_t started; /* for the tally */
 
     /* Called once for each start, on any thread. */
     void (*finished)(struct weft_operation *operation);

@@ -9,6 +9,7 @@
 #include "params.h"
 #include "policy.h"
 #include "progress.h"
+#include "report.h"
 #include "request.h"
 #include "rings.h"
 #include "summary.h"
@@ -162,7 +163,8 @@ static weft_status_t activate(const weft_card_t *cards, weft_error_t *error)
     weft_runtime.threaded = has_crew || ompi_mpi_thread_multiple;
     weft_runtime.engine = weft_engine_create(weft_job.size, weft_job.rank, weft_runtime.path.net,
                                              weft_runtime.threaded);
-    if (weft_runtime.engine == NULL || weft_members_open() != WEFT_OK) {
+    if (weft_runtime.engine == NULL || weft_members_open() != WEFT_OK ||
+        weft_report_open() != WEFT_OK) {
         return WEFT_NO_MEMORY;
     }
     const bool shares = weft_table_allows(weft_policy_initial()->setting.table, WEFT_BCOL_SHM);
@@ -182,6 +184,7 @@ void weft_runtime_close(void)
         weft_progress_stop();
         weft_members_close();
     }
+    weft_report_close();
     weft_path_close();
     weft_engine_destroy(weft_runtime.engine);
     weft_requests_close();

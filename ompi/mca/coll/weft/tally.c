@@ -2,14 +2,85 @@
 
 #include "tally.h"
 
-#include "params.h"
+#include <stdio.h>
+#include <string.h>
 
-void weft_tally_call(const weft_plan_t *plan, size_t bytes)
+#include "params.h"
+#include "weft/base/array.h"
+#include "weft/base/clock.h"
+
+weft_tally_t weft_tally;
+
+static struct {
+    bool wanted;
+    bool lost;
+    int count;
+    weft_usage_t *at;
+} kept;
+
+void weft_tally_keep_usages(void)
 {
-    (void) bytes;
-    static const char *shown;
-    if (!ompi_mpi_thread_multiple && plan->algorithm != shown) {
-        shown = plan->algorithm;
-        weft_params_show_algorithm(shown);
+    kept.wanted = true;
+    weft_tally.algorithm = NULL;
+}
+
+bool weft_tally_take_usages(weft_usage_t **usages, int *count)
+{
+    const bool all = !kept.lost;
+    *usages = kept.at;
+    *count = kept.count;
+    memset(&kept, 0, sizeof kept);
+    return all;
+}
+
+uint64_t weft_tally_start_slowly(const weft_order_t *order)
+{
+    const weft_plan_t *plan = order->plan;
+    weft_count_t *count = &weft_tally.counts[plan->collective];
+    if (ompi_mpi_thread_multiple) {
+        atomic_fetch_add_explicit(&count->calls, 1, memory_order_relaxed);
+        atomic_fetch_add_explicit(&count->bytes, order->bytes, memory_order_relaxed);
+    } else {
+        weft_count_up(&count->calls, 1);
+        weft_count_up(&count->bytes, order->bytes);
+        weft_params_show_algorithm(plan->algorithm);
+        weft_tally.algorithm = kept.wanted ? NULL : plan->algorithm;
     }
+    return kept.wanted ? weft_now_ns() : 0;
+}
+
+/* NULL when out of memory. */
+static weft_usage_t *usage_of(const weft_plan_t *plan, weft_form_t form)
+{
+    for (int i = 0; i < kept.count; i++) {
+        weft_usage_t *usage = &kept.at[i];
+        if (usage->collective == plan->collective && usage->form == form &&
+            strncmp(usage->algorithm, plan->algorithm, sizeof usage->algorithm - 1) == 0) {
+            return usage;
+        }
+    }
+    weft_usage_t *grown = weft_array_grow(kept.at, (size_t) kept.count, sizeof *grown);
+    if (grown == NULL) {
+        return NULL;
+    }
+    kept.at = grown;
+    weft_usage_t *usage = &grown[kept.count++];
+    *usage = (weft_usage_t){.collective = plan->collective, .form = form};
+    snprintf(usage->algorithm, sizeof usage->algorithm, "%s", plan->algorithm);
+    return usage;
+}
+
+void weft_tally_end_slowly(const weft_order_t *order, uint64_t started)
+{
+    const uint64_t ended = weft_now_ns();
+    weft_runtime_lock();
+    weft_usage_t *usage = kept.wanted ? usage_of(order->plan, weft_form_of(order)) : NULL;
+    if (usage != NULL) {
+        usage->calls++;
+        usage->bytes += order->bytes;
+        usage->nanoseconds += ended - started;
+    } else {
+        kept.lost = true;
+    }
+    weft_runtime_unlock();
 }

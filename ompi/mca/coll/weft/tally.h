@@ -1,10 +1,68 @@
-/* Counts of the calls that Weft has served in this process. */
+/* Counts of the calls that Weft has served in this process, and their times if a report needs them.
+ * Threading: any thread that MPI allows to call a collective. */
 #ifndef COLL_WEFT_TALLY_H
 #define COLL_WEFT_TALLY_H
 
-#include "weft/plan/plan.h"
+#include "form.h"
 
-/* Counts a call that is starting. `bytes` is its shape's. */
-void weft_tally_call(const weft_plan_t *plan, size_t bytes);
+typedef struct weft_count {
+    _Atomic uint64_t calls;
+    _Atomic uint64_t bytes;
+} weft_count_t;
+
+typedef struct weft_tally {
+    /* That of the latest call. NULL if every call needs more than two plain additions. */
+    const char *algorithm;
+    weft_count_t counts[WEFT_COLLECTIVE_COUNT];
+} weft_tally_t;
+
+extern weft_tally_t weft_tally;
+
+/* The finished calls of one collective, in one form and by one algorithm. Has no pointers. */
+typedef struct weft_usage {
+    weft_collective_t collective;
+    weft_form_t form;
+    char algorithm[64];
+    uint64_t calls;
+    uint64_t bytes;
+    uint64_t nanoseconds;
+} weft_usage_t;
+
+/* From now on, times calls and keeps their usages. */
+void weft_tally_keep_usages(void);
+
+/* Stops that, while no call is being made, and gives the caller the usages to free. Returns false
+ * if some were lost for lack of memory. */
+bool weft_tally_take_usages(weft_usage_t **usages, int *count);
+
+/* The slow halves of the two functions below. */
+uint64_t weft_tally_start_slowly(const weft_order_t *order);
+void weft_tally_end_slowly(const weft_order_t *order, uint64_t started);
+
+/* For a counter with a single writer: it compiles to plain instructions. */
+static inline void weft_count_up(_Atomic uint64_t *counter, uint64_t amount)
+{
+    atomic_store_explicit(counter, atomic_load_explicit(counter, memory_order_relaxed) + amount,
+                          memory_order_relaxed);
+}
+
+/* Counts a call that is starting. Returns what to give weft_tally_end. */
+static inline uint64_t weft_tally_start(const weft_order_t *order)
+{
+    if (order->plan->algorithm != weft_tally.algorithm) {
+        return weft_tally_start_slowly(order);
+    }
+    weft_count_t *count = &weft_tally.counts[order->plan->collective];
+    weft_count_up(&count->calls, 1);
+    weft_count_up(&count->bytes, order->bytes);
+    return 0;
+}
+
+static inline void weft_tally_end(const weft_order_t *order, uint64_t started)
+{
+    if (started != 0) {
+        weft_tally_end_slowly(order, started);
+    }
+}
 
 #endif

@@ -1,0 +1,36 @@
+/* The three ways in which MPI can call a collective. */
+#ifndef COLL_WEFT_FORM_H
+#define COLL_WEFT_FORM_H
+
+#include "module.h"
+
+typedef enum weft_form {
+    WEFT_FORM_BLOCKING,
+    WEFT_FORM_NONBLOCKING,
+    WEFT_FORM_PERSISTENT,
+    WEFT_FORM_COUNT
+} weft_form_t;
+
+static inline const char *weft_form_name(weft_form_t form)
+{
+    static const char *const names[WEFT_FORM_COUNT] = {"blocking", "nonblocking", "persistent"};
+    return names[form];
+}
+
+static inline weft_module_t *weft_module_of(const weft_order_t *order)
+{
+    return WEFT_OWNER(order->party, weft_module_t, party);
+}
+
+/* Of a call that has been given its series. */
+static inline weft_form_t weft_form_of(const weft_order_t *order)
+{
+    for (int i = 0; i < WEFT_SERIES_COUNT; i++) {
+        if (order->series == weft_module_of(order)->series[i].name) {
+            return i == WEFT_BLOCKING_CALLS ? WEFT_FORM_BLOCKING : WEFT_FORM_NONBLOCKING;
+        }
+    }
+    return WEFT_FORM_PERSISTENT;
+}
+
+#endif

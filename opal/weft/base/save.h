@@ -1,0 +1,16 @@
+/* Files that Weft writes. One that exists is replaced only by a complete new one, which keeps its
+ * permissions. A device or a pipe is simply written to. Any thread. */
+#ifndef WEFT_BASE_SAVE_H
+#define WEFT_BASE_SAVE_H
+
+#include <stdio.h>
+
+typedef void weft_printer_t(FILE *out, const void *subject);
+
+/* Returns an errno value, or 0. */
+int weft_save(const char *path, weft_printer_t *print, const void *subject);
+
+/* What weft_save would return if it could not even start. Changes nothing. */
+int weft_save_check(const char *path);
+
+#endif
