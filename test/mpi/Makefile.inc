@@ -9,7 +9,7 @@ TESTS += $(mpi_tests)
 EXTRA_DIST += $(mpi_tests) %D%/cluster %D%/fabrics %D%/launch %D%/tap.sh
 
 MPI_TEST_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CPPFLAGS)
-MPI_TEST_LIBS = %D%/libsupport.la $(MPI_LIBS)
+MPI_TEST_LIBS = %D%/libsupport.la $(MPI_LIBS) -lm -ldl
 
 check_LTLIBRARIES += %D%/libsupport.la
 %C%_libsupport_la_CPPFLAGS = $(MPI_TEST_CPPFLAGS)
@@ -25,6 +25,8 @@ check_LTLIBRARIES += %D%/libsupport.la
 	%D%/support/item.c \
 	%D%/support/item.h \
 	%D%/support/item_types.c \
+	%D%/support/scenario.c \
+	%D%/support/scenario.h \
 	%D%/support/spec.c \
 	%D%/support/spec.h \
 	%D%/support/support.c \
@@ -33,3 +35,36 @@ check_LTLIBRARIES += %D%/libsupport.la
 check_PROGRAMS += %D%/collectives
 %C%_collectives_CPPFLAGS = $(MPI_TEST_CPPFLAGS)
 %C%_collectives_LDADD = $(MPI_TEST_LIBS)
+
+check_PROGRAMS += %D%/communicators
+%C%_communicators_CPPFLAGS = $(MPI_TEST_CPPFLAGS)
+%C%_communicators_LDADD = $(MPI_TEST_LIBS)
+
+check_PROGRAMS += %D%/float_sums
+%C%_float_sums_CPPFLAGS = $(MPI_TEST_CPPFLAGS)
+%C%_float_sums_LDADD = $(MPI_TEST_LIBS)
+
+check_PROGRAMS += %D%/out_of_memory
+%C%_out_of_memory_CPPFLAGS = $(MPI_TEST_CPPFLAGS)
+%C%_out_of_memory_LDADD = $(MPI_TEST_LIBS)
+
+check_PROGRAMS += %D%/progress
+%C%_progress_CPPFLAGS = $(MPI_TEST_CPPFLAGS)
+%C%_progress_LDADD = $(MPI_TEST_LIBS)
+
+check_PROGRAMS += %D%/random_program
+%C%_random_program_CPPFLAGS = $(MPI_TEST_CPPFLAGS)
+%C%_random_program_LDADD = $(MPI_TEST_LIBS)
+
+check_PROGRAMS += %D%/resources
+%C%_resources_CPPFLAGS = $(MPI_TEST_CPPFLAGS)
+%C%_resources_LDADD = $(MPI_TEST_LIBS)
+
+EXTRA_DIST += %D%/fortran.f90
+if HAVE_MPIFORT
+check_SCRIPTS = %D%/fortran
+CLEANFILES += %D%/fortran
+%D%/fortran: %D%/fortran.f90
+	$(AM_V_GEN)$(MKDIR_P) %D% && \
+	    $(MPIFORT) $(SANITIZERS:%=-fsanitize=%) -o $@ $(srcdir)/%D%/fortran.f90
+endif

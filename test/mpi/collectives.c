@@ -5,12 +5,10 @@
  * The axes are those of spec.h; `collectives help` lists their values. `all` is every named value,
  * or every root. `together` keeps N calls under way at once. Combinations that MPI forbids are
  * left out. A failure prints the arguments that run its case alone. */
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-#include <unistd.h>
 
 #include "support/call.h"
 #include "support/comm.h"
@@ -30,18 +28,6 @@ static const char *const defaults[AXES] = {
     [AXIS_GROUP] = "1",       [AXIS_COUNT] = "5",        [AXIS_ROOT] = "1",
     [AXIS_IN_PLACE] = "all",  [AXIS_FREE_EARLY] = "no",  [AXIS_SEED] = "0",
 };
-
-static spec_text_t current_case;
-
-/* mpirun passes on the signal that ends a job which has run out of time. */
-static void name_current_case(int signal_number)
-{
-    static const char prefix[] = "ended in: ";
-    char line[sizeof prefix + sizeof current_case.text];
-    char *end = stpcpy(stpcpy(stpcpy(line, prefix), current_case.text), "\n");
-    _exit(write(STDERR_FILENO, line, (size_t) (end - line)) < 0 ? EXIT_FAILURE
-                                                                : 128 + signal_number);
-}
 
 static void print_help(void)
 {
@@ -102,14 +88,6 @@ static void set_axis(sweep_t *sweep, axis_t axis, const char *list)
     } while (*list++ == ',');
 }
 
-/* What follows "NAME=" in `argument`, or NULL. */
-static const char *value_of(const char *argument, const char *name)
-{
-    const size_t length = strlen(name);
-    return strncmp(argument, name, length) == 0 && argument[length] == '=' ? argument + length + 1
-                                                                           : NULL;
-}
-
 static void apply_argument(sweep_t *sweep, const char *argument)
 {
     for (axis_t axis = 0; axis < AXES; axis++) {
@@ -163,9 +141,8 @@ static long run_cases(const sweep_t *sweep, int comm_position, MPI_Comm comm)
     for (bool more = true; more;) {
         spec_t spec;
         if (find_case(sweep, position, &spec)) {
-            current_case = spec_format(&spec);
             if (sweep->verbose && rank_in(MPI_COMM_WORLD) == 0) {
-                fprintf(stderr, "%s\n", current_case.text);
+                fprintf(stderr, "%s\n", spec_format(&spec).text);
             }
             calls[waiting++] = call_create(&spec, comm);
             cases++;
@@ -199,8 +176,7 @@ int main(int argc, char **argv)
         print_help();
         return EXIT_SUCCESS;
     }
-    MPI_Init(&argc, &argv);
-    signal(SIGTERM, name_current_case);
+    start_mpi(false);
     long cases = 0;
     for (int next = 1; next <= argc; next++) {
         sweep_t sweep = {.together = 1};

@@ -1,7 +1,9 @@
 #include "call.h"
 
 #include <stdlib.h>
+#include <string.h>
 
+#include "comm.h"
 #include "weft/base/hash.h"
 
 enum { PERSISTENT_ROUNDS = 2, NONSENSE_COUNT = 7 };
@@ -182,8 +184,14 @@ static void complain(const call_t *call, const char *subject, const char *compla
     }
 }
 
-void call_issue(call_t *call)
+static void note_activity(const call_t *call)
 {
+    memcpy(activity, spec_format(&call->spec).text, sizeof activity);
+}
+
+static void issue(call_t *call)
+{
+    note_activity(call);
     complain(call, "the call", call_invoke(call) == MPI_SUCCESS ? NULL : "it returned an error");
     if (call->spec.on[AXIS_FREE_EARLY]) {
         free_handles(call);
@@ -201,7 +209,8 @@ static void check_and_erase(const call_t *call, const buffer_t *buffer, const ch
     }
 }
 
-void call_check(call_t *call)
+/* Then prepares the next round. */
+static void check(call_t *call)
 {
     check_and_erase(call, &call->receive, "the result");
     check_and_erase(call, &call->send, "the input");
@@ -227,17 +236,32 @@ void call_destroy(call_t *call)
     free(call);
 }
 
-static void finish(call_t *call, bool by_polling)
+void call_start(call_t *call)
 {
+    issue(call);
+    if (call->spec.on[AXIS_FORM] == FORM_PERSISTENT) {
+        MPI_Start(&call->request);
+    }
+}
+
+static void complete(call_t *call, bool by_polling)
+{
+    note_activity(call);
     int status = MPI_SUCCESS;
     for (int done = 0; by_polling && !done && status == MPI_SUCCESS;) {
         status = MPI_Test(&call->request, &done, MPI_STATUS_IGNORE);
     }
     if (!by_polling) {
-        status = MPI_Wait(&call->request, MPI_STATUS_IGNORE); /* NOLINT(*MPI-Checker) */
+        status = MPI_Wait(&call->request, MPI_STATUS_IGNORE);
     }
     complain(call, "the request", status == MPI_SUCCESS ? NULL : "it ended in an error");
-    call_check(call);
+    check(call);
+}
+
+void call_finish(call_t *call)
+{
+    complete(call, false);
+    call_destroy(call);
 }
 
 void calls_run(call_t **calls, int count)
@@ -245,9 +269,9 @@ void calls_run(call_t **calls, int count)
     int *order = allocate(count, sizeof(int));
     uint64_t random = weft_hash(filling_of(calls[0]).key, calls[0]->rank);
     for (int i = 0; i < count; i++) {
-        call_issue(calls[i]);
+        issue(calls[i]);
         if (calls[i]->spec.on[AXIS_FORM] == FORM_BLOCKING) {
-            call_check(calls[i]);
+            check(calls[i]);
         }
     }
     for (int round = 0; round < PERSISTENT_ROUNDS; round++) {
@@ -261,7 +285,7 @@ void calls_run(call_t **calls, int count)
         for (int i = 0; i < count; i++) {
             call_t *call = calls[order[i]];
             if (call->round == 0 || call->spec.on[AXIS_FORM] == FORM_PERSISTENT) {
-                finish(call, draw(&random, 4) == 0);
+                complete(call, draw(&random, 4) == 0);
             }
         }
     }
@@ -275,4 +299,16 @@ void run_case(const spec_t *spec, MPI_Comm comm)
 {
     call_t *call = call_create(spec, comm);
     calls_run(&call, 1);
+}
+
+void run_every_collective(MPI_Comm parent, int count)
+{
+    MPI_Comm ring = comm_derive(parent, COMM_RING, 0);
+    for (collective_t collective = 0; collective < COLLECTIVE_COUNT; collective++) {
+        for (form_t form = 0; form < FORM_COUNT; form++) {
+            const spec_t spec = spec_plain(collective, form, count);
+            run_case(&spec, spec_has(&spec, NEIGHBORLY) ? ring : parent);
+        }
+    }
+    MPI_Comm_free(&ring);
 }

@@ -22,13 +22,14 @@ typedef struct call {
 /* Prepares the buffers and the first round's data, without communicating. */
 call_t *call_create(const spec_t *spec, MPI_Comm comm);
 
-/* Makes the blocking call, starts the nonblocking one or initialises the persistent one. */
-void call_issue(call_t *call);
+/* Makes a blocking call, or sets one of the other forms going. */
+void call_start(call_t *call);
 
-/* Checks the result of a completed call, the input, and every byte around and between them.
- * Then prepares the next round. */
-void call_check(call_t *call);
+/* Waits for the call, then checks the result, the input, and every byte around and between them.
+ * Destroys it. */
+void call_finish(call_t *call);
 
+/* Destroys a completed call without checking it. */
 void call_destroy(call_t *call);
 
 /* Has all the calls under way at once, and checks and destroys them. Each rank starts the
@@ -37,6 +38,9 @@ void calls_run(call_t **calls, int count);
 
 /* Creates and runs one call. */
 void run_case(const spec_t *spec, MPI_Comm comm);
+
+/* Runs each collective once in each form. */
+void run_every_collective(MPI_Comm parent, int count);
 
 /* For the above: says which blocks the call sends and receives (blocks.c). */
 void call_list_blocks(call_t *call);

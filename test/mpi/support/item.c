@@ -280,7 +280,6 @@ static void apply_user_op(op_t op, const void *in, void *inout, int count, MPI_D
     }
 }
 
-/* NOLINTBEGIN(readability-non-const-parameter): MPI fixes these signatures. */
 static void apply_user(void *in, void *inout, int *count, MPI_Datatype *datatype)
 {
     apply_user_op(OP_USER, in, inout, *count, *datatype);
@@ -290,7 +289,6 @@ static void apply_matrix(void *in, void *inout, int *count, MPI_Datatype *dataty
 {
     apply_user_op(OP_MATRIX, in, inout, *count, *datatype);
 }
-/* NOLINTEND(readability-non-const-parameter) */
 
 MPI_Op op_create(op_t op)
 {

@@ -30,6 +30,14 @@ static const struct {
     {"neighbor_alltoallw", NEIGHBORLY | PERSONAL | UNEVEN | TYPED_BLOCKS},
 };
 
+spec_t spec_plain(collective_t collective, form_t form, int count)
+{
+    return (spec_t){.on = {[AXIS_COLLECTIVE] = collective,
+                           [AXIS_FORM] = form,
+                           [AXIS_GROUP] = 1,
+                           [AXIS_COUNT] = count}};
+}
+
 const char *axis_name(axis_t axis)
 {
     static const char *const names[AXES] = {

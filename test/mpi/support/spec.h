@@ -77,8 +77,11 @@ typedef struct spec {
 } spec_t;
 
 typedef struct spec_text {
-    char text[256];
+    char text[ACTIVITY_BYTES];
 } spec_text_t;
+
+/* A call on `count` plain items, with root 0. Reductions sum them. */
+spec_t spec_plain(collective_t collective, form_t form, int count);
 
 const char *axis_name(axis_t axis);
 

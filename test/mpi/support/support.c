@@ -1,11 +1,20 @@
 #include "support.h"
 
+#include <malloc.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "weft/base/hash.h"
+
+#ifdef __SANITIZE_ADDRESS__
+size_t __sanitizer_get_current_allocated_bytes(void); /* gcc has no header for it */
+#endif
+
+_Thread_local char activity[ACTIVITY_BYTES];
 
 static _Noreturn void fail_with(const char *format, va_list arguments)
 {
@@ -41,6 +50,24 @@ void *allocate(size_t count, size_t size)
     return memory;
 }
 
+/* mpirun passes on the signal that ends a job which has run out of time. */
+static void name_activity(int signal_number)
+{
+    char line[ACTIVITY_BYTES + sizeof "ended in: \n"];
+    const char *end = stpcpy(stpcpy(stpcpy(line, "ended in: "), activity), "\n");
+    const bool said = write(STDERR_FILENO, line, (size_t) (end - line)) > 0;
+    _exit(said ? 128 + signal_number : EXIT_FAILURE);
+}
+
+void start_mpi(bool threaded)
+{
+    const int wanted = threaded ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE;
+    int provided = 0;
+    MPI_Init_thread(NULL, NULL, wanted, &provided);
+    expect(provided >= wanted, "this Open MPI lacks MPI_THREAD_MULTIPLE");
+    signal(SIGTERM, name_activity);
+}
+
 int rank_in(MPI_Comm comm)
 {
     int rank = 0;
@@ -61,6 +88,23 @@ long parse_number(const char *text)
     const long number = strtol(text, &end, 10);
     expect(end != text && *end == '\0' && number >= 0, "'%s' is not a whole number", text);
     return number;
+}
+
+const char *value_of(const char *argument, const char *name)
+{
+    const size_t length = strlen(name);
+    return strncmp(argument, name, length) == 0 && argument[length] == '=' ? argument + length + 1
+                                                                           : NULL;
+}
+
+size_t heap_in_use(void)
+{
+#ifdef __SANITIZE_ADDRESS__
+    return __sanitizer_get_current_allocated_bytes();
+#else
+    const struct mallinfo2 heap = mallinfo2();
+    return heap.uordblks + heap.hblkhd;
+#endif
 }
 
 int draw(uint64_t *state, int limit)

@@ -17,8 +17,10 @@
 
 #define LENGTH(array) ((int) (sizeof(array) / sizeof((array)[0])))
 
-/* The exit status of a test that cannot run here. */
-enum { EXIT_SKIP = 77 };
+enum { ACTIVITY_BYTES = 256 };
+
+/* What this thread is doing, to be printed if the job is ended from outside. */
+extern _Thread_local char activity[ACTIVITY_BYTES];
 
 _Noreturn void fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
@@ -31,14 +33,23 @@ void *allocate(size_t count, size_t size);
 /* `base` plus `offset`, where `base` may be MPI_BOTTOM or lie outside any object. */
 static inline void *displace(const void *base, MPI_Aint offset)
 {
-    return (void *) ((uintptr_t) base + (uintptr_t) offset); /* NOLINT(performance-no-int-to-ptr) */
+    return (void *) ((uintptr_t) base + (uintptr_t) offset);
 }
+
+/* Starts MPI with MPI_THREAD_MULTIPLE if `threaded`. */
+void start_mpi(bool threaded);
 
 int rank_in(MPI_Comm comm);
 int size_of(MPI_Comm comm);
 
 /* A whole number that is not negative. */
 long parse_number(const char *text);
+
+/* What follows "NAME=" in `argument`, or NULL. */
+const char *value_of(const char *argument, const char *name);
+
+/* The bytes that this process has allocated and not freed. */
+size_t heap_in_use(void);
 
 /* The next number below `limit` in the sequence that `state` seeds. */
 int draw(uint64_t *state, int limit);
