@@ -3,7 +3,11 @@ TEST_LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/config/aux/tap-
 AM_TESTS_ENVIRONMENT = export WEFT_BUILD='$(abs_top_builddir)' MPIRUN='$(MPIRUN)';
 
 mpi_tests = \
-	%D%/collectives.test
+	%D%/collectives.test \
+	%D%/field_cases.test \
+	%D%/hosts.test \
+	%D%/programs.test \
+	%D%/resources.test
 
 TESTS += $(mpi_tests)
 EXTRA_DIST += $(mpi_tests) %D%/cluster %D%/fabrics %D%/launch %D%/tap.sh

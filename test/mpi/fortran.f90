@@ -37,19 +37,11 @@ contains
                     'MPI_Allreduce')
     end subroutine
 
-    ! Appends one decimal number to another, which does not commute.
-    subroutine append(lower, higher, count, datatype)
-        integer, intent(in) :: count, datatype
-        integer, intent(in) :: lower(count)
-        integer, intent(inout) :: higher(count)
-        call expect(datatype == MPI_INTEGER, "the user op's datatype")
-        higher = lower * 10**(1 + int(log10(real(higher)))) + higher
-    end subroutine
-
     subroutine scan_with_user_op(count)
         integer, intent(in) :: count
         integer, allocatable, asynchronous :: digits(:), numbers(:)
         integer :: op, request, expected, i
+        external :: append
         allocate (digits(count), numbers(count), source=rank + 1)
         call MPI_Op_create(append, .false., op, error)
         call MPI_Iscan(digits, numbers, count, MPI_INTEGER, op, world, request, error)
@@ -106,3 +98,14 @@ contains
     end subroutine
 
 end program
+
+! Appends one decimal number to another, which does not commute.
+subroutine append(lower, higher, count, datatype)
+    use mpi
+    implicit none
+    integer, intent(in) :: count, datatype
+    integer, intent(in) :: lower(count)
+    integer, intent(inout) :: higher(count)
+    if (datatype /= MPI_INTEGER) error stop "the user op's datatype is wrong"
+    higher = lower * 10**(1 + int(log10(real(higher)))) + higher
+end subroutine

@@ -45,6 +45,11 @@ across() {
         "$(declare -p here scratch SKIP && declare -f)"'; "$@"' "$script" "${@:2}"
 }
 
+# on_fabric ARGUMENT...: launches with the cluster's fabric file.
+on_fabric() {
+    launch --mca coll_weft_fabric "$WEFT_FABRIC" "$@"
+}
+
 # capture COMMAND...: keeps the output for `said`, and has the status of COMMAND.
 capture() {
     "$@" >"$scratch/said" 2>&1

@@ -303,12 +303,12 @@ void run_case(const spec_t *spec, MPI_Comm comm)
 
 void run_every_collective(MPI_Comm parent, int count)
 {
-    MPI_Comm ring = comm_derive(parent, COMM_RING, 0);
+    MPI_Comm line = comm_derive(parent, COMM_LINE, 0);
     for (collective_t collective = 0; collective < COLLECTIVE_COUNT; collective++) {
         for (form_t form = 0; form < FORM_COUNT; form++) {
             const spec_t spec = spec_plain(collective, form, count);
-            run_case(&spec, spec_has(&spec, NEIGHBORLY) ? ring : parent);
+            run_case(&spec, spec_has(&spec, NEIGHBORLY) ? line : parent);
         }
     }
-    MPI_Comm_free(&ring);
+    MPI_Comm_free(&line);
 }

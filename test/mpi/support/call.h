@@ -39,7 +39,7 @@ void calls_run(call_t **calls, int count);
 /* Creates and runs one call. */
 void run_case(const spec_t *spec, MPI_Comm comm);
 
-/* Runs each collective once in each form. */
+/* Runs each collective once in each form. Stock Open MPI gets these right too. */
 void run_every_collective(MPI_Comm parent, int count);
 
 /* For the above: says which blocks the call sends and receives (blocks.c). */
