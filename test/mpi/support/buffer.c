@@ -175,10 +175,11 @@ typedef struct run {
 static bool next_run(const buffer_t *buffer, const block_t *block, run_t *run)
 {
     run->index += run->items;
-    if (run->index >= block->content.items || block->content.from == block->content.until) {
+    const geometry_t geometry = geometry_of(buffer, block);
+    const bool holds_items = geometry.items > 0 && block->content.from < block->content.until;
+    if (!holds_items || run->index >= block->content.items) {
         return false;
     }
-    const geometry_t geometry = geometry_of(buffer, block);
     const MPI_Aint element = (MPI_Aint) run->index / geometry.items;
     const MPI_Aint item = (MPI_Aint) run->index % geometry.items;
     run->at = buffer->origin +
@@ -221,7 +222,7 @@ static void write_pattern(const buffer_t *buffer, const block_t *block, const pa
 
 void buffer_write(const buffer_t *buffer, const block_t *block, filling_t filling)
 {
-    pattern_t pattern;
+    pattern_t pattern = {0};
     compute_pattern(buffer->type, &block->content, filling, &pattern);
     write_pattern(buffer, block, &pattern);
 }
@@ -251,7 +252,7 @@ static const char *complain_of_item(const buffer_t *buffer, const block_t *block
 const char *buffer_compare(const buffer_t *buffer, const block_t *block, filling_t filling)
 {
     const item_type_t *type = buffer->type;
-    pattern_t pattern;
+    pattern_t pattern = {0};
     compute_pattern(type, &block->content, filling, &pattern);
     for (run_t run = {0}; next_run(buffer, block, &run);) {
         const unsigned char *items = &pattern.bytes[run.index % PERIOD * type->extent];
