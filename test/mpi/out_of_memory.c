@@ -54,9 +54,9 @@ INTERPOSED void *aligned_alloc(size_t alignment, size_t size)
 int main(int argc, char **argv)
 {
     const char *rank = getenv("OMPI_COMM_WORLD_RANK");
-    expect(argc == 2 && rank != NULL, "usage: mpirun out_of_memory N");
+    expect(argc == 2, "usage: mpirun out_of_memory N");
     doomed = parse_number(argv[1]);
-    is_victim = strcmp(rank, "1") == 0;
+    is_victim = rank != NULL && strcmp(rank, "1") == 0;
 
     start_mpi(false);
     run_every_collective(MPI_COMM_WORLD, 20000);
