@@ -3,6 +3,7 @@ TEST_LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/config/aux/tap-
 AM_TESTS_ENVIRONMENT = export WEFT_BUILD='$(abs_top_builddir)' MPIRUN='$(MPIRUN)';
 
 mpi_tests = \
+	%D%/agreement.test \
 	%D%/collectives.test \
 	%D%/field_cases.test \
 	%D%/hosts.test \

@@ -97,6 +97,47 @@ static void groups(void)
     MPI_Comm_free(&host);
 }
 
+static void pass_along(MPI_Comm chain, form_t form, int value, bool sends, bool receives)
+{
+    int received = -1;
+    MPI_Request request = MPI_REQUEST_NULL;
+    if (form == FORM_BLOCKING) {
+        MPI_Neighbor_alltoall(&value, sends, MPI_INT, &received, receives, MPI_INT, chain);
+    } else if (form == FORM_NONBLOCKING) {
+        MPI_Ineighbor_alltoall(&value, sends, MPI_INT, &received, receives, MPI_INT, chain,
+                               &request);
+    } else {
+        PERSISTENT(Neighbor_alltoall)
+        (&value, sends, MPI_INT, &received, receives, MPI_INT, chain, MPI_INFO_NULL, &request);
+        MPI_Start(&request);
+    }
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    if (request != MPI_REQUEST_NULL) {
+        MPI_Request_free(&request);
+    }
+    expect(received == (receives ? value : -1), "received %d in round %d", received, value);
+}
+
+/* Counts need only match between neighbours. So a call can be empty on some ranks, where Open MPI
+ * may return without asking Weft, and not on others. This tries each set of a chain's edges. */
+static void silent_neighbors(void)
+{
+    const int rank = rank_in(MPI_COMM_WORLD);
+    const int edges = size_of(MPI_COMM_WORLD) - 1;
+    MPI_Comm chain = MPI_COMM_NULL;
+    MPI_Dist_graph_create_adjacent(MPI_COMM_WORLD, rank > 0, (int[]){rank - 1}, (int[]){1},
+                                   rank < edges, (int[]){rank + 1}, (int[]){1}, MPI_INFO_NULL, 0,
+                                   &chain);
+    for (form_t form = 0; form < FORM_COUNT; form++) {
+        const spec_t next = spec_plain(ALLREDUCE, form, COUNT);
+        for (int used = 0; used < 1 << edges; used++) {
+            pass_along(chain, form, used, (used >> rank) % 2 == 1, (2 * used >> rank) % 2 == 1);
+            run_case(&next, chain);
+        }
+    }
+    MPI_Comm_free(&chain);
+}
+
 /* Programs leave communicators and persistent requests for MPI_Finalize to clean up. */
 static void never_freed(void)
 {
@@ -163,6 +204,7 @@ int main(int argc, char **argv)
         {"self", self},
         {"groups", groups},
         {"none", none},
+        {"silent_neighbors", silent_neighbors},
         {"never_freed", never_freed},
         {"during_finalize", during_finalize},
     };

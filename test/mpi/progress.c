@@ -100,6 +100,35 @@ static void backlog(void)
     MPI_Comm_free(&comm);
 }
 
+/* The same with small calls: every queue from an early rank to a late one is full of them when a
+ * small blocking call needs to get through. */
+static void full_queues(void)
+{
+    MPI_Comm busy = comm_derive(MPI_COMM_WORLD, COMM_DUPLICATE, 0);
+    MPI_Comm ring = comm_derive(MPI_COMM_WORLD, COMM_RING, 0);
+    const spec_t filler = spec_plain(ALLTOALL, FORM_NONBLOCKING, 1);
+    for (int round = 0; round < 2 * COLLECTIVE_COUNT; round++) {
+        const spec_t spec = spec_plain(round / 2, FORM_BLOCKING, SMALL);
+        const bool is_late = (rank_in(ring) + round) % 2 == 1;
+        if (is_late) {
+            run_case(&spec, ring);
+        }
+        call_t *calls[300];
+        for (int i = 0; i < LENGTH(calls); i++) {
+            calls[i] = call_create(&filler, busy);
+            call_start(calls[i]);
+        }
+        if (!is_late) {
+            run_case(&spec, ring);
+        }
+        for (int i = 0; i < LENGTH(calls); i++) {
+            call_finish(calls[i]);
+        }
+    }
+    MPI_Comm_free(&ring);
+    MPI_Comm_free(&busy);
+}
+
 /* Ranks that need nothing from the last one run far ahead of it. */
 static void running_ahead(void)
 {
@@ -187,6 +216,7 @@ int main(int argc, char **argv)
         {"other_traffic", other_traffic},
         {"in_turn", in_turn},
         {"backlog", backlog},
+        {"full_queues", full_queues},
         {"running_ahead", running_ahead},
         {"barrier_waits", barrier_waits},
         {"duplicating", duplicating},
