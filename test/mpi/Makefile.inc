@@ -7,6 +7,7 @@ mpi_tests = \
 	%D%/collectives.test \
 	%D%/field_cases.test \
 	%D%/hosts.test \
+	%D%/link_faults.test \
 	%D%/programs.test \
 	%D%/resources.test
 
@@ -48,6 +49,10 @@ check_PROGRAMS += %D%/communicators
 check_PROGRAMS += %D%/float_sums
 %C%_float_sums_CPPFLAGS = $(MPI_TEST_CPPFLAGS)
 %C%_float_sums_LDADD = $(MPI_TEST_LIBS)
+
+check_PROGRAMS += %D%/link_faults
+%C%_link_faults_CPPFLAGS = $(MPI_TEST_CPPFLAGS)
+%C%_link_faults_LDADD = $(MPI_TEST_LIBS)
 
 check_PROGRAMS += %D%/out_of_memory
 %C%_out_of_memory_CPPFLAGS = $(MPI_TEST_CPPFLAGS)

@@ -1,0 +1,106 @@
+/* Jobs for link_faults.test, which breaks their links while they run.
+ *
+ *   link_faults endure FILE             every collective, in rounds, until FILE exists
+ *   link_faults compute FILE SECONDS    rank 1 stays outside MPI while 0 and 2 need it as a relay
+ *   link_faults partition               allreduces until one fails; later calls must fail too */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "support/call.h"
+#include "support/comm.h"
+
+enum { LARGE_COUNT = 100000 };
+
+static void say(const char *text)
+{
+    puts(text);
+    fflush(stdout);
+}
+
+static void run_every_collective(MPI_Comm comm, comm_kind_t kind, int round)
+{
+    static const int counts[] = {3, LARGE_COUNT, 2000};
+    for (collective_t collective = 0; collective < COLLECTIVE_COUNT; collective++) {
+        const spec_t spec = {{
+            [AXIS_COMM] = (int) kind,
+            [AXIS_COLLECTIVE] = (int) collective,
+            [AXIS_FORM] = (round + (int) collective) % FORM_COUNT,
+            [AXIS_GROUP] = 1,
+            [AXIS_COUNT] = counts[(round / 2 + (int) collective / FORM_COUNT) % LENGTH(counts)],
+            [AXIS_ROOT] = round,
+            [AXIS_SEED] = round,
+        }};
+        if (spec_is_valid(&spec)) {
+            run_case(&spec, comm);
+        }
+    }
+}
+
+static void endure(const char *stop_file)
+{
+    for (int round = 0, stop = 0; !stop; round++) {
+        const comm_kind_t kind = round % 2 == 0 ? COMM_RING : COMM_PARTS;
+        MPI_Comm comm = comm_derive(MPI_COMM_WORLD, kind, (uint64_t) round);
+        run_every_collective(comm, kind, round);
+        MPI_Comm_free(&comm);
+        if (rank_in(MPI_COMM_WORLD) == 0) {
+            say("round");
+            stop = access(stop_file, F_OK) == 0;
+        }
+        MPI_Bcast(&stop, 1, MPI_INT, 0, MPI_COMM_WORLD);
+    }
+}
+
+static void compute(const char *done_file, unsigned seconds)
+{
+    const int rank = rank_in(MPI_COMM_WORLD);
+    MPI_Comm pair;
+    MPI_Comm_split(MPI_COMM_WORLD, rank % 2 == 0 ? 0 : MPI_UNDEFINED, 0, &pair);
+    if (rank == 1) {
+        sleep(seconds);
+        while (access(done_file, F_OK) != 0) {
+            usleep(1000);
+        }
+    } else if (pair != MPI_COMM_NULL) {
+        for (int round = 0; round < 6; round++) {
+            run_every_collective(pair, COMM_SAME, round);
+        }
+        MPI_Comm_free(&pair);
+        FILE *done = fopen(done_file, "w");
+        expect(done != NULL && fclose(done) == 0, "cannot create %s", done_file);
+    }
+    run_every_collective(MPI_COMM_WORLD, COMM_SAME, 0);
+}
+
+static void partition(void)
+{
+    MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+    int *data = allocate(LARGE_COUNT, sizeof *data);
+    for (int calls = 0; MPI_Allreduce(MPI_IN_PLACE, data, LARGE_COUNT, MPI_INT, MPI_SUM,
+                                      MPI_COMM_WORLD) == MPI_SUCCESS;
+         calls++) {
+        if (calls == 0) {
+            say("round");
+        }
+    }
+    free(data);
+    expect(MPI_Barrier(MPI_COMM_WORLD) != MPI_SUCCESS, "a call after the failure succeeded");
+    say("got the error");
+}
+
+int main(int argc, char **argv)
+{
+    MPI_Init(&argc, &argv);
+    if (argc == 3 && strcmp(argv[1], "endure") == 0) {
+        endure(argv[2]);
+    } else if (argc == 4 && strcmp(argv[1], "compute") == 0) {
+        compute(argv[2], (unsigned) parse_number(argv[3]));
+    } else {
+        expect(argc == 2 && strcmp(argv[1], "partition") == 0, "unknown arguments");
+        partition();
+    }
+    MPI_Finalize();
+    return EXIT_SUCCESS;
+}
