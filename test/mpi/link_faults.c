@@ -19,7 +19,7 @@ static void say(const char *text)
     fflush(stdout);
 }
 
-static void run_every_collective(MPI_Comm comm, comm_kind_t kind, int round)
+static void run_round(MPI_Comm comm, comm_kind_t kind, int round)
 {
     static const int counts[] = {3, LARGE_COUNT, 2000};
     for (collective_t collective = 0; collective < COLLECTIVE_COUNT; collective++) {
@@ -43,7 +43,7 @@ static void endure(const char *stop_file)
     for (int round = 0, stop = 0; !stop; round++) {
         const comm_kind_t kind = round % 2 == 0 ? COMM_RING : COMM_PARTS;
         MPI_Comm comm = comm_derive(MPI_COMM_WORLD, kind, (uint64_t) round);
-        run_every_collective(comm, kind, round);
+        run_round(comm, kind, round);
         MPI_Comm_free(&comm);
         if (rank_in(MPI_COMM_WORLD) == 0) {
             say("round");
@@ -65,13 +65,13 @@ static void compute(const char *done_file, unsigned seconds)
         }
     } else if (pair != MPI_COMM_NULL) {
         for (int round = 0; round < 6; round++) {
-            run_every_collective(pair, COMM_SAME, round);
+            run_round(pair, COMM_SAME, round);
         }
         MPI_Comm_free(&pair);
         FILE *done = fopen(done_file, "w");
         expect(done != NULL && fclose(done) == 0, "cannot create %s", done_file);
     }
-    run_every_collective(MPI_COMM_WORLD, COMM_SAME, 0);
+    run_round(MPI_COMM_WORLD, COMM_SAME, 0);
 }
 
 static void partition(void)
