@@ -11,7 +11,6 @@ EXTRA_DIST += %D%/seeds
 
 check_LTLIBRARIES += %D%/libmutate.la
 %C%_libmutate_la_SOURCES = %D%/harness.h %D%/mutate.c
-%C%_libmutate_la_CPPFLAGS = $(AM_CPPFLAGS) -DWEFT_FUZZ_SEEDS='"$(abs_top_srcdir)/%D%/seeds"'
 FUZZ_ENGINE = %D%/libmutate.la
 
 %C%_fabric_file_CPPFLAGS = $(TOOL_ALL_CPPFLAGS)

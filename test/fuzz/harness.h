@@ -2,7 +2,7 @@
  * real campaign, in a build tree of its own:
  *
  *   ../configure CC=clang CFLAGS='-g -O1 -fsanitize=address,undefined,fuzzer-no-link'
- *   make test/fuzz/NAME FUZZ_ENGINE=-fsanitize=fuzzer
+ *   make test/fuzz/NAME LDFLAGS=-fsanitize=fuzzer
  *   test/fuzz/NAME -max_total_time=600 "$(mktemp -d)" ../test/fuzz/seeds/NAME
  */
 #ifndef WEFT_TEST_FUZZ_HARNESS_H

@@ -59,8 +59,11 @@ static void run_mutants(const char *path)
 
 int main(void)
 {
+    const char *sources = getenv("srcdir");
+    require(sources != NULL, "$srcdir names the source tree, as it does in make check");
     char pattern[PATH_MAX];
-    snprintf(pattern, sizeof pattern, "%s/%s/*", WEFT_FUZZ_SEEDS, program_invocation_short_name);
+    snprintf(pattern, sizeof pattern, "%s/test/fuzz/seeds/%s/*", sources,
+             program_invocation_short_name);
     glob_t seeds;
     require(glob(pattern, 0, NULL, &seeds) == 0, "the harness has seeds");
     for (size_t i = 0; i < seeds.gl_pathc; i++) {

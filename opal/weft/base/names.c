@@ -9,9 +9,14 @@
 
 enum { FIRST_CAPACITY = 16 };
 
+/* Every rank hashes every name of a site, so this mixes only once. */
 static uint32_t hash_of(const char *text)
 {
-    return (uint32_t) weft_hash_bytes(0, text, strlen(text));
+    uint64_t sum = 0;
+    for (; *text != '\0'; text++) {
+        sum = sum * 257 + (unsigned char) *text;
+    }
+    return (uint32_t) weft_hash(0, sum);
 }
 
 /* The slot that holds `text`, or the empty one where it belongs. */

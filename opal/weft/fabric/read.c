@@ -46,7 +46,8 @@ static bool ends_statement(char c)
 static size_t word_length(const char *text, const char *stops)
 {
     const char *at = text;
-    while (!ends_statement(*at) && weft_skip_blanks(at) == at && strchr(stops, *at) == NULL) {
+    while (isalnum((unsigned char) *at) ||
+           (!ends_statement(*at) && weft_skip_blanks(at) == at && strchr(stops, *at) == NULL)) {
         at++;
     }
     return (size_t) (at - text);
@@ -155,7 +156,7 @@ static bool at_rate(const reader_t *reader)
 {
     const char *at = reader->at;
     uint64_t rate = 0;
-    return weft_scan_rate(&at, &rate) == NULL;
+    return !isalpha((unsigned char) *at) && weft_scan_rate(&at, &rate) == NULL;
 }
 
 static weft_status_t read_end(reader_t *reader, end_t *end)

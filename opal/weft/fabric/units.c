@@ -95,7 +95,7 @@ static double take_prefix(const char **unit)
 const char *weft_scan_rate(const char **text, uint64_t *bits_per_second)
 {
     double value = 0;
-    char spelling[UNIT_BYTES];
+    char spelling[UNIT_BYTES] = "";
     const char *fault = scan_quantity(text, &value, spelling);
     if (fault != NULL) {
         return fault;
@@ -137,7 +137,7 @@ const char *weft_scan_latency(const char **text, uint64_t *ns)
     } units[] = {{"n", 1}, {"u", 1e3}, {"µ", 1e3}, {"μ", 1e3}, {"m", 1e6}, {"", 1e9}};
 
     double value = 0;
-    char spelling[UNIT_BYTES];
+    char spelling[UNIT_BYTES] = "";
     const char *fault = scan_quantity(text, &value, spelling);
     if (fault != NULL) {
         return fault;

@@ -177,6 +177,8 @@ static void ibnetdiscover(void **state)
     refuse(weft_import_ibnetdiscover, "Switch 8 \"S-01\"\n[1] \"H-", "f:2: expected [PORT]");
     refuse(weft_import_ibnetdiscover, "Switch 8 \"S-01\"\n[1] \"H-a\"[1] # \"localhost\"",
            "rdma-ndd");
+    refuse(weft_import_ibnetdiscover,
+           "Switch 8 \"S-01\"\ncaguid=0xa\n?Ca 1 \"H-a\"\n[1] \"S-01\"[1]", "f:4: expected");
     refuse(weft_import_ibnetdiscover, "version 1", "no cabled port");
 }
 

@@ -187,6 +187,9 @@ static weft_status_t read_line(reader_t *reader, char *line)
         return weft_source_fail(&reader->import->source,
                                 "this is from `ibnetdiscover -p`. Run it without -p");
     }
+    if (line[0] != '#' && strstr(line, "guid=") != NULL) {
+        reader->current = -1; /* so that a garbled record's ports do not go to the one before */
+    }
     return WEFT_OK;
 }
 
@@ -358,13 +361,14 @@ weft_status_t weft_import_ibnetdiscover(weft_import_t *import, char *text)
         status = read_line(&reader, strsep(&text, "\n"));
     }
     import->source.line = 0;
-    if (status == WEFT_OK && reader.cable_count == 0) {
+    if (status == WEFT_OK && reader.cables == NULL) {
         status = weft_source_fail(&import->source, "it lists no cabled port. Is it the output of "
                                                    "ibnetdiscover, on a host whose link is up?");
+    } else if (status == WEFT_OK) {
+        status = name_nodes(&reader);
+        status = status == WEFT_OK ? note_omissions(&reader) : status;
+        status = status == WEFT_OK ? add_cables(&reader) : status;
     }
-    status = status == WEFT_OK ? name_nodes(&reader) : status;
-    status = status == WEFT_OK ? note_omissions(&reader) : status;
-    status = status == WEFT_OK ? add_cables(&reader) : status;
     weft_names_clear(&reader.ids);
     weft_names_clear(&reader.plugged);
     free(reader.nodes);

@@ -81,12 +81,12 @@ static weft_status_t attach(weft_slurm_t *slurm, const char *list, weft_vertex_k
     return status;
 }
 
-static weft_status_t define(weft_slurm_t *slurm, const char *name, int *vertex)
+static weft_status_t define(weft_slurm_t *slurm, const char *name, bool filled, int *vertex)
 {
     if (weft_names_find(&slurm->defined, name) != NULL) {
         return weft_source_fail(&slurm->import->source, "'%.60s' is defined twice", name);
     }
-    if (weft_names_add(&slurm->defined, name, 0) == NULL) {
+    if (weft_names_add(&slurm->defined, name, filled) == NULL) {
         return WEFT_NO_MEMORY;
     }
     return weft_import_vertex(slurm->import, name, WEFT_VERTEX_SWITCH, vertex);
@@ -96,7 +96,7 @@ weft_status_t weft_slurm_add_switch(weft_slurm_t *slurm, const char *name, const
                                     const char *children)
 {
     int vertex = 0;
-    weft_status_t status = define(slurm, name, &vertex);
+    weft_status_t status = define(slurm, name, nodes != NULL || children != NULL, &vertex);
     status = status == WEFT_OK ? attach(slurm, nodes, WEFT_VERTEX_HOST, vertex) : status;
     return status == WEFT_OK ? attach(slurm, children, WEFT_VERTEX_SWITCH, vertex) : status;
 }
@@ -109,7 +109,7 @@ weft_status_t weft_slurm_add_block(weft_slurm_t *slurm, const char *name, const 
         import, "Each block is taken as a switch, and one more, %s, is assumed to join them.",
         ABOVE_BLOCKS);
     if (status == WEFT_OK && top == WEFT_NO_VERTEX) {
-        status = define(slurm, ABOVE_BLOCKS, &top);
+        status = define(slurm, ABOVE_BLOCKS, true, &top);
     }
     status = status == WEFT_OK ? weft_slurm_add_switch(slurm, name, nodes, NULL) : status;
     return status == WEFT_OK
@@ -201,20 +201,18 @@ weft_status_t weft_slurm_end(weft_slurm_t *slurm, weft_status_t status)
 {
     const weft_fabric_t *fabric = slurm->import->fabric;
     const char *example = NULL;
-    int undefined = 0;
+    int empty = 0;
     for (int v = 0; v < fabric->vertex_count && status == WEFT_OK; v++) {
-        const char *name = fabric->vertices[v].name;
-        if (!weft_is_host(fabric, v) && weft_names_find(&slurm->defined, name) == NULL &&
-            undefined++ == 0) {
-            example = name;
+        const weft_name_t *filled = weft_names_find(&slurm->defined, fabric->vertices[v].name);
+        if (!weft_is_host(fabric, v) && (filled == NULL || !filled->value) && empty++ == 0) {
+            example = fabric->vertices[v].name;
         }
     }
-    if (undefined > 0) {
-        status =
-            weft_import_note(slurm->import,
-                             "Nothing is under the switches that are listed but never defined: "
-                             "%d, such as %s.",
-                             undefined, example);
+    if (empty > 0) {
+        status = weft_import_note(slurm->import,
+                                  "Switches that have no nodes or children, or are never defined: "
+                                  "%d, such as %s.",
+                                  empty, example);
     }
     weft_names_clear(&slurm->defined);
     weft_names_clear(&slurm->listed);

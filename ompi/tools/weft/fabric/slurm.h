@@ -7,7 +7,7 @@
 
 typedef struct weft_slurm {
     weft_import_t *import;
-    weft_names_t defined; /* the switches and blocks */
+    weft_names_t defined; /* the switches and blocks: whether each has anything under it */
     weft_names_t listed;  /* for each name, the last list that had it */
     int list_count;
     int name_count; /* in all lists */
@@ -29,7 +29,7 @@ typedef struct weft_region {
 weft_status_t weft_slurm_add_torus(weft_slurm_t *slurm, const int dims[3],
                                    const weft_region_t *regions, int region_count);
 
-/* Frees what `slurm` holds. If `status` is WEFT_OK, first checks that no switch is undefined. */
+/* Frees what `slurm` holds. If `status` is WEFT_OK, first notes the empty switches. */
 weft_status_t weft_slurm_end(weft_slurm_t *slurm, weft_status_t status);
 
 #endif

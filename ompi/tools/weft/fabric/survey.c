@@ -59,6 +59,12 @@ static void note(surveyor_t *surveyor, weft_finding_t finding)
     findings[survey->finding_count++] = finding;
 }
 
+static double rate_of(const weft_fabric_t *fabric, weft_arc_t arc)
+{
+    const uint64_t rate = fabric->links[arc / 2].bits_per_second;
+    return (double) rate;
+}
+
 static int least(int a, int b)
 {
     return a < b ? a : b;
@@ -179,7 +185,7 @@ static void form_groups(surveyor_t *surveyor, int tier)
     }
     for (weft_arc_t arc = 0; arc < 2 * fabric->link_count; arc++) {
         const int set = weft_sets_find(surveyor->sets, weft_arc_tail(fabric, arc));
-        const double rate = (double) fabric->links[arc / 2].bits_per_second;
+        const double rate = rate_of(fabric, arc);
         group_t *group = &surveyor->groups[set];
         if (weft_sets_find(surveyor->sets, weft_arc_head(fabric, arc)) != set) {
             group->exit_rates += rate;
@@ -196,7 +202,7 @@ static void find_oversubscription(surveyor_t *surveyor)
     for (weft_arc_t arc = 0; arc < 2 * fabric->link_count; arc++) {
         if (weft_arc_port(fabric, arc) != NULL) {
             surveyor->island_rates[surveyor->visits[weft_arc_tail(fabric, arc)].island] +=
-                (double) fabric->links[arc / 2].bits_per_second;
+                rate_of(fabric, arc);
         }
     }
     bool any = true;
