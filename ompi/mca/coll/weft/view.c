@@ -64,7 +64,9 @@ weft_status_t weft_view_reserve(weft_view_t *view, int count)
     if (count <= view->capacity) {
         return WEFT_OK;
     }
-    weft_view_free(view);
+    free(view->pieces);
+    free(view->blocks);
+    view->capacity = 0;
     view->pieces = malloc((size_t) count * sizeof *view->pieces);
     view->blocks = malloc((size_t) count * sizeof *view->blocks);
     if (view->pieces == NULL || view->blocks == NULL) {
