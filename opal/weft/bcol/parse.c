@@ -221,6 +221,9 @@ static weft_status_t read_clause(parser_t *parser, statement_t *statement)
 
 static const weft_entry_t *find_entry(word_t name, uint32_t collectives)
 {
+    if (is(name, weft_default_entry.name)) {
+        return &weft_default_entry;
+    }
     const weft_entry_t *const *entry = weft_entries;
     while (*entry != NULL && !(((*entry)->collectives & collectives) && is(name, (*entry)->name))) {
         entry++;
@@ -274,6 +277,10 @@ static weft_status_t resolve(const parser_t *parser, const statement_t *statemen
         return weft_source_fail(&parser->source,
                                 "%s has no size that all ranks know: give it a rule without bytes",
                                 name);
+    }
+    if (rule->entry == &weft_default_entry &&
+        (statement->keys_seen & (WEFT_BIT(KEY_USE) - WEFT_BIT(WEFT_FACT_COUNT)))) {
+        return weft_source_fail(&parser->source, "\"default\" takes no knobs: name an algorithm");
     }
     if (!weft_rule_narrow(rule)) {
         return weft_source_fail(&parser->source,

@@ -181,14 +181,17 @@ static weft_status_t select_plan(selection_t *selection)
     weft_explanation_t *explanation = selection->explanation;
     weft_status_t status = WEFT_OK;
     int users = 0;
+    bool defaulted = false;
     for (int i = 0; i < rules.count && status == WEFT_OK; i++) {
         const weft_rule_t *rule = &rules.at[i];
         if (weft_rule_test(rule, selection->facts) != WEFT_FACT_COUNT) {
             continue;
         }
-        if (!rule->from_user && !is_listed(explanation, users, rule->entry)) {
+        if (rule->entry == &weft_default_entry) {
+            defaulted = true;
+        } else if (!rule->from_user && !is_listed(explanation, users, rule->entry)) {
             consider(selection, rule, WEFT_MAX_VERDICTS);
-        } else if (rule->from_user && selection->plan == NULL &&
+        } else if (rule->from_user && !defaulted && selection->plan == NULL &&
                    consider(selection, rule, WEFT_MAX_VERDICTS / 2) != NULL) {
             status = build_best(selection, users++);
         }

@@ -6,6 +6,12 @@
 #include "weft/base/minmax.h"
 #include "weft/base/size.h"
 
+const weft_entry_t weft_default_entry = {
+    .name = "default",
+    .collectives = WEFT_BIT(WEFT_COLLECTIVE_COUNT) - 1,
+    .bcols = WEFT_ALL_BCOLS,
+};
+
 const char *weft_fact_name(weft_fact_t fact)
 {
     static const char *const names[] = {"ranks", "hosts", "ranks_per_host", "crowded", "bytes"};

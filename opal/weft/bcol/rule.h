@@ -43,6 +43,9 @@ typedef enum weft_rules_kind {
 
 extern const char weft_default_rules[];
 
+/* What "use default" names. It builds nothing: the user's later rules are passed over. */
+extern const weft_entry_t weft_default_entry;
+
 /* As rules spell it. */
 const char *weft_fact_name(weft_fact_t fact);
 
