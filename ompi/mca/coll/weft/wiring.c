@@ -2,6 +2,7 @@
 
 #include "wiring.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -12,6 +13,8 @@
 #include "weft/fabric/filter.h"
 #include "weft/fabric/select.h"
 
+enum { LIST_BYTES = 1024 };
+
 static const char INTERFACES_KEY[] = "weft.interfaces";
 
 static struct {
@@ -21,15 +24,22 @@ static struct {
     int port_count;
 } wiring;
 
-/* PRRTE's parameters are not registered in the job's processes, but it passes them on. */
-static const char *launcher_interfaces(void)
+/* Only the launcher registers its parameter, and until it is registered here too, a value from a
+ * parameter file is not seen. PRRTE passes on what it is given in the environment. */
+static const char *launcher_interfaces(char list[LIST_BYTES])
 {
-    static const char *const variables[] = {
-        "OMPI_MCA_oob_tcp_if_include", "PRTE_MCA_oob_tcp_if_include", "PRTE_MCA_prte_if_include"};
-    const char *list = weft_params_foreign("oob_tcp_if_include");
-    for (size_t i = 0; list == NULL && i < sizeof variables / sizeof *variables; i++) {
-        list = getenv(variables[i]);
+    const char *value = weft_params_foreign("oob_tcp_if_include");
+    value = value != NULL ? value : getenv("PRTE_MCA_oob_tcp_if_include");
+    value = value != NULL ? value : getenv("PRTE_MCA_prte_if_include");
+    if (value != NULL || mca_base_var_find(NULL, "oob", "tcp", "if_include") >= 0) {
+        return value;
     }
+    char *from_file = NULL;
+    const int index = mca_base_var_register(
+        "orte", "oob", "tcp", "if_include", NULL, MCA_BASE_VAR_TYPE_STRING, NULL, 0,
+        MCA_BASE_VAR_FLAG_INTERNAL, OPAL_INFO_LVL_9, MCA_BASE_VAR_SCOPE_READONLY, &from_file);
+    snprintf(list, LIST_BYTES, "%s", from_file != NULL ? from_file : "");
+    mca_base_var_deregister(index);
     return list;
 }
 
@@ -52,9 +62,10 @@ static weft_status_t list_ports(void)
 
 static weft_status_t publish_interfaces(weft_error_t *error)
 {
+    char launcher[LIST_BYTES];
     const weft_filter_t filter = {.include = weft_params.if_include,
                                   .exclude = weft_params.if_exclude,
-                                  .launcher = launcher_interfaces(),
+                                  .launcher = launcher_interfaces(launcher),
                                   .transport = weft_params_foreign("btl_tcp_if_include")};
     weft_interfaces_t *interfaces = &wiring.interfaces;
     interfaces->host = weft_compat_hostname();
