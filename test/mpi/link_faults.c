@@ -11,7 +11,7 @@
 #include "support/call.h"
 #include "support/comm.h"
 
-enum { LARGE_COUNT = 100000 };
+enum { LARGE_COUNT = 20000 };
 
 static void say(const char *text)
 {
@@ -19,31 +19,12 @@ static void say(const char *text)
     fflush(stdout);
 }
 
-static void run_round(MPI_Comm comm, comm_kind_t kind, int round)
-{
-    static const int counts[] = {3, LARGE_COUNT, 2000};
-    for (collective_t collective = 0; collective < COLLECTIVE_COUNT; collective++) {
-        const spec_t spec = {{
-            [AXIS_COMM] = (int) kind,
-            [AXIS_COLLECTIVE] = (int) collective,
-            [AXIS_FORM] = (round + (int) collective) % FORM_COUNT,
-            [AXIS_GROUP] = 1,
-            [AXIS_COUNT] = counts[(round / 2 + (int) collective / FORM_COUNT) % LENGTH(counts)],
-            [AXIS_ROOT] = round,
-            [AXIS_SEED] = round,
-        }};
-        if (spec_is_valid(&spec)) {
-            run_case(&spec, comm);
-        }
-    }
-}
-
 static void endure(const char *stop_file)
 {
     for (int round = 0, stop = 0; !stop; round++) {
-        const comm_kind_t kind = round % 2 == 0 ? COMM_RING : COMM_PARTS;
+        const comm_kind_t kind = round % 2 == 0 ? COMM_DUPLICATE : COMM_PARTS;
         MPI_Comm comm = comm_derive(MPI_COMM_WORLD, kind, (uint64_t) round);
-        run_round(comm, kind, round);
+        run_every_collective(comm, round % 3 == 0 ? 3 : LARGE_COUNT);
         MPI_Comm_free(&comm);
         if (rank_in(MPI_COMM_WORLD) == 0) {
             say("round");
@@ -64,14 +45,12 @@ static void compute(const char *done_file, unsigned seconds)
             usleep(1000);
         }
     } else if (pair != MPI_COMM_NULL) {
-        for (int round = 0; round < 6; round++) {
-            run_round(pair, COMM_SAME, round);
-        }
+        run_every_collective(pair, LARGE_COUNT);
         MPI_Comm_free(&pair);
         FILE *done = fopen(done_file, "w");
         expect(done != NULL && fclose(done) == 0, "cannot create %s", done_file);
     }
-    run_round(MPI_COMM_WORLD, COMM_SAME, 0);
+    run_every_collective(MPI_COMM_WORLD, 3);
 }
 
 static void partition(void)

@@ -18,7 +18,8 @@ enum {
     /* A link of unknown rate has its window set by the round trips. */
     FIRST_GUESS = 256 * KIB,
     SMALLEST_GUESS = 32 * KIB,
-    QUEUE_NS = 2 * WEFT_MS,
+    SHORT_TRIP_NS = WEFT_MS,
+    LONG_QUEUE_NS = 4 * WEFT_MS,
     SLOW_TRIPS_TO_SHRINK = 3,
 
     /* Below these, waiting for the acknowledgement costs more than a copy. */
@@ -139,21 +140,30 @@ static void refund(weft_stream_t *stream, size_t charge)
     }
 }
 
-/* Widens while round trips show no queue. Narrows only on a run of slow ones, since a single one
- * is as likely to be a late peer. */
-static void adapt(weft_lane_t *lane, uint64_t trip_ns)
+/* Widens while round trips show no queue. Narrows only after several slow ones, end to end, since
+ * those that overlap are as likely to have met one late peer. */
+static void adapt(weft_lane_t *lane, uint64_t sent_ns, uint64_t trip_ns)
 {
     if (lane->least_trip_ns == 0 || trip_ns < lane->least_trip_ns) {
         lane->least_trip_ns = trip_ns;
     }
     const uint64_t queued_ns = trip_ns - lane->least_trip_ns;
-    lane->slow_trips = queued_ns > 2 * QUEUE_NS ? lane->slow_trips + 1 : 0;
+    if (queued_ns <= LONG_QUEUE_NS) {
+        lane->slow_trips = 0;
+    } else if (sent_ns >= lane->slow_until_ns) {
+        lane->slow_trips++;
+        lane->slow_until_ns = sent_ns + trip_ns;
+    }
+    size_t window = lane->window;
     if (lane->slow_trips == SLOW_TRIPS_TO_SHRINK) {
         lane->slow_trips = 0;
-        lane->window = weft_max(lane->window - lane->window / 4, SMALLEST_GUESS);
-    } else if (trip_ns < QUEUE_NS / 2 || queued_ns < lane->least_trip_ns / 4) {
-        lane->window = weft_min(lane->window + lane->window / 8, LARGEST_WINDOW);
+        window /= 2;
+    } else if (trip_ns < SHORT_TRIP_NS / 4) {
+        window *= 2;
+    } else if (trip_ns < SHORT_TRIP_NS || queued_ns < lane->least_trip_ns / 4) {
+        window += window / 8;
     }
+    lane->window = weft_min(weft_max(window, SMALLEST_GUESS), LARGEST_WINDOW);
 }
 
 static uint64_t lapse_time(const weft_net_t *net)
@@ -170,7 +180,7 @@ static void measure(weft_stream_t *stream, uint64_t sent_ns)
     const weft_course_t *course = stream->course;
     for (int i = 0; i < course->route.length; i++) {
         if (link_of(net, course->route.arcs[i])->bits_per_second == 0) {
-            adapt(lane_of(stream, i), trip_ns / (uint64_t) course->hop_count);
+            adapt(lane_of(stream, i), sent_ns, trip_ns / (uint64_t) course->hop_count);
         }
     }
     weft_pace_size(stream);

@@ -109,6 +109,7 @@ typedef struct weft_lane {
     size_t window; /* 0 until first used */
     size_t charged;
     uint64_t least_trip_ns;
+    uint64_t slow_until_ns;
     int slow_trips; /* in a row */
 } weft_lane_t;
 
