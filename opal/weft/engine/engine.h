@@ -25,6 +25,7 @@ typedef struct weft_order {
     const weft_party_t *party;
     uint64_t series;
     uint32_t call;
+    uint32_t receive_skew; /* added to `call` in receives, where senders count otherwise */
     char *buffers[WEFT_BUFFER_COUNT]; /* the engine provides the scratch */
     weft_reducer_t reducer;
 

@@ -142,7 +142,8 @@ static inline bool weft_step_receives(const weft_step_t *step)
 /* The collective is part of the key, so that ranks in different ones never match. */
 static inline weft_key_t weft_step_key(const weft_order_t *order, const weft_step_t *step)
 {
-    return (weft_key_t){order->series, order->call,
+    const uint32_t skew = step->action == WEFT_SEND ? 0 : order->receive_skew;
+    return (weft_key_t){order->series, order->call + skew,
                         step->tag * WEFT_COLLECTIVE_COUNT + order->plan->collective};
 }
 

@@ -51,9 +51,7 @@ static void remember(weft_module_t *module, const weft_arguments_t *arguments,
 
 static int run_straight(weft_module_t *module, weft_order_t *order)
 {
-    weft_series_t *series = &module->series[WEFT_BLOCKING_CALLS];
-    order->series = series->name;
-    order->call = series->calls++;
+    weft_series_number(&module->series[WEFT_BLOCKING_CALLS], order);
     const uint64_t started = weft_tally_start(order);
     const weft_status_t status =
         weft_engine_run_straight(weft_runtime.engine, order, weft_progress_idle);

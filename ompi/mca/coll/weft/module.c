@@ -8,6 +8,21 @@
 #include "summary.h"
 #include "weft/base/hash.h"
 
+void weft_series_number_by_edges(weft_series_t *series, weft_order_t *order)
+{
+    bool sends = false;
+    bool receives = false;
+    for (int i = 0; i < order->plan->step_count; i++) {
+        sends |= order->plan->steps[i].action == WEFT_SEND;
+        receives |= order->plan->steps[i].action == WEFT_RECV;
+    }
+    order->series = weft_hash(series->name, 1);
+    series->neighbor_sends += sends;
+    series->neighbor_receives += receives;
+    order->call = series->neighbor_sends;
+    order->receive_skew = series->neighbor_receives - series->neighbor_sends;
+}
+
 static void construct(weft_module_t *module)
 {
     memset((char *) module + sizeof module->super, 0, sizeof *module - sizeof module->super);

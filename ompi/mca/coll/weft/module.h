@@ -10,6 +10,8 @@
 typedef struct weft_series {
     uint64_t name;
     uint32_t calls;
+    uint32_t neighbor_sends; /* see weft_series_number */
+    uint32_t neighbor_receives;
     /* The links that its next bulk call plans around, unless `pending` has yet to learn them. */
     weft_link_set_t down;
     struct weft_operation *pending;
@@ -39,6 +41,23 @@ typedef struct weft_module {
     uint64_t persistent_requests;
     weft_shortcut_t *shortcuts[WEFT_COLLECTIVE_COUNT];
 } weft_module_t;
+
+void weft_series_number_by_edges(weft_series_t *series, weft_order_t *order);
+
+/* Gives an order that has its plan the next number. Two of the neighbour collectives may be empty,
+ * and so take no number, on some ranks only. But a rank's neighbours receive in just the calls in
+ * which it sends, so those calls are numbered apart, in each direction. */
+static inline void weft_series_number(weft_series_t *series, weft_order_t *order)
+{
+    const weft_collective_t collective = order->plan->collective;
+    if (collective == WEFT_NEIGHBOR_ALLGATHER || collective == WEFT_NEIGHBOR_ALLTOALL) {
+        weft_series_number_by_edges(series, order);
+    } else {
+        order->series = series->name;
+        order->call = series->calls++;
+        order->receive_skew = 0;
+    }
+}
 
 /* Returns NULL, on all members alike, for a communicator that is left to Open MPI. */
 mca_coll_base_module_t *weft_module_create(ompi_communicator_t *comm);

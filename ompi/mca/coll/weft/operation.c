@@ -201,8 +201,7 @@ void weft_operation_start(weft_operation_t *operation, weft_series_t *series)
     operation->started = weft_tally_start(&operation->run.order);
     weft_view_load(&operation->layout.input);
     weft_view_load(&operation->layout.result);
-    operation->run.order.series = series->name;
-    operation->run.order.call = series->calls++;
+    weft_series_number(series, &operation->run.order);
     if (operation->bulletin_plan != NULL) {
         start_with_bulletin(operation, series);
     } else {
