@@ -19,12 +19,15 @@ libweft_tool_la_SOURCES = \
 	%D%/output.c \
 	%D%/output.h \
 	%D%/progress.c \
-	%D%/progress.h \
-	%D%/units.c \
-	%D%/units.h
+	%D%/progress.h
 
-# Commands that run in a job.
+# Commands on the machine at hand.
 libweft_tool_la_SOURCES += \
+	%D%/bench/bench.c \
+	%D%/bench/bench.h \
+	%D%/bench/cell.c \
+	%D%/bench/plot.c \
+	%D%/bench/report.c \
 	%D%/discover/discover.c \
 	%D%/discover/discover.h \
 	%D%/discover/findings.c \
@@ -37,10 +40,27 @@ libweft_tool_la_SOURCES += \
 	%D%/discover/scout.h \
 	%D%/discover/tomography.c \
 	%D%/discover/tomography.h \
+	%D%/info/facts.c \
+	%D%/info/info.c \
+	%D%/info/info.h \
+	%D%/job/calls.c \
+	%D%/job/calls.def \
+	%D%/job/calls.h \
 	%D%/job/component.c \
 	%D%/job/component.h \
 	%D%/job/session.c \
-	%D%/job/session.h
+	%D%/job/session.h \
+	%D%/job/tasks.c \
+	%D%/job/tasks.h \
+	%D%/job/trial.c \
+	%D%/job/trial.h \
+	%D%/job/workload.c \
+	%D%/job/workload.h \
+	%D%/tune/contest.c \
+	%D%/tune/rulebook.c \
+	%D%/tune/search.c \
+	%D%/tune/tune.c \
+	%D%/tune/tune.h
 
 # Commands on fabrics.
 libweft_tool_la_SOURCES += \

@@ -10,8 +10,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "units.h"
 #include "weft/base/log.h"
+#include "weft/base/size.h"
 
 enum {
     MAX_OPTIONS = 48,
@@ -67,17 +67,19 @@ static bool read_seconds(const char *text, double *seconds)
     return (*end == '\0' || strcmp(end, "s") == 0) && isfinite(*seconds) && *seconds > 0;
 }
 
+static bool read_size(const char *text, size_t *bytes)
+{
+    return weft_size_scan(&text, bytes) && *text == '\0';
+}
+
 static bool read_range(const char *text, weft_size_range_t *range)
 {
     const char *colon = strchr(text, ':');
     range->min = 0;
-    if (colon == NULL) {
-        return weft_size_parse(text, &range->max);
+    if (colon != NULL && colon != text && !(weft_size_scan(&text, &range->min) && text == colon)) {
+        return false;
     }
-    char min[64];
-    snprintf(min, sizeof min, "%.*s", (int) (colon - text), text);
-    return (colon == text || weft_size_parse(min, &range->min)) &&
-           weft_size_parse(colon + 1, &range->max) && range->min <= range->max;
+    return read_size(colon != NULL ? colon + 1 : text, &range->max) && range->min <= range->max;
 }
 
 static bool read_choice(const weft_option_t *option, const char *text)
@@ -113,7 +115,7 @@ static const char *store(const weft_option_t *option, const char *text)
         return read_seconds(text, option->seconds) ? NULL : "a number of seconds above 0";
     }
     if (option->size != NULL) {
-        return weft_size_parse(text, option->size) ? NULL : "a size, such as 4096, 64K or 4MiB";
+        return read_size(text, option->size) ? NULL : "a size, such as 4096, 64K or 4MiB";
     }
     if (option->range != NULL) {
         return read_range(text, option->range) ? NULL : "sizes in rising order, such as 8:4M";

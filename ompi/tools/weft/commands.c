@@ -1,6 +1,9 @@
 /* Every subcommand, in the order of `weft --help`. */
 #include "command.h"
 
+extern const weft_command_t weft_command_info;
+extern const weft_command_t weft_command_bench;
+extern const weft_command_t weft_command_tune;
 extern const weft_command_t weft_command_fabric_discover;
 extern const weft_command_t weft_command_fabric_import;
 extern const weft_command_t weft_command_fabric_check;
@@ -11,7 +14,10 @@ extern const weft_command_t weft_command_completion;
 
 /* clang-format off */
 const weft_command_t *const weft_commands[] = {
-    /* In a job. */
+    /* The machine at hand. */
+    &weft_command_info,
+    &weft_command_bench,
+    &weft_command_tune,
 
     /* Fabrics. */
     &weft_command_fabric_discover,

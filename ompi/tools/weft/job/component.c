@@ -1,7 +1,6 @@
 #include "job/component.h"
 
 #include <libgen.h>
-#include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,6 +13,13 @@
 /* Open MPI copies a string whole, however short a buffer it has asked for. No argument or
  * environment variable is longer than this. */
 enum { LONGEST_TEXT = 128 * 1024 };
+
+void weft_open_mpi_name(char name[MPI_MAX_LIBRARY_VERSION_STRING])
+{
+    int length = 0;
+    MPI_Get_library_version(name, &length);
+    name[strcspn(name, ",\n")] = '\0';
+}
 
 static bool holds_component(const char *base, const char *below, char directory[PATH_MAX])
 {
@@ -90,6 +96,22 @@ char *weft_cvar_text(const char *name)
 {
     char *text = calloc(LONGEST_TEXT, 1);
     if (text != NULL && !weft_cvar_read(name, text)) {
+        free(text);
+        return NULL;
+    }
+    return text;
+}
+
+char *weft_parameter_text(const char *name)
+{
+    char *text = weft_cvar_text(name);
+    char variable[64];
+    snprintf(variable, sizeof variable, "OMPI_MCA_%s", name);
+    const char *given = getenv(variable);
+    if (text == NULL && given != NULL) {
+        text = strdup(given);
+    }
+    if (text != NULL && text[0] == '\0') {
         free(text);
         return NULL;
     }

@@ -3,9 +3,13 @@
 #define WEFT_TOOL_JOB_COMPONENT_H
 
 #include <limits.h>
+#include <mpi.h>
 #include <stdbool.h>
 
 #define WEFT_COMPONENT_FILE "mca_coll_weft.so"
+
+/* Such as "Open MPI v4.1.4", of the library that is running. */
+void weft_open_mpi_name(char name[MPI_MAX_LIBRARY_VERSION_STRING]);
 
 /* Finds the directory of the component that was built with this command: in its build tree, under
  * its prefix, or where it was to be installed. If it is in none, gives the last and false. */
@@ -22,5 +26,8 @@ bool weft_cvar_write(const char *name, const void *value);
 
 /* The caller frees the text. */
 char *weft_cvar_text(const char *name);
+
+/* The same, but NULL if it is empty, and from the environment if its component is not loaded. */
+char *weft_parameter_text(const char *name);
 
 #endif

@@ -19,7 +19,9 @@ static void count_hosts(weft_session_t *session)
     int place = 0;
     MPI_Comm_split_type(session->control, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
     MPI_Comm_rank(host, &place);
+    MPI_Comm_size(host, &session->most_on_a_host);
     MPI_Comm_free(&host);
+    MPI_Allreduce(MPI_IN_PLACE, &session->most_on_a_host, 1, MPI_INT, MPI_MAX, session->control);
     session->leads_host = place == 0;
     session->host_count = place == 0;
     MPI_Allreduce(MPI_IN_PLACE, &session->host_count, 1, MPI_INT, MPI_SUM, session->control);

@@ -14,6 +14,7 @@ typedef struct weft_session {
     int rank;
     int size;
     int host_count;
+    int most_on_a_host;
     bool leads_host;  /* this is the lowest rank on its host */
     MPI_Comm control; /* all ranks, on stock Open MPI, for the command's own traffic */
     weft_probes_t *timer;

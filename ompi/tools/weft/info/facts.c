@@ -1,0 +1,167 @@
+/* Asks Open MPI, through MPI_T, what a job on this host would find, and explains the answer. */
+#include <dlfcn.h>
+#include <hwloc.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "info/info.h"
+#include "job/component.h"
+#include "weft/fabric/file.h"
+#include "weft/fabric/filter.h"
+#include "weft/fabric/topology.h"
+#include "weft/net/ucx.h"
+#include "weft_config.h"
+
+const char *weft_parameter_name(weft_known_parameter_t parameter)
+{
+    static const char *const names[WEFT_KNOWN_COUNT] = {
+        "coll_weft_rules",  "coll_weft_rules_file", "coll_weft_bcols",     "coll_weft_hierarchy",
+        "coll_weft_fabric", "coll_weft_if_include", "coll_weft_if_exclude"};
+    return names[parameter];
+}
+
+static bool is_left_out_by(const char *selection)
+{
+    return selection != NULL && (strstr(selection, "weft") != NULL) == (selection[0] == '^');
+}
+
+/* Open MPI stops looking at the first directory that is missing. Cuts `path` up. */
+static void blame_path(char *path, weft_host_facts_t *facts)
+{
+    for (const char *entry = NULL; path != NULL && (entry = strsep(&path, ":")) != NULL;) {
+        if (path != NULL && strstr(path, facts->directory) != NULL && entry[0] == '/' &&
+            access(entry, X_OK) != 0) {
+            weft_error_set(&facts->why_not, WEFT_UNAVAILABLE,
+                           "Open MPI stops searching at %s, which is missing. Take it out of "
+                           "mca_base_component_path.",
+                           entry);
+            return;
+        }
+    }
+    weft_error_set(&facts->why_not, WEFT_UNAVAILABLE,
+                   "Open MPI does not look in its directory. Load the weft module, or export "
+                   "OMPI_MCA_mca_base_component_path=SYSTEM_DEFAULT:%s",
+                   facts->directory);
+}
+
+static void explain_absence(weft_host_facts_t *facts, bool installed)
+{
+    char file[PATH_MAX + sizeof WEFT_COMPONENT_FILE];
+    snprintf(file, sizeof file, "%s/" WEFT_COMPONENT_FILE, facts->directory);
+    char *selection = weft_parameter_text("coll");
+    char *path = weft_parameter_text("mca_base_component_path");
+    if (!installed) {
+        weft_error_set(&facts->why_not, WEFT_UNAVAILABLE, "%s is missing. Run 'make install'.",
+                       file);
+    } else if (is_left_out_by(selection)) {
+        weft_error_set(&facts->why_not, WEFT_UNAVAILABLE,
+                       "the parameter coll is '%s', which leaves Weft out. Unset it.", selection);
+    } else if (dlopen(file, RTLD_LAZY) == NULL) {
+        weft_error_set(&facts->why_not, WEFT_UNAVAILABLE,
+                       "%s. Rebuild Weft with this Open MPI's mpicc.", dlerror());
+    } else {
+        blame_path(path, facts);
+    }
+    free(path);
+    free(selection);
+}
+
+/* Reads what the parameters name, as the component would. */
+static weft_status_t check_settings(weft_host_facts_t *facts, weft_error_t *error)
+{
+    char *const *values = facts->parameters;
+    const weft_table_sources_t sources = {values[WEFT_KNOWN_RULES], values[WEFT_KNOWN_RULES_FILE],
+                                          values[WEFT_KNOWN_BCOLS]};
+    const weft_filter_t filter = {.include = values[WEFT_KNOWN_IF_INCLUDE],
+                                  .exclude = values[WEFT_KNOWN_IF_EXCLUDE]};
+    unsigned levels = 0;
+    weft_fabric_t *fabric = NULL;
+    weft_status_t status = weft_interfaces_scan(&facts->interfaces, error);
+    if (status == WEFT_OK) {
+        status = weft_table_create(&sources, &facts->table, error);
+    }
+    if (status == WEFT_OK) {
+        status = weft_levels_parse(values[WEFT_KNOWN_HIERARCHY], &levels, error);
+    }
+    if (status == WEFT_OK) {
+        status = weft_filter_apply(&filter, &facts->interfaces, error);
+    }
+    if (status == WEFT_OK && values[WEFT_KNOWN_FABRIC] != NULL) {
+        status = weft_fabric_read(values[WEFT_KNOWN_FABRIC], &fabric, error);
+    }
+    weft_fabric_destroy(fabric);
+    return status;
+}
+
+static void judge(weft_host_facts_t *facts)
+{
+    const bool installed = weft_component_find(facts->directory);
+    int priority = 0;
+    facts->loads = weft_cvar_read("coll_weft_priority", &priority);
+    const bool sound = check_settings(facts, &facts->why_not) == WEFT_OK;
+    if (strcmp(facts->open_mpi, "Open MPI v" WEFT_OMPI_VERSION) != 0) {
+        weft_error_set(&facts->why_not, WEFT_UNAVAILABLE,
+                       "it was built for Open MPI " WEFT_OMPI_VERSION
+                       ". Rebuild Weft with this Open MPI's mpicc.");
+    } else if (sound && !facts->loads) {
+        explain_absence(facts, installed);
+    } else if (sound && priority <= 0) {
+        weft_error_set(&facts->why_not, WEFT_UNAVAILABLE,
+                       "coll_weft_priority is %d, which means off. Set it to 70.", priority);
+    } else {
+        facts->serves = sound;
+    }
+}
+
+/* Counts the objects as the hierarchy sees them: by the places of the processors. */
+static void count_objects(weft_host_facts_t *facts)
+{
+    hwloc_topology_t topology = NULL;
+    if (hwloc_topology_init(&topology) != 0) {
+        return;
+    }
+    const bool loaded = hwloc_topology_load(topology) == 0;
+    for (hwloc_obj_t cpu = NULL;
+         loaded && (cpu = hwloc_get_next_obj_by_type(topology, HWLOC_OBJ_PU, cpu)) != NULL;) {
+        weft_place_t place;
+        const bool placed = weft_place_from_cpuset(topology, cpu->cpuset, &place) == WEFT_OK;
+        for (int level = 0; placed && level < WEFT_LEVEL_HOST; level++) {
+            if (place.at[level] >= facts->objects[level]) {
+                facts->objects[level] = place.at[level] + 1;
+            }
+        }
+    }
+    hwloc_topology_destroy(topology);
+}
+
+bool weft_host_facts_gather(weft_host_facts_t *facts)
+{
+    *facts = (weft_host_facts_t){.interfaces.host = "this host"};
+    weft_open_mpi_name(facts->open_mpi);
+    int threading = 0;
+    const bool asked = MPI_T_init_thread(MPI_THREAD_SINGLE, &threading) == MPI_SUCCESS;
+    for (int i = 0; i < WEFT_KNOWN_COUNT; i++) {
+        facts->parameters[i] = weft_parameter_text(weft_parameter_name((weft_known_parameter_t) i));
+    }
+    judge(facts);
+    if (asked) {
+        MPI_T_finalize();
+    }
+    facts->has_ucx = weft_ucx_load(&facts->ucx) == WEFT_OK;
+    if (facts->has_ucx) {
+        weft_error_set(&facts->ucx, WEFT_OK, "%s", weft_ucx_version());
+    }
+    count_objects(facts);
+    return weft_probes_create(~0U, &facts->probes) == WEFT_OK;
+}
+
+void weft_host_facts_free(weft_host_facts_t *facts)
+{
+    for (int i = 0; i < WEFT_KNOWN_COUNT; i++) {
+        free(facts->parameters[i]);
+    }
+    free(facts->interfaces.at);
+    weft_probes_destroy(facts->probes);
+    weft_table_destroy(facts->table);
+}

@@ -1,0 +1,48 @@
+/* What `weft info` finds out about this host. Nothing here starts a job. */
+#ifndef WEFT_TOOL_INFO_INFO_H
+#define WEFT_TOOL_INFO_INFO_H
+
+#include <limits.h>
+#include <mpi.h>
+
+#include "weft/base/log.h"
+#include "weft/bcol/table.h"
+#include "weft/fabric/interface.h"
+#include "weft/fabric/place.h"
+#include "weft/probe/probe.h"
+
+typedef enum weft_known_parameter {
+    WEFT_KNOWN_RULES,
+    WEFT_KNOWN_RULES_FILE,
+    WEFT_KNOWN_BCOLS,
+    WEFT_KNOWN_HIERARCHY,
+    WEFT_KNOWN_FABRIC,
+    WEFT_KNOWN_IF_INCLUDE,
+    WEFT_KNOWN_IF_EXCLUDE,
+    WEFT_KNOWN_COUNT
+} weft_known_parameter_t;
+
+typedef struct weft_host_facts {
+    char open_mpi[MPI_MAX_LIBRARY_VERSION_STRING];
+    char directory[PATH_MAX]; /* of the component */
+    bool loads;
+    bool serves;
+    weft_error_t why_not;
+    char *parameters[WEFT_KNOWN_COUNT]; /* as a job would see them; NULL if empty */
+
+    bool has_ucx;
+    weft_error_t ucx; /* its version, or why there is none */
+    weft_interfaces_t interfaces;
+    int objects[WEFT_LEVEL_HOST]; /* at each level inside the host */
+    weft_probes_t *probes;
+    weft_table_t *table; /* NULL if the rules are wrong */
+} weft_host_facts_t;
+
+/* Such as "coll_weft_rules". */
+const char *weft_parameter_name(weft_known_parameter_t parameter);
+
+/* Returns false when out of memory. Either way, free the facts. */
+bool weft_host_facts_gather(weft_host_facts_t *facts);
+void weft_host_facts_free(weft_host_facts_t *facts);
+
+#endif

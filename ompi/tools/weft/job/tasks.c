@@ -1,0 +1,80 @@
+#include "job/tasks.h"
+
+#include <stdio.h>
+#include <string.h>
+
+weft_task_name_t weft_task_name(const weft_task_t *task)
+{
+    weft_task_name_t name;
+    snprintf(name.text, sizeof name.text, "%s%s%s", task->form == WEFT_FORM_NONBLOCKING ? "i" : "",
+             weft_collective_name(task->collective),
+             task->form == WEFT_FORM_PERSISTENT ? "_persistent" : "");
+    return name;
+}
+
+static bool spells(const char *word, size_t length, const char *name)
+{
+    return strlen(name) == length && strncasecmp(word, name, length) == 0;
+}
+
+static bool means(const char *word, size_t length, unsigned forms, const weft_task_t *task)
+{
+    if (spells(word, length, "all") ||
+        spells(word, length, weft_collective_name(task->collective))) {
+        return (forms & 1U << task->form) != 0;
+    }
+    return spells(word, length, weft_task_name(task).text);
+}
+
+static void add(weft_tasks_t *tasks, const weft_task_t *task)
+{
+    for (int i = 0; i < tasks->count; i++) {
+        if (tasks->at[i].collective == task->collective && tasks->at[i].form == task->form) {
+            return;
+        }
+    }
+    tasks->at[tasks->count++] = *task;
+}
+
+weft_exit_t weft_tasks_parse(const char *list, unsigned forms, weft_tasks_t *tasks)
+{
+    tasks->count = 0;
+    do {
+        const size_t length = strcspn(list, ", ");
+        bool known = false;
+        for (int i = 0; i < WEFT_COLLECTIVE_COUNT * WEFT_FORM_COUNT; i++) {
+            const weft_task_t task = {.collective = (weft_collective_t) (i / WEFT_FORM_COUNT),
+                                      .form = (weft_form_t) (i % WEFT_FORM_COUNT)};
+            if (means(list, length, forms, &task)) {
+                add(tasks, &task);
+                known = true;
+            }
+        }
+        if (!known) {
+            return weft_misuse("'%.*s' is not a collective. --help lists them.", (int) length,
+                               list);
+        }
+        list += length + strspn(list + length, ", ");
+    } while (*list != '\0');
+    return WEFT_EXIT_OK;
+}
+
+const char *weft_task_choice(int index)
+{
+    if (index < WEFT_COLLECTIVE_COUNT) {
+        return weft_collective_name((weft_collective_t) index);
+    }
+    return index == WEFT_COLLECTIVE_COUNT ? "all" : NULL;
+}
+
+const char *weft_form_choice(int index)
+{
+    static const char *const words[] = {"blocking", "nonblocking", "persistent", "all", NULL};
+    return words[index];
+}
+
+const char *weft_element_choice(int index)
+{
+    static const char *const words[] = {"mpi_char", "mpi_int", "mpi_float", "mpi_double", NULL};
+    return words[index];
+}

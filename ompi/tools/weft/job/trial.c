@@ -1,0 +1,166 @@
+#include "job/trial.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "job/calls.h"
+#include "job/tasks.h"
+#include "weft/base/clock.h"
+#include "weft/base/minmax.h"
+
+weft_trial_t weft_trial_open(const weft_session_t *session, weft_workload_t *workload,
+                             MPI_Comm comm)
+{
+    weft_trial_t trial = {
+        .session = session,
+        .workload = workload,
+        .comm = comm,
+        .request = MPI_REQUEST_NULL,
+        .wrong_rank = -1,
+    };
+    if (workload->task.form == WEFT_FORM_PERSISTENT) {
+        weft_call_persistent(workload, comm, &trial.request);
+    }
+    return trial;
+}
+
+/* Keeps the core busy outside MPI, and returns for how long it really did. */
+static double compute(double seconds)
+{
+    const uint64_t start = weft_now_ns();
+    double passed = 0;
+    while (passed < seconds) {
+        passed = 1e-9 * (double) (weft_now_ns() - start);
+    }
+    return passed;
+}
+
+/* Returns the seconds spent computing. */
+static double call(weft_trial_t *trial, double busy)
+{
+    const weft_form_t form = trial->workload->task.form;
+    if (form == WEFT_FORM_BLOCKING) {
+        weft_call_blocking(trial->workload, trial->comm);
+        return 0;
+    }
+    if (form == WEFT_FORM_NONBLOCKING) {
+        weft_call_nonblocking(trial->workload, trial->comm, &trial->request);
+    } else {
+        MPI_Start(&trial->request);
+    }
+    const double computed = busy > 0 ? compute(busy) : 0;
+    MPI_Wait(&trial->request, MPI_STATUS_IGNORE);
+    return computed;
+}
+
+weft_algorithm_name_t weft_trial_algorithm(weft_trial_t *trial)
+{
+    weft_workload_fill(trial->workload);
+    call(trial, 0);
+    return weft_last_algorithm();
+}
+
+weft_round_t weft_trial_time(weft_trial_t *trial, int calls, double busy)
+{
+    const weft_session_t *session = trial->session;
+    const uint64_t start = weft_now_ns();
+    double mean = 0;
+    double computing = 0;
+    for (int i = 0; i < calls; i++) {
+        weft_workload_fill(trial->workload);
+        MPI_Barrier(trial->comm);
+        weft_probes_start(session->timer);
+        computing += call(trial, busy) / calls;
+        weft_probes_stop(session->timer);
+        /* Checking must not take the core or the memory bus from a rank that is still timed. */
+        MPI_Barrier(trial->comm);
+
+        const weft_readings_t readings = weft_probes_compute(session->timer);
+        const double seconds = weft_readings_get(&readings, "seconds");
+        mean += seconds / calls;
+        if (trial->samples != NULL) {
+            trial->samples[trial->sample_count++] = seconds;
+        }
+        if (!weft_workload_check(trial->workload)) {
+            trial->wrong_rank = session->rank;
+        }
+    }
+    const double wall = 1e-9 * (double) (weft_now_ns() - start) / calls;
+    double sums[] = {mean, computing};
+    double most[] = {-mean, mean, wall, trial->wrong_rank};
+    MPI_Allreduce(MPI_IN_PLACE, sums, 2, MPI_DOUBLE, MPI_SUM, session->control);
+    MPI_Allreduce(MPI_IN_PLACE, most, 4, MPI_DOUBLE, MPI_MAX, session->control);
+    /* Stock Open MPI's sums may differ between ranks in the last bit. */
+    MPI_Bcast(sums, 2, MPI_DOUBLE, 0, session->control);
+    trial->wrong_rank = (int) most[3];
+    return (weft_round_t){
+        .mean = sums[0] / session->size,
+        .min = -most[0],
+        .max = most[1],
+        .computing = sums[1] / session->size,
+        .wall = most[2],
+    };
+}
+
+weft_consumption_t weft_trial_meter(weft_trial_t *trial, int calls)
+{
+    const weft_session_t *session = trial->session;
+    weft_workload_fill(trial->workload);
+    MPI_Barrier(trial->comm);
+    weft_probes_start(session->meter);
+    for (int i = 0; i < calls; i++) {
+        call(trial, 0);
+    }
+    MPI_Barrier(trial->comm);
+    weft_probes_stop(session->meter);
+
+    const weft_readings_t readings = weft_probes_compute(session->meter);
+    double mine[] = {0, 0};
+    double sums[] = {0, 0};
+    if (session->leads_host) {
+        mine[0] = weft_readings_get(&readings, "joules");
+        mine[1] = weft_readings_get(&readings, "watts");
+    }
+    MPI_Reduce(mine, sums, 2, MPI_DOUBLE, MPI_SUM, 0, session->control);
+    MPI_Bcast(sums, 2, MPI_DOUBLE, 0, session->control);
+    return (weft_consumption_t){sums[0] / calls, sums[1] / session->host_count};
+}
+
+weft_exit_t weft_trial_verdict(const weft_trial_t *trial, const char *culprit)
+{
+    if (trial->wrong_rank < 0) {
+        return WEFT_EXIT_OK;
+    }
+    const weft_task_t *task = &trial->workload->task;
+    return weft_fail("WRONG RESULT from %s: %s of %zu bytes, on rank %d of %d", culprit,
+                     weft_task_name(task).text, task->bytes, trial->wrong_rank,
+                     trial->session->size);
+}
+
+void weft_trial_close(weft_trial_t *trial)
+{
+    if (trial->request != MPI_REQUEST_NULL) {
+        MPI_Request_free(&trial->request);
+    }
+}
+
+int weft_calls_within(double seconds, double each, int most)
+{
+    return (int) fmax(1, fmin(most, seconds / each));
+}
+
+static int by_value(const void *a, const void *b)
+{
+    const double left = *(const double *) a;
+    const double right = *(const double *) b;
+    return (left > right) - (left < right);
+}
+
+double weft_quantile(double *values, size_t count, double fraction)
+{
+    qsort(values, count, sizeof *values, by_value);
+    const double place = fraction * (double) (count - 1);
+    const size_t below = (size_t) place;
+    const double rise = values[weft_min(below + 1, count - 1)] - values[below];
+    return values[below] + (place - (double) below) * rise;
+}

@@ -1,0 +1,166 @@
+/* `weft tune`: its options, and the points that they ask for. */
+#include "tune/tune.h"
+
+#include <limits.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "job/component.h"
+#include "job/tasks.h"
+#include "weft/base/minmax.h"
+
+enum {
+    FIRST_BYTES = 8,
+    LAST_BYTES = 2 << 20,
+    MAX_BUFFER_BYTES = 512 << 20,
+    MAX_SIZES = 32,    /* doubling from one byte passes the largest buffer sooner */
+    SEARCH_STRIDE = 3, /* in doublings */
+};
+
+enum { GOAL_TIME, GOAL_ENERGY };
+
+static struct {
+    const char *collectives;
+    const char *output;
+    double budget;
+    int goal;
+    weft_size_range_t sizes;
+    bool json;
+} settings = {.sizes.max = SIZE_MAX};
+
+static weft_tasks_t tasks;
+
+static void list_points(weft_tuner_t *tuner, weft_task_t task)
+{
+    const size_t last = tuner->open_ended ? LAST_BYTES : weft_min(settings.sizes.max, INT_MAX);
+    task.element = WEFT_ELEMENT_FLOAT;
+    task.bytes = task.collective == WEFT_BARRIER ? 0 : weft_max(settings.sizes.min, FIRST_BYTES);
+    int count = 0;
+    for (; task.bytes <= last && (count == 0 || task.bytes > 0) &&
+           weft_task_buffer_bytes(&task, tuner->session->size) <= MAX_BUFFER_BYTES;
+         task.bytes *= 2) {
+        tuner->points[tuner->point_count++] = (weft_point_t){
+            .task = task, .searched = count++ % SEARCH_STRIDE == 0, .before = NAN, .after = NAN};
+    }
+    if (count > 0) {
+        tuner->points[tuner->point_count - 1].searched = true;
+    }
+}
+
+static weft_exit_t require_energy(weft_session_t *session)
+{
+    weft_probe_status_t status;
+    if (weft_session_meter(session, &status) != WEFT_EXIT_OK) {
+        return WEFT_EXIT_FAILURE;
+    }
+    return status.state == WEFT_PROBE_READY
+               ? WEFT_EXIT_OK
+               : weft_fail("cannot tune for energy: %s", status.detail);
+}
+
+static weft_exit_t search_and_save(weft_tuner_t *tuner)
+{
+    for (int i = 0; i < tasks.count; i++) {
+        if (!weft_collective_in(tasks.at[i].collective, WEFT_SIZELESS & ~WEFT_BIT(WEFT_BARRIER))) {
+            list_points(tuner, tasks.at[i]);
+        } else {
+            weft_fail("%s is left out: rules cannot tell its sizes apart",
+                      weft_task_name(&tasks.at[i]).text);
+        }
+    }
+    if (tuner->point_count == 0) {
+        return weft_misuse("nothing is left to tune. Sizes go from %d bytes to buffers of %d MiB.",
+                           FIRST_BYTES, MAX_BUFFER_BYTES >> 20);
+    }
+    weft_tuner_search(tuner, settings.budget);
+    if (tuner->failed) {
+        return WEFT_EXIT_FAILURE;
+    }
+    return tuner->session->rank == 0 ? weft_tuner_save(tuner, settings.output, settings.json)
+                                     : WEFT_EXIT_OK;
+}
+
+static weft_exit_t tune(weft_session_t *session)
+{
+    if (session->size < 2) {
+        return weft_misuse("tune needs two ranks or more, as in 'mpirun -n 2 weft tune'");
+    }
+    if (weft_session_check_output(session, settings.output) != WEFT_EXIT_OK ||
+        weft_session_require_weft(session) != WEFT_EXIT_OK ||
+        (settings.goal == GOAL_ENERGY && require_energy(session) != WEFT_EXIT_OK)) {
+        return WEFT_EXIT_FAILURE;
+    }
+    weft_tuner_t tuner = {
+        .session = session,
+        .for_energy = settings.goal == GOAL_ENERGY,
+        .open_ended = settings.sizes.max == SIZE_MAX,
+        .given_rules = weft_cvar_text("coll_weft_rules"),
+        .given_rules_file = weft_cvar_text("coll_weft_rules_file"),
+        .points = calloc((size_t) tasks.count * MAX_SIZES, sizeof *tuner.points),
+    };
+    const bool allocated =
+        tuner.given_rules != NULL && tuner.given_rules_file != NULL && tuner.points != NULL;
+    weft_exit_t code = weft_session_allocated(session, allocated);
+    if (code == WEFT_EXIT_OK && allocated) {
+        code = search_and_save(&tuner);
+    }
+    free(tuner.given_rules);
+    free(tuner.given_rules_file);
+    free(tuner.points);
+    return code;
+}
+
+static weft_exit_t run(void)
+{
+    if (weft_tasks_parse(settings.collectives, 1U << WEFT_FORM_BLOCKING, &tasks) != WEFT_EXIT_OK) {
+        return WEFT_EXIT_USAGE;
+    }
+    for (int i = 0; i < tasks.count; i++) {
+        if (tasks.at[i].form != WEFT_FORM_BLOCKING) {
+            return weft_misuse("rules are the same for every form: name %s, not %s",
+                               weft_collective_name(tasks.at[i].collective),
+                               weft_task_name(&tasks.at[i]).text);
+        }
+    }
+    return weft_session_run(true, tune);
+}
+
+static const char *goal_choice(int index)
+{
+    static const char *const words[] = {[GOAL_TIME] = "time", [GOAL_ENERGY] = "energy", NULL};
+    return words[index];
+}
+
+/* clang-format off */
+static const weft_option_t options[] = {
+    {.value = "COLLECTIVE,...", .text = &settings.collectives, .choices = weft_task_choice,
+     .preset = WEFT_COMMON_COLLECTIVES, .help = "what to tune"},
+    {.name = "output", .letter = 'o', .value = "FILE", .file = &settings.output, .required = true,
+     .help = "the rules file to write; it is replaced only when all has gone well"},
+    {.name = "budget", .value = "SECONDS", .seconds = &settings.budget, .preset = "60",
+     .help = "how long to search"},
+    {.name = "goal", .value = "GOAL", .choice = &settings.goal, .choices = goal_choice,
+     .preset = "time", .help = "what to make least"},
+    {.name = "message-size", .letter = 'm', .value = "[MIN:]MAX", .range = &settings.sizes,
+     .help = "tune only these sizes; otherwise 8 to 2M, whose winners go on beyond them"},
+    {.name = "json", .flag = &settings.json, .help = "print the gains as JSON"},
+    {0},
+};
+/* clang-format on */
+
+const weft_command_t weft_command_tune = {
+    .name = "tune",
+    .summary = "search for the best rules for this job's hosts",
+    .description =
+        "Searches algorithms, their radixes, trees and fragment sizes, and the sizes at which to "
+        "change between them, and writes a file for coll_weft_rules_file. Run it as the "
+        "application will run: the rules hold for this number of hosts and of ranks on a host.\n"
+        "It starts from the rules that are in force, and copies them to the end of the file, so "
+        "one file can gather the results of several runs. A change is kept only if it gains 5% or "
+        "more in three of four alternating rounds.",
+    .example = "mpirun weft tune --budget 120 -o site.rules\n"
+               "mpirun --mca coll_weft_priority 70 --mca coll_weft_rules_file site.rules ./app",
+    .in_job = true,
+    .options = options,
+    .run = run,
+};

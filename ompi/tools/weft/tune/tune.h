@@ -1,0 +1,61 @@
+/* The parts of `weft tune`. All ranks hold the same state and make the same decisions. */
+#ifndef WEFT_TOOL_TUNE_TUNE_H
+#define WEFT_TOOL_TUNE_TUNE_H
+
+#include "job/session.h"
+#include "job/workload.h"
+#include "weft/bcol/rule.h"
+
+/* What follows "use" in a rule. */
+typedef struct weft_recipe {
+    const weft_entry_t *entry; /* NULL leaves the call to the rules that the job began with */
+    weft_knobs_t knobs;
+} weft_recipe_t;
+
+typedef struct weft_recipe_text {
+    char text[160];
+} weft_recipe_text_t;
+
+/* One collective at one size. */
+typedef struct weft_point {
+    weft_task_t task;
+    bool searched; /* or else it lies between two that are, and takes the recipe of one */
+    weft_recipe_t recipe;
+    double before; /* seconds or joules for a call; NaN until measured */
+    double after;
+    double wall; /* seconds that a call of the recipe adds to the search */
+} weft_point_t;
+
+typedef struct weft_tuner {
+    const weft_session_t *session;
+    bool for_energy;
+    bool open_ended;        /* the first and last sizes speak for all beyond them */
+    char *given_rules;      /* coll_weft_rules as it was */
+    char *given_rules_file; /* likewise */
+    bool failed;            /* it has been said why, and nothing more is measured */
+    int point_count;
+    weft_point_t *points; /* those of one collective are adjacent, by rising size */
+} weft_tuner_t;
+
+weft_recipe_text_t weft_recipe_text(const weft_recipe_t *recipe);
+bool weft_recipes_equal(const weft_recipe_t *a, const weft_recipe_t *b);
+
+/* Seconds since some moment, by rank 0's clock. Collective, as are the next three. */
+double weft_tuner_clock(const weft_tuner_t *tuner);
+
+/* A quick look at a recipe's cost, in about `seconds`. Infinite if it does not serve the call. */
+double weft_tuner_sample(weft_tuner_t *tuner, const weft_point_t *point,
+                         const weft_recipe_t *recipe, double seconds);
+
+/* Races the challenger against the point's recipe for about `seconds`, and lets it take that one's
+ * place only if it wins by more than the noise. */
+void weft_tuner_duel(weft_tuner_t *tuner, weft_point_t *point, const weft_recipe_t *challenger,
+                     double seconds);
+
+/* Finds the points' recipes. */
+void weft_tuner_search(weft_tuner_t *tuner, double budget);
+
+/* Saves the rules, and prints what they gain as a table or as JSON. */
+weft_exit_t weft_tuner_save(const weft_tuner_t *tuner, const char *path, bool json);
+
+#endif
