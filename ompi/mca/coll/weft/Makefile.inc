@@ -2,8 +2,23 @@
 # would add a .la file. Until then, $(abs_top_builddir)/.libs serves as a component directory.
 noinst_LTLIBRARIES += mca_coll_weft.la
 mca_coll_weft_la_CPPFLAGS = $(AM_CPPFLAGS) $(OMPI_CPPFLAGS)
-mca_coll_weft_la_LDFLAGS = -module -avoid-version -rpath '$(componentdir)' -Wl,-z,defs
-mca_coll_weft_la_LIBADD = libweft.la $(OMPI_LIBS)
+mca_coll_weft_la_LDFLAGS = -module -avoid-version -rpath '$(componentdir)' -Wl,-z,lazy
+
+# The component names only libmpi, which brings in the rest of the running Open MPI. To name its
+# other libraries would load those of one release into a job that runs on another. That rules out
+# -z defs, so a second link, of a program that is never run, shows that no symbol is missing.
+mca_coll_weft_la_LIBADD = libweft.la $(MPI_LIBS) $(HWLOC_LIBS)
+EXTRA_mca_coll_weft_la_DEPENDENCIES = %D%/link-check
+CLEANFILES += %D%/link-check
+%D%/link-check: $(mca_coll_weft_la_OBJECTS) libweft.la
+	$(AM_V_CCLD)$(LINK) -Wl,--defsym=main=0 $(mca_coll_weft_la_OBJECTS) libweft.la $(OMPI_LIBS)
+
+# Ranks compare this, so that two builds from different sources never share a job.
+nodist_mca_coll_weft_la_SOURCES = %D%/build_id.c
+CLEANFILES += %D%/build_id.c
+%D%/build_id.c: $(libweft_la_SOURCES) $(mca_coll_weft_la_SOURCES) $(top_srcdir)/configure.ac
+	$(AM_V_GEN)$(MKDIR_P) %D% && printf 'const char weft_build_id[] = "%s";\n' \
+	    "$(VERSION) $(OMPI_VERSION) $$(cat $^ | cksum)" >$@
 
 install-exec-local: mca_coll_weft.la
 	$(MKDIR_P) '$(DESTDIR)$(componentdir)'

@@ -11,7 +11,9 @@
 #include "params.h"
 #include "weft/base/hash.h"
 #include "weft/fabric/topology.h"
-#include "weft_config.h"
+
+/* Weft's release, Open MPI's, and a checksum of the sources. Makefile.inc writes it. */
+extern const char weft_build_id[];
 
 static const char CARD_KEY[] = "weft.card";
 static const char OBJECTION_KEY[] = "weft.objection";
@@ -50,9 +52,9 @@ static void locate(weft_card_t *card)
 
 void weft_card_publish(weft_card_t *card, const weft_error_t *objection)
 {
-    static const char build[] = WEFT_VERSION " " WEFT_OMPI_VERSION;
     snprintf(card->host, sizeof card->host, "%s", weft_compat_hostname());
-    card->terms[WEFT_TERM_BUILD] = weft_hash_bytes(sizeof *card, build, sizeof build);
+    card->terms[WEFT_TERM_BUILD] =
+        weft_hash_bytes(sizeof *card, weft_build_id, strlen(weft_build_id));
     card->terms[WEFT_TERM_PRIORITY] =
         weft_hash((uint64_t) weft_params.priority, weft_params.enable);
     card->terms[WEFT_TERM_PATH] = (uint64_t) weft_params.path;

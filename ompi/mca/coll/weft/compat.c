@@ -1,6 +1,7 @@
 #include "compat.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "weft_config.h"
@@ -28,15 +29,15 @@ bool weft_compat_fits(char *why, size_t capacity)
 
     if (strcmp(release, WEFT_OMPI_VERSION) != 0) {
         snprintf(why, capacity,
-                 "it was built for Open MPI " WEFT_OMPI_VERSION
-                 ", but this job runs on %s. Rebuild Weft with this Open MPI's mpicc",
+                 "Weft was built for Open MPI " WEFT_OMPI_VERSION
+                 ", but this job runs on %s. Rebuild it with this Open MPI's mpicc.",
                  release);
         return false;
     }
     if (!has_our_layouts()) {
         snprintf(why, capacity,
-                 "it was built for an Open MPI " WEFT_OMPI_VERSION
-                 " that was configured differently. Rebuild Weft with this Open MPI's mpicc");
+                 "Weft was built for an Open MPI " WEFT_OMPI_VERSION
+                 " that was configured differently. Rebuild it with this Open MPI's mpicc.");
         return false;
     }
     return true;
@@ -67,9 +68,10 @@ int weft_compat_local_size(void)
     return (int) ompi_process_info.num_local_peers + 1;
 }
 
-int weft_compat_local_rank(void)
+bool weft_compat_is_first_rank(void)
 {
-    return (int) ompi_process_info.my_local_rank;
+    const char *rank = getenv("PMIX_RANK");
+    return rank == NULL || strcmp(rank, "0") == 0;
 }
 
 static opal_process_name_t name_of(int rank)

@@ -50,6 +50,11 @@
 typedef mca_coll_base_component_2_0_0_t weft_coll_component_t;
 typedef MPI_Comm_internal_copy_attr_function weft_attr_copy_fn_t;
 
+#pragma weak opal_cuda_support
+#pragma weak opal_pmix
+#pragma weak opal_value_t_class
+#pragma weak orte_process_info
+
 #else
 
 #include "opal/mca/accelerator/base/base.h"
@@ -59,10 +64,13 @@ typedef MPI_Comm_internal_copy_attr_function weft_attr_copy_fn_t;
 typedef mca_coll_base_component_2_4_0_t weft_coll_component_t;
 typedef MPI_Comm_copy_attr_function weft_attr_copy_fn_t;
 
+#pragma weak ompi_ftmpi_enabled
+#pragma weak opal_accelerator_base_selected_component
+
 #endif
 
 /* Whether the running Open MPI has the release and the struct layouts that Weft was built for.
- * If not, fills `why` with cause and cure. Safe to call first thing in the component's open. */
+ * If not, fills `why` with cause and cure. Safe to call before anything else. */
 bool weft_compat_fits(char *why, size_t capacity);
 
 /* Whether the job runs with ULFM fault tolerance. */
@@ -89,8 +97,8 @@ const char *weft_compat_hostname(void);
 int weft_compat_job_size(void);
 int weft_compat_local_size(void);
 
-/* This process's number among those of its host. */
-int weft_compat_local_rank(void);
+/* Whether this is the job's first process. Safe under an Open MPI that Weft does not fit. */
+bool weft_compat_is_first_rank(void);
 
 /* The host that the launcher put a job rank on, for the caller to free; or NULL. */
 char *weft_compat_host_of(int rank);

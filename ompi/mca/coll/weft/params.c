@@ -198,6 +198,9 @@ int weft_params_register(void)
     for (size_t i = 0; i < sizeof parameters / sizeof *parameters && status == OMPI_SUCCESS; i++) {
         status = register_one(&parameters[i], NULL);
     }
+    if (!weft_compat_fits(NULL, 0)) {
+        return status; /* enumerations are objects, and their layout may differ */
+    }
     if (status == OMPI_SUCCESS) {
         status = register_path();
     }

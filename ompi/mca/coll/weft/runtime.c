@@ -32,7 +32,7 @@ static void say_why_not(const weft_error_t *why)
 
 void weft_runtime_refuse(const weft_error_t *why)
 {
-    if (weft_compat_local_rank() == 0 || weft_params.require) {
+    if (weft_compat_is_first_rank() || weft_params.require) {
         say_why_not(why);
     }
     if (weft_params.require) {
