@@ -73,23 +73,19 @@ bool weft_engine_uses_net(const weft_engine_t *engine)
 
 void weft_engine_lock(weft_engine_t *engine)
 {
-    if (engine->threaded) {
-        pthread_mutex_lock(&engine->lock);
-    } else {
-        engine->driven = true;
-    }
+    weft_engine_acquire(engine);
 }
 
 /* Finished runs are handed back outside the lock, because their owners may start others. */
 void weft_engine_unlock(weft_engine_t *engine)
 {
+    if (weft_node_alone(&engine->finished)) {
+        weft_engine_release(engine);
+        return;
+    }
     weft_node_t finished;
     weft_list_move(&engine->finished, &finished);
-    if (engine->threaded) {
-        pthread_mutex_unlock(&engine->lock);
-    } else {
-        engine->driven = false;
-    }
+    weft_engine_release(engine);
     for (weft_node_t *node; (node = weft_list_pop(&finished)) != NULL;) {
         weft_run_t *run = WEFT_OWNER(node, weft_run_t, node);
         run->finished(run, run->status);
@@ -99,8 +95,8 @@ void weft_engine_unlock(weft_engine_t *engine)
 int weft_engine_take_handed(weft_engine_t *engine)
 {
     int count = 0;
-    for (weft_run_t *run; (run = weft_queue_pop(&engine->handed)) != NULL; count++) {
-        weft_run_begin(engine, run);
+    for (; !weft_queue_is_empty(&engine->handed); count++) {
+        weft_run_begin(engine, weft_queue_pop(&engine->handed));
     }
     return count;
 }
@@ -139,11 +135,20 @@ int weft_engine_pass(weft_engine_t *engine)
     return events;
 }
 
+/* Keeps the cost to the application's own messages down to a few instructions. */
+static bool is_at_rest(const weft_engine_t *engine)
+{
+    return weft_node_alone(&engine->active) && engine->confirmed == engine->job_size &&
+           !engine->troubled && weft_queue_is_empty(&engine->handed);
+}
+
 int weft_engine_progress(weft_engine_t *engine)
 {
     if (engine->threaded) {
         const unsigned beat = atomic_load_explicit(&engine->heartbeat, memory_order_relaxed);
         atomic_store_explicit(&engine->heartbeat, beat + 1, memory_order_relaxed);
+    } else if (is_at_rest(engine)) {
+        return 0;
     }
     if (!weft_engine_try_lock(engine)) {
         return 0;
@@ -161,6 +166,7 @@ static bool start_here(weft_engine_t *engine, weft_run_t *run)
     weft_engine_take_handed(engine);
     weft_run_begin(engine, run);
     weft_tasks_run(engine);
+    poll_rings(engine, false);
     if (engine->troubled) {
         weft_failures_handle(engine);
     }

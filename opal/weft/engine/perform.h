@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "weft/engine/bypass.h"
 #include "weft/engine/engine.h"
 
 /* The address of a step's byte `at`. */
@@ -21,7 +22,7 @@ static inline size_t weft_operand_span(const weft_operand_t *operand, size_t at,
 }
 
 /* memcpy, with the sizes of one or two numbers inline. */
-static inline void weft_copy(void *target, const void *source, size_t bytes)
+static inline void weft_copy_bytes(void *target, const void *source, size_t bytes)
 {
     if (bytes >= 8 && bytes <= 16) {
         memcpy(target, source, 8);
@@ -50,8 +51,10 @@ static inline void weft_step_perform(const weft_order_t *order, const weft_step_
     } else if (step->action == WEFT_REDUCE_LOCAL) {
         reducer->apply(reducer, target, source, weft_operand_address(order, &step->other, at),
                        bytes);
+    } else if (target != source && step->bytes >= WEFT_BYPASS_BYTES && step->waiter_count == 0) {
+        weft_bypass_copy(target, source, bytes);
     } else if (target != source) {
-        weft_copy(target, source, bytes);
+        weft_copy_bytes(target, source, bytes);
     }
 }
 

@@ -31,7 +31,7 @@ bool weft_queue_push(weft_queue_t *queue, void *item)
 void *weft_queue_pop(weft_queue_t *queue)
 {
     const size_t slot = queue->popped % WEFT_QUEUE_SLOTS;
-    if (atomic_load_explicit(&queue->slots[slot].turn, memory_order_acquire) != queue->popped + 1) {
+    if (weft_queue_is_empty(queue)) {
         return NULL;
     }
     void *item = queue->slots[slot].item;

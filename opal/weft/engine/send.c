@@ -109,7 +109,7 @@ static weft_status_t push(weft_ring_t *ring, weft_key_t key, unsigned flags, con
     if (!weft_ring_has_room(ring, bytes)) {
         return WEFT_AGAIN;
     }
-    weft_copy(weft_ring_payload(ring, bytes), data, bytes);
+    weft_copy_bytes(weft_ring_payload(ring, bytes), data, bytes);
     weft_ring_push(ring, key, flags, bytes);
     return WEFT_OK;
 }

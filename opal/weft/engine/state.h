@@ -101,6 +101,25 @@ struct weft_engine {
     weft_node_t notices; /* of failures, still to be sent */
 };
 
+static inline void weft_engine_acquire(weft_engine_t *engine)
+{
+    if (engine->threaded) {
+        pthread_mutex_lock(&engine->lock);
+    } else {
+        engine->driven = true;
+    }
+}
+
+/* Unlike weft_engine_unlock, hands back no finished runs. */
+static inline void weft_engine_release(weft_engine_t *engine)
+{
+    if (engine->threaded) {
+        pthread_mutex_unlock(&engine->lock);
+    } else {
+        engine->driven = false;
+    }
+}
+
 static inline bool weft_engine_try_lock(weft_engine_t *engine)
 {
     if (engine->threaded) {

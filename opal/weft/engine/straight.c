@@ -4,7 +4,7 @@
 #include "weft/engine/perform.h"
 #include "weft/engine/state.h"
 
-enum { MAX_STEP_BYTES = 8 << 10, MAX_SCRATCH_BYTES = 32 << 10 };
+enum { MAX_STEP_BYTES = 8 << 10, MAX_SCRATCH_BYTES = 32 << 10, WATCH_POLLS = 64 };
 
 _Static_assert((int) MAX_STEP_BYTES <= (int) WEFT_MIN_EAGER, "straight flows need no grants");
 
@@ -68,15 +68,15 @@ static weft_status_t send(walk_t *walk, const weft_step_t *step)
             return status;
         }
     }
-    weft_copy(weft_ring_payload(ring, step->bytes),
-              weft_operand_address(walk->order, &step->source, 0), step->bytes);
+    weft_copy_bytes(weft_ring_payload(ring, step->bytes),
+                    weft_operand_address(walk->order, &step->source, 0), step->bytes);
     weft_ring_push(ring, weft_step_key(walk->order, step), WEFT_LAST, step->bytes);
     return WEFT_OK;
 }
 
 /* Uses a fragment, and moves *arrived past it. */
-static weft_status_t use(const walk_t *walk, const weft_step_t *step, size_t *arrived,
-                         const weft_arrival_t *fragment)
+static inline weft_status_t use(const walk_t *walk, const weft_step_t *step, size_t *arrived,
+                                const weft_arrival_t *fragment)
 {
     const bool whole = *arrived + fragment->bytes == step->bytes && fragment->flags == WEFT_LAST;
     if (!whole &&
@@ -101,6 +101,17 @@ static weft_stash_t *take_early(weft_partner_t *peer, weft_key_t key)
     return NULL;
 }
 
+/* Polls for about as long as a cache line takes between cores. Returns whether a fragment came. */
+static bool watch(const weft_ring_t *ring)
+{
+    for (int polls = 0; polls < WATCH_POLLS; polls++) {
+        if (weft_ring_peek(ring) != NULL) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static weft_status_t receive(walk_t *walk, const weft_step_t *step)
 {
     weft_partner_t *peer = weft_step_peer(walk->engine, walk->order, step);
@@ -115,7 +126,7 @@ static weft_status_t receive(walk_t *walk, const weft_step_t *step)
                              .flags = stash->flags, .data = stash->data, .bytes = stash->bytes});
             free(stash);
         } else if (cell == NULL) {
-            status = pause_walk(walk);
+            status = watch(&peer->from) ? WEFT_OK : pause_walk(walk);
         } else if (weft_key_equal(cell->key, key)) {
             const size_t bytes = cell->bytes;
             status = use(walk, step, &arrived,
@@ -138,7 +149,7 @@ weft_status_t weft_engine_run_straight(weft_engine_t *engine, weft_order_t *orde
     order->buffers[WEFT_BUFFER_SCRATCH] = scratch;
     walk_t walk = {.engine = engine, .order = order, .idle = idle};
 
-    weft_engine_lock(engine);
+    weft_engine_acquire(engine);
     weft_status_t status = check(&walk);
     const weft_step_t *step = order->plan->steps;
     for (int left = order->plan->step_count; left > 0 && status == WEFT_OK; left--, step++) {

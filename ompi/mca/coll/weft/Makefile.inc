@@ -82,6 +82,8 @@ mca_coll_weft_la_SOURCES = \
 	%D%/rings.h \
 	%D%/runtime.c \
 	%D%/runtime.h \
+	%D%/shortcut.c \
+	%D%/shortcut.h \
 	%D%/summary.c \
 	%D%/summary.h \
 	%D%/tally.c \

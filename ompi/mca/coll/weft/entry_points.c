@@ -40,135 +40,146 @@ static weft_arguments_t with_lists(weft_arguments_t arguments, const weft_lists_
 
 static int barrier(comm_t *comm, module_t *module)
 {
-    return weft_blocking(module, (weft_arguments_t){.collective = WEFT_BARRIER});
+    const weft_arguments_t arguments = {.collective = WEFT_BARRIER};
+    return weft_blocking(module, &arguments);
 }
 
 static int ibarrier(comm_t *comm, ompi_request_t **request, module_t *module)
 {
-    return weft_nonblocking(module, (weft_arguments_t){.collective = WEFT_BARRIER}, request);
+    const weft_arguments_t arguments = {.collective = WEFT_BARRIER};
+    return weft_nonblocking(module, &arguments, request);
 }
 
 static int barrier_init(comm_t *comm, ompi_info_t *info, ompi_request_t **request, module_t *module)
 {
-    return weft_persistent(module, (weft_arguments_t){.collective = WEFT_BARRIER}, request);
+    const weft_arguments_t arguments = {.collective = WEFT_BARRIER};
+    return weft_persistent(module, &arguments, request);
 }
 
 static int bcast(void *buffer, int count, ompi_datatype_t *type, int root, comm_t *comm,
                  module_t *module)
 {
-    return weft_blocking(module,
-                         exchange(WEFT_BCAST, NULL, count, type, buffer, count, type, root));
+    const weft_arguments_t arguments =
+        exchange(WEFT_BCAST, NULL, count, type, buffer, count, type, root);
+    return weft_blocking(module, &arguments);
 }
 
 static int ibcast(void *buffer, int count, ompi_datatype_t *type, int root, comm_t *comm,
                   ompi_request_t **request, module_t *module)
 {
-    return weft_nonblocking(
-        module, exchange(WEFT_BCAST, NULL, count, type, buffer, count, type, root), request);
+    const weft_arguments_t arguments =
+        exchange(WEFT_BCAST, NULL, count, type, buffer, count, type, root);
+    return weft_nonblocking(module, &arguments, request);
 }
 
 static int bcast_init(void *buffer, int count, ompi_datatype_t *type, int root, comm_t *comm,
                       ompi_info_t *info, ompi_request_t **request, module_t *module)
 {
-    return weft_persistent(
-        module, exchange(WEFT_BCAST, NULL, count, type, buffer, count, type, root), request);
+    const weft_arguments_t arguments =
+        exchange(WEFT_BCAST, NULL, count, type, buffer, count, type, root);
+    return weft_persistent(module, &arguments, request);
 }
 
 static int gather(const void *sbuf, int scount, ompi_datatype_t *stype, void *rbuf, int rcount,
                   ompi_datatype_t *rtype, int root, comm_t *comm, module_t *module)
 {
-    return weft_blocking(module,
-                         exchange(WEFT_GATHER, sbuf, scount, stype, rbuf, rcount, rtype, root));
+    const weft_arguments_t arguments =
+        exchange(WEFT_GATHER, sbuf, scount, stype, rbuf, rcount, rtype, root);
+    return weft_blocking(module, &arguments);
 }
 
 static int igather(const void *sbuf, int scount, ompi_datatype_t *stype, void *rbuf, int rcount,
                    ompi_datatype_t *rtype, int root, comm_t *comm, ompi_request_t **request,
                    module_t *module)
 {
-    return weft_nonblocking(
-        module, exchange(WEFT_GATHER, sbuf, scount, stype, rbuf, rcount, rtype, root), request);
+    const weft_arguments_t arguments =
+        exchange(WEFT_GATHER, sbuf, scount, stype, rbuf, rcount, rtype, root);
+    return weft_nonblocking(module, &arguments, request);
 }
 
 static int gather_init(const void *sbuf, int scount, ompi_datatype_t *stype, void *rbuf, int rcount,
                        ompi_datatype_t *rtype, int root, comm_t *comm, ompi_info_t *info,
                        ompi_request_t **request, module_t *module)
 {
-    return weft_persistent(
-        module, exchange(WEFT_GATHER, sbuf, scount, stype, rbuf, rcount, rtype, root), request);
+    const weft_arguments_t arguments =
+        exchange(WEFT_GATHER, sbuf, scount, stype, rbuf, rcount, rtype, root);
+    return weft_persistent(module, &arguments, request);
 }
 
 static int gatherv(const void *sbuf, int scount, ompi_datatype_t *stype, void *rbuf,
                    const int *rcounts, const int *rdispls, ompi_datatype_t *rtype, int root,
                    comm_t *comm, module_t *module)
 {
-    return weft_blocking(
-        module, with_lists(exchange(WEFT_GATHERV, sbuf, scount, stype, rbuf, 0, rtype, root), NULL,
-                           &(weft_lists_t){.counts = rcounts, .displacements = rdispls}));
+    const weft_arguments_t arguments =
+        with_lists(exchange(WEFT_GATHERV, sbuf, scount, stype, rbuf, 0, rtype, root), NULL,
+                   &(weft_lists_t){.counts = rcounts, .displacements = rdispls});
+    return weft_blocking(module, &arguments);
 }
 
 static int igatherv(const void *sbuf, int scount, ompi_datatype_t *stype, void *rbuf,
                     const int *rcounts, const int *rdispls, ompi_datatype_t *rtype, int root,
                     comm_t *comm, ompi_request_t **request, module_t *module)
 {
-    return weft_nonblocking(
-        module,
+    const weft_arguments_t arguments =
         with_lists(exchange(WEFT_GATHERV, sbuf, scount, stype, rbuf, 0, rtype, root), NULL,
-                   &(weft_lists_t){.counts = rcounts, .displacements = rdispls}),
-        request);
+                   &(weft_lists_t){.counts = rcounts, .displacements = rdispls});
+    return weft_nonblocking(module, &arguments, request);
 }
 
 static int gatherv_init(const void *sbuf, int scount, ompi_datatype_t *stype, void *rbuf,
                         const int *rcounts, const int *rdispls, ompi_datatype_t *rtype, int root,
                         comm_t *comm, ompi_info_t *info, ompi_request_t **request, module_t *module)
 {
-    return weft_persistent(
-        module,
+    const weft_arguments_t arguments =
         with_lists(exchange(WEFT_GATHERV, sbuf, scount, stype, rbuf, 0, rtype, root), NULL,
-                   &(weft_lists_t){.counts = rcounts, .displacements = rdispls}),
-        request);
+                   &(weft_lists_t){.counts = rcounts, .displacements = rdispls});
+    return weft_persistent(module, &arguments, request);
 }
 
 static int scatter(const void *sbuf, int scount, ompi_datatype_t *stype, void *rbuf, int rcount,
                    ompi_datatype_t *rtype, int root, comm_t *comm, module_t *module)
 {
-    return weft_blocking(module,
-                         exchange(WEFT_SCATTER, sbuf, scount, stype, rbuf, rcount, rtype, root));
+    const weft_arguments_t arguments =
+        exchange(WEFT_SCATTER, sbuf, scount, stype, rbuf, rcount, rtype, root);
+    return weft_blocking(module, &arguments);
 }
 
 static int iscatter(const void *sbuf, int scount, ompi_datatype_t *stype, void *rbuf, int rcount,
                     ompi_datatype_t *rtype, int root, comm_t *comm, ompi_request_t **request,
                     module_t *module)
 {
-    return weft_nonblocking(
-        module, exchange(WEFT_SCATTER, sbuf, scount, stype, rbuf, rcount, rtype, root), request);
+    const weft_arguments_t arguments =
+        exchange(WEFT_SCATTER, sbuf, scount, stype, rbuf, rcount, rtype, root);
+    return weft_nonblocking(module, &arguments, request);
 }
 
 static int scatter_init(const void *sbuf, int scount, ompi_datatype_t *stype, void *rbuf,
                         int rcount, ompi_datatype_t *rtype, int root, comm_t *comm,
                         ompi_info_t *info, ompi_request_t **request, module_t *module)
 {
-    return weft_persistent(
-        module, exchange(WEFT_SCATTER, sbuf, scount, stype, rbuf, rcount, rtype, root), request);
+    const weft_arguments_t arguments =
+        exchange(WEFT_SCATTER, sbuf, scount, stype, rbuf, rcount, rtype, root);
+    return weft_persistent(module, &arguments, request);
 }
 
 static int scatterv(const void *sbuf, const int *scounts, const int *sdispls,
                     ompi_datatype_t *stype, void *rbuf, int rcount, ompi_datatype_t *rtype,
                     int root, comm_t *comm, module_t *module)
 {
-    return weft_blocking(
-        module, with_lists(exchange(WEFT_SCATTERV, sbuf, 0, stype, rbuf, rcount, rtype, root),
-                           &(weft_lists_t){.counts = scounts, .displacements = sdispls}, NULL));
+    const weft_arguments_t arguments =
+        with_lists(exchange(WEFT_SCATTERV, sbuf, 0, stype, rbuf, rcount, rtype, root),
+                   &(weft_lists_t){.counts = scounts, .displacements = sdispls}, NULL);
+    return weft_blocking(module, &arguments);
 }
 
 static int iscatterv(const void *sbuf, const int *scounts, const int *sdispls,
                      ompi_datatype_t *stype, void *rbuf, int rcount, ompi_datatype_t *rtype,
                      int root, comm_t *comm, ompi_request_t **request, module_t *module)
 {
-    return weft_nonblocking(
-        module,
+    const weft_arguments_t arguments =
         with_lists(exchange(WEFT_SCATTERV, sbuf, 0, stype, rbuf, rcount, rtype, root),
-                   &(weft_lists_t){.counts = scounts, .displacements = sdispls}, NULL),
-        request);
+                   &(weft_lists_t){.counts = scounts, .displacements = sdispls}, NULL);
+    return weft_nonblocking(module, &arguments, request);
 }
 
 static int scatterv_init(const void *sbuf, const int *scounts, const int *sdispls,
@@ -176,54 +187,56 @@ static int scatterv_init(const void *sbuf, const int *scounts, const int *sdispl
                          int root, comm_t *comm, ompi_info_t *info, ompi_request_t **request,
                          module_t *module)
 {
-    return weft_persistent(
-        module,
+    const weft_arguments_t arguments =
         with_lists(exchange(WEFT_SCATTERV, sbuf, 0, stype, rbuf, rcount, rtype, root),
-                   &(weft_lists_t){.counts = scounts, .displacements = sdispls}, NULL),
-        request);
+                   &(weft_lists_t){.counts = scounts, .displacements = sdispls}, NULL);
+    return weft_persistent(module, &arguments, request);
 }
 
 static int allgather(const void *sbuf, int scount, ompi_datatype_t *stype, void *rbuf, int rcount,
                      ompi_datatype_t *rtype, comm_t *comm, module_t *module)
 {
-    return weft_blocking(module,
-                         exchange(WEFT_ALLGATHER, sbuf, scount, stype, rbuf, rcount, rtype, 0));
+    const weft_arguments_t arguments =
+        exchange(WEFT_ALLGATHER, sbuf, scount, stype, rbuf, rcount, rtype, 0);
+    return weft_blocking(module, &arguments);
 }
 
 static int iallgather(const void *sbuf, int scount, ompi_datatype_t *stype, void *rbuf, int rcount,
                       ompi_datatype_t *rtype, comm_t *comm, ompi_request_t **request,
                       module_t *module)
 {
-    return weft_nonblocking(
-        module, exchange(WEFT_ALLGATHER, sbuf, scount, stype, rbuf, rcount, rtype, 0), request);
+    const weft_arguments_t arguments =
+        exchange(WEFT_ALLGATHER, sbuf, scount, stype, rbuf, rcount, rtype, 0);
+    return weft_nonblocking(module, &arguments, request);
 }
 
 static int allgather_init(const void *sbuf, int scount, ompi_datatype_t *stype, void *rbuf,
                           int rcount, ompi_datatype_t *rtype, comm_t *comm, ompi_info_t *info,
                           ompi_request_t **request, module_t *module)
 {
-    return weft_persistent(
-        module, exchange(WEFT_ALLGATHER, sbuf, scount, stype, rbuf, rcount, rtype, 0), request);
+    const weft_arguments_t arguments =
+        exchange(WEFT_ALLGATHER, sbuf, scount, stype, rbuf, rcount, rtype, 0);
+    return weft_persistent(module, &arguments, request);
 }
 
 static int allgatherv(const void *sbuf, int scount, ompi_datatype_t *stype, void *rbuf,
                       const int *rcounts, const int *rdispls, ompi_datatype_t *rtype, comm_t *comm,
                       module_t *module)
 {
-    return weft_blocking(
-        module, with_lists(exchange(WEFT_ALLGATHERV, sbuf, scount, stype, rbuf, 0, rtype, 0), NULL,
-                           &(weft_lists_t){.counts = rcounts, .displacements = rdispls}));
+    const weft_arguments_t arguments =
+        with_lists(exchange(WEFT_ALLGATHERV, sbuf, scount, stype, rbuf, 0, rtype, 0), NULL,
+                   &(weft_lists_t){.counts = rcounts, .displacements = rdispls});
+    return weft_blocking(module, &arguments);
 }
 
 static int iallgatherv(const void *sbuf, int scount, ompi_datatype_t *stype, void *rbuf,
                        const int *rcounts, const int *rdispls, ompi_datatype_t *rtype, comm_t *comm,
                        ompi_request_t **request, module_t *module)
 {
-    return weft_nonblocking(
-        module,
+    const weft_arguments_t arguments =
         with_lists(exchange(WEFT_ALLGATHERV, sbuf, scount, stype, rbuf, 0, rtype, 0), NULL,
-                   &(weft_lists_t){.counts = rcounts, .displacements = rdispls}),
-        request);
+                   &(weft_lists_t){.counts = rcounts, .displacements = rdispls});
+    return weft_nonblocking(module, &arguments, request);
 }
 
 static int allgatherv_init(const void *sbuf, int scount, ompi_datatype_t *stype, void *rbuf,
@@ -231,44 +244,47 @@ static int allgatherv_init(const void *sbuf, int scount, ompi_datatype_t *stype,
                            comm_t *comm, ompi_info_t *info, ompi_request_t **request,
                            module_t *module)
 {
-    return weft_persistent(
-        module,
+    const weft_arguments_t arguments =
         with_lists(exchange(WEFT_ALLGATHERV, sbuf, scount, stype, rbuf, 0, rtype, 0), NULL,
-                   &(weft_lists_t){.counts = rcounts, .displacements = rdispls}),
-        request);
+                   &(weft_lists_t){.counts = rcounts, .displacements = rdispls});
+    return weft_persistent(module, &arguments, request);
 }
 
 static int alltoall(const void *sbuf, int scount, ompi_datatype_t *stype, void *rbuf, int rcount,
                     ompi_datatype_t *rtype, comm_t *comm, module_t *module)
 {
-    return weft_blocking(module,
-                         exchange(WEFT_ALLTOALL, sbuf, scount, stype, rbuf, rcount, rtype, 0));
+    const weft_arguments_t arguments =
+        exchange(WEFT_ALLTOALL, sbuf, scount, stype, rbuf, rcount, rtype, 0);
+    return weft_blocking(module, &arguments);
 }
 
 static int ialltoall(const void *sbuf, int scount, ompi_datatype_t *stype, void *rbuf, int rcount,
                      ompi_datatype_t *rtype, comm_t *comm, ompi_request_t **request,
                      module_t *module)
 {
-    return weft_nonblocking(
-        module, exchange(WEFT_ALLTOALL, sbuf, scount, stype, rbuf, rcount, rtype, 0), request);
+    const weft_arguments_t arguments =
+        exchange(WEFT_ALLTOALL, sbuf, scount, stype, rbuf, rcount, rtype, 0);
+    return weft_nonblocking(module, &arguments, request);
 }
 
 static int alltoall_init(const void *sbuf, int scount, ompi_datatype_t *stype, void *rbuf,
                          int rcount, ompi_datatype_t *rtype, comm_t *comm, ompi_info_t *info,
                          ompi_request_t **request, module_t *module)
 {
-    return weft_persistent(
-        module, exchange(WEFT_ALLTOALL, sbuf, scount, stype, rbuf, rcount, rtype, 0), request);
+    const weft_arguments_t arguments =
+        exchange(WEFT_ALLTOALL, sbuf, scount, stype, rbuf, rcount, rtype, 0);
+    return weft_persistent(module, &arguments, request);
 }
 
 static int alltoallv(const void *sbuf, const int *scounts, const int *sdispls,
                      ompi_datatype_t *stype, void *rbuf, const int *rcounts, const int *rdispls,
                      ompi_datatype_t *rtype, comm_t *comm, module_t *module)
 {
-    return weft_blocking(module,
-                         with_lists(exchange(WEFT_ALLTOALLV, sbuf, 0, stype, rbuf, 0, rtype, 0),
-                                    &(weft_lists_t){.counts = scounts, .displacements = sdispls},
-                                    &(weft_lists_t){.counts = rcounts, .displacements = rdispls}));
+    const weft_arguments_t arguments =
+        with_lists(exchange(WEFT_ALLTOALLV, sbuf, 0, stype, rbuf, 0, rtype, 0),
+                   &(weft_lists_t){.counts = scounts, .displacements = sdispls},
+                   &(weft_lists_t){.counts = rcounts, .displacements = rdispls});
+    return weft_blocking(module, &arguments);
 }
 
 static int ialltoallv(const void *sbuf, const int *scounts, const int *sdispls,
@@ -276,12 +292,11 @@ static int ialltoallv(const void *sbuf, const int *scounts, const int *sdispls,
                       ompi_datatype_t *rtype, comm_t *comm, ompi_request_t **request,
                       module_t *module)
 {
-    return weft_nonblocking(
-        module,
+    const weft_arguments_t arguments =
         with_lists(exchange(WEFT_ALLTOALLV, sbuf, 0, stype, rbuf, 0, rtype, 0),
                    &(weft_lists_t){.counts = scounts, .displacements = sdispls},
-                   &(weft_lists_t){.counts = rcounts, .displacements = rdispls}),
-        request);
+                   &(weft_lists_t){.counts = rcounts, .displacements = rdispls});
+    return weft_nonblocking(module, &arguments, request);
 }
 
 static int alltoallv_init(const void *sbuf, const int *scounts, const int *sdispls,
@@ -289,11 +304,11 @@ static int alltoallv_init(const void *sbuf, const int *scounts, const int *sdisp
                           const int *rdispls, ompi_datatype_t *rtype, comm_t *comm,
                           ompi_info_t *info, ompi_request_t **request, module_t *module)
 {
-    return weft_persistent(module,
-                           with_lists(exchange(WEFT_ALLTOALLV, sbuf, 0, stype, rbuf, 0, rtype, 0),
-                                      &(weft_lists_t){.counts = scounts, .displacements = sdispls},
-                                      &(weft_lists_t){.counts = rcounts, .displacements = rdispls}),
-                           request);
+    const weft_arguments_t arguments =
+        with_lists(exchange(WEFT_ALLTOALLV, sbuf, 0, stype, rbuf, 0, rtype, 0),
+                   &(weft_lists_t){.counts = scounts, .displacements = sdispls},
+                   &(weft_lists_t){.counts = rcounts, .displacements = rdispls});
+    return weft_persistent(module, &arguments, request);
 }
 
 static int alltoallw(const void *sbuf, const int *scounts, const int *sdispls,
@@ -301,11 +316,11 @@ static int alltoallw(const void *sbuf, const int *scounts, const int *sdispls,
                      const int *rdispls, ompi_datatype_t *const *rtypes, comm_t *comm,
                      module_t *module)
 {
-    return weft_blocking(
-        module,
+    const weft_arguments_t arguments =
         with_lists(exchange(WEFT_ALLTOALLW, sbuf, 0, NULL, rbuf, 0, NULL, 0),
                    &(weft_lists_t){.counts = scounts, .displacements = sdispls, .types = stypes},
-                   &(weft_lists_t){.counts = rcounts, .displacements = rdispls, .types = rtypes}));
+                   &(weft_lists_t){.counts = rcounts, .displacements = rdispls, .types = rtypes});
+    return weft_blocking(module, &arguments);
 }
 
 static int ialltoallw(const void *sbuf, const int *scounts, const int *sdispls,
@@ -313,12 +328,11 @@ static int ialltoallw(const void *sbuf, const int *scounts, const int *sdispls,
                       const int *rdispls, ompi_datatype_t *const *rtypes, comm_t *comm,
                       ompi_request_t **request, module_t *module)
 {
-    return weft_nonblocking(
-        module,
+    const weft_arguments_t arguments =
         with_lists(exchange(WEFT_ALLTOALLW, sbuf, 0, NULL, rbuf, 0, NULL, 0),
                    &(weft_lists_t){.counts = scounts, .displacements = sdispls, .types = stypes},
-                   &(weft_lists_t){.counts = rcounts, .displacements = rdispls, .types = rtypes}),
-        request);
+                   &(weft_lists_t){.counts = rcounts, .displacements = rdispls, .types = rtypes});
+    return weft_nonblocking(module, &arguments, request);
 }
 
 static int alltoallw_init(const void *sbuf, const int *scounts, const int *sdispls,
@@ -326,188 +340,198 @@ static int alltoallw_init(const void *sbuf, const int *scounts, const int *sdisp
                           const int *rdispls, ompi_datatype_t *const *rtypes, comm_t *comm,
                           ompi_info_t *info, ompi_request_t **request, module_t *module)
 {
-    return weft_persistent(
-        module,
+    const weft_arguments_t arguments =
         with_lists(exchange(WEFT_ALLTOALLW, sbuf, 0, NULL, rbuf, 0, NULL, 0),
                    &(weft_lists_t){.counts = scounts, .displacements = sdispls, .types = stypes},
-                   &(weft_lists_t){.counts = rcounts, .displacements = rdispls, .types = rtypes}),
-        request);
+                   &(weft_lists_t){.counts = rcounts, .displacements = rdispls, .types = rtypes});
+    return weft_persistent(module, &arguments, request);
 }
 
 static int reduce(const void *sbuf, void *rbuf, int count, ompi_datatype_t *type, ompi_op_t *op,
                   int root, comm_t *comm, module_t *module)
 {
-    return weft_blocking(module, reduction(WEFT_REDUCE, sbuf, rbuf, count, type, op, root));
+    const weft_arguments_t arguments = reduction(WEFT_REDUCE, sbuf, rbuf, count, type, op, root);
+    return weft_blocking(module, &arguments);
 }
 
 static int ireduce(const void *sbuf, void *rbuf, int count, ompi_datatype_t *type, ompi_op_t *op,
                    int root, comm_t *comm, ompi_request_t **request, module_t *module)
 {
-    return weft_nonblocking(module, reduction(WEFT_REDUCE, sbuf, rbuf, count, type, op, root),
-                            request);
+    const weft_arguments_t arguments = reduction(WEFT_REDUCE, sbuf, rbuf, count, type, op, root);
+    return weft_nonblocking(module, &arguments, request);
 }
 
 static int reduce_init(const void *sbuf, void *rbuf, int count, ompi_datatype_t *type,
                        ompi_op_t *op, int root, comm_t *comm, ompi_info_t *info,
                        ompi_request_t **request, module_t *module)
 {
-    return weft_persistent(module, reduction(WEFT_REDUCE, sbuf, rbuf, count, type, op, root),
-                           request);
+    const weft_arguments_t arguments = reduction(WEFT_REDUCE, sbuf, rbuf, count, type, op, root);
+    return weft_persistent(module, &arguments, request);
 }
 
 static int allreduce(const void *sbuf, void *rbuf, int count, ompi_datatype_t *type, ompi_op_t *op,
                      comm_t *comm, module_t *module)
 {
-    return weft_blocking(module, reduction(WEFT_ALLREDUCE, sbuf, rbuf, count, type, op, 0));
+    const weft_arguments_t arguments = reduction(WEFT_ALLREDUCE, sbuf, rbuf, count, type, op, 0);
+    return weft_blocking(module, &arguments);
 }
 
 static int iallreduce(const void *sbuf, void *rbuf, int count, ompi_datatype_t *type, ompi_op_t *op,
                       comm_t *comm, ompi_request_t **request, module_t *module)
 {
-    return weft_nonblocking(module, reduction(WEFT_ALLREDUCE, sbuf, rbuf, count, type, op, 0),
-                            request);
+    const weft_arguments_t arguments = reduction(WEFT_ALLREDUCE, sbuf, rbuf, count, type, op, 0);
+    return weft_nonblocking(module, &arguments, request);
 }
 
 static int allreduce_init(const void *sbuf, void *rbuf, int count, ompi_datatype_t *type,
                           ompi_op_t *op, comm_t *comm, ompi_info_t *info, ompi_request_t **request,
                           module_t *module)
 {
-    return weft_persistent(module, reduction(WEFT_ALLREDUCE, sbuf, rbuf, count, type, op, 0),
-                           request);
+    const weft_arguments_t arguments = reduction(WEFT_ALLREDUCE, sbuf, rbuf, count, type, op, 0);
+    return weft_persistent(module, &arguments, request);
 }
 
 static int reduce_scatter(const void *sbuf, void *rbuf, const int *rcounts, ompi_datatype_t *type,
                           ompi_op_t *op, comm_t *comm, module_t *module)
 {
-    return weft_blocking(module,
-                         with_lists(reduction(WEFT_REDUCE_SCATTER, sbuf, rbuf, 0, type, op, 0),
-                                    NULL, &(weft_lists_t){.counts = rcounts}));
+    const weft_arguments_t arguments =
+        with_lists(reduction(WEFT_REDUCE_SCATTER, sbuf, rbuf, 0, type, op, 0), NULL,
+                   &(weft_lists_t){.counts = rcounts});
+    return weft_blocking(module, &arguments);
 }
 
 static int ireduce_scatter(const void *sbuf, void *rbuf, const int *rcounts, ompi_datatype_t *type,
                            ompi_op_t *op, comm_t *comm, ompi_request_t **request, module_t *module)
 {
-    return weft_nonblocking(module,
-                            with_lists(reduction(WEFT_REDUCE_SCATTER, sbuf, rbuf, 0, type, op, 0),
-                                       NULL, &(weft_lists_t){.counts = rcounts}),
-                            request);
+    const weft_arguments_t arguments =
+        with_lists(reduction(WEFT_REDUCE_SCATTER, sbuf, rbuf, 0, type, op, 0), NULL,
+                   &(weft_lists_t){.counts = rcounts});
+    return weft_nonblocking(module, &arguments, request);
 }
 
 static int reduce_scatter_init(const void *sbuf, void *rbuf, const int *rcounts,
                                ompi_datatype_t *type, ompi_op_t *op, comm_t *comm,
                                ompi_info_t *info, ompi_request_t **request, module_t *module)
 {
-    return weft_persistent(module,
-                           with_lists(reduction(WEFT_REDUCE_SCATTER, sbuf, rbuf, 0, type, op, 0),
-                                      NULL, &(weft_lists_t){.counts = rcounts}),
-                           request);
+    const weft_arguments_t arguments =
+        with_lists(reduction(WEFT_REDUCE_SCATTER, sbuf, rbuf, 0, type, op, 0), NULL,
+                   &(weft_lists_t){.counts = rcounts});
+    return weft_persistent(module, &arguments, request);
 }
 
 static int reduce_scatter_block(const void *sbuf, void *rbuf, int count, ompi_datatype_t *type,
                                 ompi_op_t *op, comm_t *comm, module_t *module)
 {
-    return weft_blocking(module,
-                         reduction(WEFT_REDUCE_SCATTER_BLOCK, sbuf, rbuf, count, type, op, 0));
+    const weft_arguments_t arguments =
+        reduction(WEFT_REDUCE_SCATTER_BLOCK, sbuf, rbuf, count, type, op, 0);
+    return weft_blocking(module, &arguments);
 }
 
 static int ireduce_scatter_block(const void *sbuf, void *rbuf, int count, ompi_datatype_t *type,
                                  ompi_op_t *op, comm_t *comm, ompi_request_t **request,
                                  module_t *module)
 {
-    return weft_nonblocking(
-        module, reduction(WEFT_REDUCE_SCATTER_BLOCK, sbuf, rbuf, count, type, op, 0), request);
+    const weft_arguments_t arguments =
+        reduction(WEFT_REDUCE_SCATTER_BLOCK, sbuf, rbuf, count, type, op, 0);
+    return weft_nonblocking(module, &arguments, request);
 }
 
 static int reduce_scatter_block_init(const void *sbuf, void *rbuf, int count, ompi_datatype_t *type,
                                      ompi_op_t *op, comm_t *comm, ompi_info_t *info,
                                      ompi_request_t **request, module_t *module)
 {
-    return weft_persistent(
-        module, reduction(WEFT_REDUCE_SCATTER_BLOCK, sbuf, rbuf, count, type, op, 0), request);
+    const weft_arguments_t arguments =
+        reduction(WEFT_REDUCE_SCATTER_BLOCK, sbuf, rbuf, count, type, op, 0);
+    return weft_persistent(module, &arguments, request);
 }
 
 static int scan(const void *sbuf, void *rbuf, int count, ompi_datatype_t *type, ompi_op_t *op,
                 comm_t *comm, module_t *module)
 {
-    return weft_blocking(module, reduction(WEFT_SCAN, sbuf, rbuf, count, type, op, 0));
+    const weft_arguments_t arguments = reduction(WEFT_SCAN, sbuf, rbuf, count, type, op, 0);
+    return weft_blocking(module, &arguments);
 }
 
 static int iscan(const void *sbuf, void *rbuf, int count, ompi_datatype_t *type, ompi_op_t *op,
                  comm_t *comm, ompi_request_t **request, module_t *module)
 {
-    return weft_nonblocking(module, reduction(WEFT_SCAN, sbuf, rbuf, count, type, op, 0), request);
+    const weft_arguments_t arguments = reduction(WEFT_SCAN, sbuf, rbuf, count, type, op, 0);
+    return weft_nonblocking(module, &arguments, request);
 }
 
 static int scan_init(const void *sbuf, void *rbuf, int count, ompi_datatype_t *type, ompi_op_t *op,
                      comm_t *comm, ompi_info_t *info, ompi_request_t **request, module_t *module)
 {
-    return weft_persistent(module, reduction(WEFT_SCAN, sbuf, rbuf, count, type, op, 0), request);
+    const weft_arguments_t arguments = reduction(WEFT_SCAN, sbuf, rbuf, count, type, op, 0);
+    return weft_persistent(module, &arguments, request);
 }
 
 static int exscan(const void *sbuf, void *rbuf, int count, ompi_datatype_t *type, ompi_op_t *op,
                   comm_t *comm, module_t *module)
 {
-    return weft_blocking(module, reduction(WEFT_EXSCAN, sbuf, rbuf, count, type, op, 0));
+    const weft_arguments_t arguments = reduction(WEFT_EXSCAN, sbuf, rbuf, count, type, op, 0);
+    return weft_blocking(module, &arguments);
 }
 
 static int iexscan(const void *sbuf, void *rbuf, int count, ompi_datatype_t *type, ompi_op_t *op,
                    comm_t *comm, ompi_request_t **request, module_t *module)
 {
-    return weft_nonblocking(module, reduction(WEFT_EXSCAN, sbuf, rbuf, count, type, op, 0),
-                            request);
+    const weft_arguments_t arguments = reduction(WEFT_EXSCAN, sbuf, rbuf, count, type, op, 0);
+    return weft_nonblocking(module, &arguments, request);
 }
 
 static int exscan_init(const void *sbuf, void *rbuf, int count, ompi_datatype_t *type,
                        ompi_op_t *op, comm_t *comm, ompi_info_t *info, ompi_request_t **request,
                        module_t *module)
 {
-    return weft_persistent(module, reduction(WEFT_EXSCAN, sbuf, rbuf, count, type, op, 0), request);
+    const weft_arguments_t arguments = reduction(WEFT_EXSCAN, sbuf, rbuf, count, type, op, 0);
+    return weft_persistent(module, &arguments, request);
 }
 
 static int neighbor_allgather(const void *sbuf, int scount, ompi_datatype_t *stype, void *rbuf,
                               int rcount, ompi_datatype_t *rtype, comm_t *comm, module_t *module)
 {
-    return weft_blocking(
-        module, exchange(WEFT_NEIGHBOR_ALLGATHER, sbuf, scount, stype, rbuf, rcount, rtype, 0));
+    const weft_arguments_t arguments =
+        exchange(WEFT_NEIGHBOR_ALLGATHER, sbuf, scount, stype, rbuf, rcount, rtype, 0);
+    return weft_blocking(module, &arguments);
 }
 
 static int ineighbor_allgather(const void *sbuf, int scount, ompi_datatype_t *stype, void *rbuf,
                                int rcount, ompi_datatype_t *rtype, comm_t *comm,
                                ompi_request_t **request, module_t *module)
 {
-    return weft_nonblocking(
-        module, exchange(WEFT_NEIGHBOR_ALLGATHER, sbuf, scount, stype, rbuf, rcount, rtype, 0),
-        request);
+    const weft_arguments_t arguments =
+        exchange(WEFT_NEIGHBOR_ALLGATHER, sbuf, scount, stype, rbuf, rcount, rtype, 0);
+    return weft_nonblocking(module, &arguments, request);
 }
 
 static int neighbor_allgather_init(const void *sbuf, int scount, ompi_datatype_t *stype, void *rbuf,
                                    int rcount, ompi_datatype_t *rtype, comm_t *comm,
                                    ompi_info_t *info, ompi_request_t **request, module_t *module)
 {
-    return weft_persistent(
-        module, exchange(WEFT_NEIGHBOR_ALLGATHER, sbuf, scount, stype, rbuf, rcount, rtype, 0),
-        request);
+    const weft_arguments_t arguments =
+        exchange(WEFT_NEIGHBOR_ALLGATHER, sbuf, scount, stype, rbuf, rcount, rtype, 0);
+    return weft_persistent(module, &arguments, request);
 }
 
 static int neighbor_allgatherv(const void *sbuf, int scount, ompi_datatype_t *stype, void *rbuf,
                                const int *rcounts, const int *rdispls, ompi_datatype_t *rtype,
                                comm_t *comm, module_t *module)
 {
-    return weft_blocking(
-        module,
+    const weft_arguments_t arguments =
         with_lists(exchange(WEFT_NEIGHBOR_ALLGATHERV, sbuf, scount, stype, rbuf, 0, rtype, 0), NULL,
-                   &(weft_lists_t){.counts = rcounts, .displacements = rdispls}));
+                   &(weft_lists_t){.counts = rcounts, .displacements = rdispls});
+    return weft_blocking(module, &arguments);
 }
 
 static int ineighbor_allgatherv(const void *sbuf, int scount, ompi_datatype_t *stype, void *rbuf,
                                 const int *rcounts, const int *rdispls, ompi_datatype_t *rtype,
                                 comm_t *comm, ompi_request_t **request, module_t *module)
 {
-    return weft_nonblocking(
-        module,
+    const weft_arguments_t arguments =
         with_lists(exchange(WEFT_NEIGHBOR_ALLGATHERV, sbuf, scount, stype, rbuf, 0, rtype, 0), NULL,
-                   &(weft_lists_t){.counts = rcounts, .displacements = rdispls}),
-        request);
+                   &(weft_lists_t){.counts = rcounts, .displacements = rdispls});
+    return weft_nonblocking(module, &arguments, request);
 }
 
 static int neighbor_allgatherv_init(const void *sbuf, int scount, ompi_datatype_t *stype,
@@ -515,36 +539,36 @@ static int neighbor_allgatherv_init(const void *sbuf, int scount, ompi_datatype_
                                     ompi_datatype_t *rtype, comm_t *comm, ompi_info_t *info,
                                     ompi_request_t **request, module_t *module)
 {
-    return weft_persistent(
-        module,
+    const weft_arguments_t arguments =
         with_lists(exchange(WEFT_NEIGHBOR_ALLGATHERV, sbuf, scount, stype, rbuf, 0, rtype, 0), NULL,
-                   &(weft_lists_t){.counts = rcounts, .displacements = rdispls}),
-        request);
+                   &(weft_lists_t){.counts = rcounts, .displacements = rdispls});
+    return weft_persistent(module, &arguments, request);
 }
 
 static int neighbor_alltoall(const void *sbuf, int scount, ompi_datatype_t *stype, void *rbuf,
                              int rcount, ompi_datatype_t *rtype, comm_t *comm, module_t *module)
 {
-    return weft_blocking(
-        module, exchange(WEFT_NEIGHBOR_ALLTOALL, sbuf, scount, stype, rbuf, rcount, rtype, 0));
+    const weft_arguments_t arguments =
+        exchange(WEFT_NEIGHBOR_ALLTOALL, sbuf, scount, stype, rbuf, rcount, rtype, 0);
+    return weft_blocking(module, &arguments);
 }
 
 static int ineighbor_alltoall(const void *sbuf, int scount, ompi_datatype_t *stype, void *rbuf,
                               int rcount, ompi_datatype_t *rtype, comm_t *comm,
                               ompi_request_t **request, module_t *module)
 {
-    return weft_nonblocking(
-        module, exchange(WEFT_NEIGHBOR_ALLTOALL, sbuf, scount, stype, rbuf, rcount, rtype, 0),
-        request);
+    const weft_arguments_t arguments =
+        exchange(WEFT_NEIGHBOR_ALLTOALL, sbuf, scount, stype, rbuf, rcount, rtype, 0);
+    return weft_nonblocking(module, &arguments, request);
 }
 
 static int neighbor_alltoall_init(const void *sbuf, int scount, ompi_datatype_t *stype, void *rbuf,
                                   int rcount, ompi_datatype_t *rtype, comm_t *comm,
                                   ompi_info_t *info, ompi_request_t **request, module_t *module)
 {
-    return weft_persistent(
-        module, exchange(WEFT_NEIGHBOR_ALLTOALL, sbuf, scount, stype, rbuf, rcount, rtype, 0),
-        request);
+    const weft_arguments_t arguments =
+        exchange(WEFT_NEIGHBOR_ALLTOALL, sbuf, scount, stype, rbuf, rcount, rtype, 0);
+    return weft_persistent(module, &arguments, request);
 }
 
 static int neighbor_alltoallv(const void *sbuf, const int *scounts, const int *sdispls,
@@ -552,10 +576,11 @@ static int neighbor_alltoallv(const void *sbuf, const int *scounts, const int *s
                               const int *rdispls, ompi_datatype_t *rtype, comm_t *comm,
                               module_t *module)
 {
-    return weft_blocking(
-        module, with_lists(exchange(WEFT_NEIGHBOR_ALLTOALLV, sbuf, 0, stype, rbuf, 0, rtype, 0),
-                           &(weft_lists_t){.counts = scounts, .displacements = sdispls},
-                           &(weft_lists_t){.counts = rcounts, .displacements = rdispls}));
+    const weft_arguments_t arguments =
+        with_lists(exchange(WEFT_NEIGHBOR_ALLTOALLV, sbuf, 0, stype, rbuf, 0, rtype, 0),
+                   &(weft_lists_t){.counts = scounts, .displacements = sdispls},
+                   &(weft_lists_t){.counts = rcounts, .displacements = rdispls});
+    return weft_blocking(module, &arguments);
 }
 
 static int ineighbor_alltoallv(const void *sbuf, const int *scounts, const int *sdispls,
@@ -563,12 +588,11 @@ static int ineighbor_alltoallv(const void *sbuf, const int *scounts, const int *
                                const int *rdispls, ompi_datatype_t *rtype, comm_t *comm,
                                ompi_request_t **request, module_t *module)
 {
-    return weft_nonblocking(
-        module,
+    const weft_arguments_t arguments =
         with_lists(exchange(WEFT_NEIGHBOR_ALLTOALLV, sbuf, 0, stype, rbuf, 0, rtype, 0),
                    &(weft_lists_t){.counts = scounts, .displacements = sdispls},
-                   &(weft_lists_t){.counts = rcounts, .displacements = rdispls}),
-        request);
+                   &(weft_lists_t){.counts = rcounts, .displacements = rdispls});
+    return weft_nonblocking(module, &arguments, request);
 }
 
 static int neighbor_alltoallv_init(const void *sbuf, const int *scounts, const int *sdispls,
@@ -576,12 +600,11 @@ static int neighbor_alltoallv_init(const void *sbuf, const int *scounts, const i
                                    const int *rdispls, ompi_datatype_t *rtype, comm_t *comm,
                                    ompi_info_t *info, ompi_request_t **request, module_t *module)
 {
-    return weft_persistent(
-        module,
+    const weft_arguments_t arguments =
         with_lists(exchange(WEFT_NEIGHBOR_ALLTOALLV, sbuf, 0, stype, rbuf, 0, rtype, 0),
                    &(weft_lists_t){.counts = scounts, .displacements = sdispls},
-                   &(weft_lists_t){.counts = rcounts, .displacements = rdispls}),
-        request);
+                   &(weft_lists_t){.counts = rcounts, .displacements = rdispls});
+    return weft_persistent(module, &arguments, request);
 }
 
 static int neighbor_alltoallw(const void *sbuf, const int *scounts, const MPI_Aint *sdispls,
@@ -589,11 +612,11 @@ static int neighbor_alltoallw(const void *sbuf, const int *scounts, const MPI_Ai
                               const MPI_Aint *rdispls, ompi_datatype_t *const *rtypes, comm_t *comm,
                               module_t *module)
 {
-    return weft_blocking(
-        module,
+    const weft_arguments_t arguments =
         with_lists(exchange(WEFT_NEIGHBOR_ALLTOALLW, sbuf, 0, NULL, rbuf, 0, NULL, 0),
                    &(weft_lists_t){.counts = scounts, .addresses = sdispls, .types = stypes},
-                   &(weft_lists_t){.counts = rcounts, .addresses = rdispls, .types = rtypes}));
+                   &(weft_lists_t){.counts = rcounts, .addresses = rdispls, .types = rtypes});
+    return weft_blocking(module, &arguments);
 }
 
 static int ineighbor_alltoallw(const void *sbuf, const int *scounts, const MPI_Aint *sdispls,
@@ -601,12 +624,11 @@ static int ineighbor_alltoallw(const void *sbuf, const int *scounts, const MPI_A
                                const MPI_Aint *rdispls, ompi_datatype_t *const *rtypes,
                                comm_t *comm, ompi_request_t **request, module_t *module)
 {
-    return weft_nonblocking(
-        module,
+    const weft_arguments_t arguments =
         with_lists(exchange(WEFT_NEIGHBOR_ALLTOALLW, sbuf, 0, NULL, rbuf, 0, NULL, 0),
                    &(weft_lists_t){.counts = scounts, .addresses = sdispls, .types = stypes},
-                   &(weft_lists_t){.counts = rcounts, .addresses = rdispls, .types = rtypes}),
-        request);
+                   &(weft_lists_t){.counts = rcounts, .addresses = rdispls, .types = rtypes});
+    return weft_nonblocking(module, &arguments, request);
 }
 
 static int neighbor_alltoallw_init(const void *sbuf, const int *scounts, const MPI_Aint *sdispls,
@@ -615,12 +637,11 @@ static int neighbor_alltoallw_init(const void *sbuf, const int *scounts, const M
                                    comm_t *comm, ompi_info_t *info, ompi_request_t **request,
                                    module_t *module)
 {
-    return weft_persistent(
-        module,
+    const weft_arguments_t arguments =
         with_lists(exchange(WEFT_NEIGHBOR_ALLTOALLW, sbuf, 0, NULL, rbuf, 0, NULL, 0),
                    &(weft_lists_t){.counts = scounts, .addresses = sdispls, .types = stypes},
-                   &(weft_lists_t){.counts = rcounts, .addresses = rdispls, .types = rtypes}),
-        request);
+                   &(weft_lists_t){.counts = rcounts, .addresses = rdispls, .types = rtypes});
+    return weft_persistent(module, &arguments, request);
 }
 
 // NOLINTEND(misc-unused-parameters)

@@ -30,12 +30,8 @@ static void construct(weft_module_t *module)
 
 static void destruct(weft_module_t *module)
 {
-    for (int i = 0; i < WEFT_COLLECTIVE_COUNT; i++) {
-        if (module->shortcuts[i] != NULL) {
-            weft_plan_release(module->shortcuts[i]->plan);
-            free(module->shortcuts[i]);
-        }
-    }
+    weft_shortcuts_clear(&module->straight);
+    weft_shortcuts_clear(&module->requested);
     weft_runtime_lock();
     weft_members_release(module->members);
     weft_runtime_unlock();

@@ -4,7 +4,7 @@
 
 #include "arguments.h"
 #include "members.h"
-#include "weft/engine/engine.h"
+#include "shortcut.h"
 
 /* Calls that every rank starts in the same order, and so numbers alike. */
 typedef struct weft_series {
@@ -24,14 +24,6 @@ typedef enum weft_series_id {
     WEFT_SERIES_COUNT
 } weft_series_id_t;
 
-/* A small blocking call that can be repeated, with other buffers, without being prepared again. */
-typedef struct weft_shortcut {
-    weft_plan_t *plan; /* NULL if there is none */
-    weft_reducer_t reducer;
-    weft_arguments_t arguments;
-    size_t bytes;
-} weft_shortcut_t;
-
 typedef struct weft_module {
     mca_coll_base_module_t super;
     ompi_communicator_t *comm;
@@ -39,7 +31,8 @@ typedef struct weft_module {
     weft_party_t party;
     weft_series_t series[WEFT_SERIES_COUNT];
     uint64_t persistent_requests;
-    weft_shortcut_t *shortcuts[WEFT_COLLECTIVE_COUNT];
+    weft_shortcuts_t straight; /* blocking calls that need no run */
+    weft_shortcuts_t requested;
 } weft_module_t;
 
 void weft_series_number_by_edges(weft_series_t *series, weft_order_t *order);

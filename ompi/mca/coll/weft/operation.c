@@ -30,7 +30,7 @@ static weft_status_t find_plan(const weft_module_t *module, const weft_shape_t *
 {
     weft_runtime_lock();
     const weft_status_t status = weft_planner_get(module->members->planner, shape, plan);
-    if (status == WEFT_OK && weft_params.verbose >= 2 && weft_job.rank == 0) {
+    if (status == WEFT_OK && weft_params.verbose >= 1 && weft_job.rank == 0) {
         weft_summary_choice(shape, *plan, module->party.size);
     }
     weft_runtime_unlock();
@@ -168,7 +168,6 @@ static weft_status_t prepare(weft_operation_t *operation, const weft_arguments_t
         return status;
     }
 
-    operation->run.finished = main_run_finished;
     order->plan = operation->plan;
     order->party = &operation->module->party;
     order->bytes = size_of(&layout->shape);
@@ -180,11 +179,27 @@ static weft_status_t prepare(weft_operation_t *operation, const weft_arguments_t
     return status == WEFT_OK && is_bulk ? prepare_bulletin(operation) : status;
 }
 
+static weft_status_t repeat(weft_operation_t *operation, const weft_shortcut_t *shortcut)
+{
+    operation->plan = weft_plan_retain(shortcut->plan);
+    operation->run.order = shortcut->order;
+    return weft_run_reserve(&operation->run);
+}
+
 weft_status_t weft_operation_prepare(weft_operation_t *operation, weft_module_t *module,
-                                     const weft_arguments_t *arguments)
+                                     const weft_arguments_t *arguments, weft_shortcuts_t *shortcuts)
 {
     operation->module = module;
-    const weft_status_t status = prepare(operation, arguments);
+    operation->run.finished = main_run_finished;
+    const weft_shortcut_t *shortcut =
+        shortcuts != NULL ? weft_shortcuts_find(shortcuts, arguments) : NULL;
+    const weft_status_t status =
+        shortcut != NULL ? repeat(operation, shortcut) : prepare(operation, arguments);
+    if (status == WEFT_OK && shortcuts != NULL && shortcut == NULL && operation->plan != NULL &&
+        operation->bulletin_plan == NULL) {
+        weft_shortcuts_add(shortcuts, arguments, &operation->layout, &operation->run.order,
+                           operation->plan);
+    }
     if (status != WEFT_OK) {
         weft_engine_fail(weft_runtime.engine, &module->party, status);
     }

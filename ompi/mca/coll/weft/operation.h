@@ -27,10 +27,12 @@ typedef struct weft_operation {
     struct weft_operation *successor; /* waits for the bulletin */
 } weft_operation_t;
 
-/* Borrows none of the arguments' arrays, types or op. On failure, the communicator's other members
+/* Uses and adds to `shortcuts`, unless that is NULL.
+ * Borrows none of the arguments' arrays, types or op. On failure, the communicator's other members
  * are told. Either way the caller must clear the call. */
 weft_status_t weft_operation_prepare(weft_operation_t *operation, weft_module_t *module,
-                                     const weft_arguments_t *arguments);
+                                     const weft_arguments_t *arguments,
+                                     weft_shortcuts_t *shortcuts);
 
 /* Runs a prepared call as the next of its series. Never waits. */
 void weft_operation_start(weft_operation_t *operation, weft_series_t *series);

@@ -7,7 +7,7 @@
 #include "request.h"
 
 /* Open MPI's progress takes as long as a message between cores, so it would delay one. */
-enum { SPINS_PER_PROGRESS = 128 };
+enum { SPINS_PER_PROGRESS = 32 };
 
 static int progress(void)
 {

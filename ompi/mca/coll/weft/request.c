@@ -25,7 +25,7 @@ static void destruct(weft_request_t *request)
 static OBJ_CLASS_INSTANCE(weft_request_t, ompi_coll_base_nbc_request_t, construct, destruct);
 
 int weft_request_take(weft_module_t *module, const weft_arguments_t *arguments,
-                      weft_request_t **request)
+                      weft_shortcuts_t *shortcuts, weft_request_t **request)
 {
     weft_runtime_lock();
     weft_request_t *taken = pool;
@@ -40,7 +40,8 @@ int weft_request_take(weft_module_t *module, const weft_arguments_t *arguments,
         weft_engine_fail(weft_runtime.engine, &module->party, WEFT_NO_MEMORY);
         return MPI_ERR_NO_MEM;
     }
-    const weft_status_t status = weft_operation_prepare(&taken->operation, module, arguments);
+    const weft_status_t status =
+        weft_operation_prepare(&taken->operation, module, arguments, shortcuts);
     if (status != WEFT_OK) {
         weft_request_give(taken);
         return weft_status_to_mpi(status);
@@ -158,7 +159,9 @@ static int create(weft_module_t *module, const weft_arguments_t *arguments, bool
                   ompi_request_t **handle)
 {
     weft_request_t *request = NULL;
-    const int error = weft_request_take(module, arguments, &request);
+    /* With threads, Open MPI may make its own calls on the communicator at the same time. */
+    weft_shortcuts_t *shortcuts = ompi_mpi_thread_multiple ? NULL : &module->requested;
+    const int error = weft_request_take(module, arguments, shortcuts, &request);
     if (error != MPI_SUCCESS) {
         *handle = MPI_REQUEST_NULL;
         return error;
@@ -191,23 +194,23 @@ static weft_series_id_t series_of(const weft_arguments_t *arguments)
     return agrees_on_id ? WEFT_CONTEXT_ID_CALLS : WEFT_NONBLOCKING_CALLS;
 }
 
-int weft_nonblocking(mca_coll_base_module_t *module, weft_arguments_t arguments,
+int weft_nonblocking(mca_coll_base_module_t *module, const weft_arguments_t *arguments,
                      ompi_request_t **request)
 {
     weft_module_t *own = (weft_module_t *) module;
-    const int error = create(own, &arguments, false, request);
+    const int error = create(own, arguments, false, request);
     if (error == MPI_SUCCESS) {
-        start((weft_request_t *) *request, &own->series[series_of(&arguments)]);
+        start((weft_request_t *) *request, &own->series[series_of(arguments)]);
     }
     return error;
 }
 
-int weft_persistent(mca_coll_base_module_t *module, weft_arguments_t arguments,
+int weft_persistent(mca_coll_base_module_t *module, const weft_arguments_t *arguments,
                     ompi_request_t **request)
 {
     weft_module_t *own = (weft_module_t *) module;
     const uint64_t number = WEFT_SERIES_COUNT + own->persistent_requests++;
-    const int error = create(own, &arguments, true, request);
+    const int error = create(own, arguments, true, request);
     if (error == MPI_SUCCESS) {
         ((weft_request_t *) *request)->series =
             (weft_series_t){.name = weft_hash(own->party.name, number)};

@@ -122,8 +122,14 @@ void weft_summary_declined(const char *why)
 void weft_summary_choice(const weft_shape_t *shape, const weft_plan_t *plan, int ranks)
 {
     const uint64_t kind = weft_hash(shape->collective, (uint64_t) ranks);
-    if (is_new(weft_hash_bytes(kind, plan->algorithm, strlen(plan->algorithm)))) {
+    if (weft_params.verbose >= 2 &&
+        is_new(weft_hash_bytes(kind, plan->algorithm, strlen(plan->algorithm)))) {
         weft_log("%s of %zu bytes on %d ranks uses %s", weft_collective_name(shape->collective),
                  shape->bytes, ranks, plan->algorithm);
+    }
+    if (plan->unmet_rule != NULL && is_new(weft_hash(kind, (uintptr_t) plan->unmet_rule))) {
+        weft_log("%s of %zu bytes on %d ranks uses %s, and not the rule at %s: %s",
+                 weft_collective_name(shape->collective), shape->bytes, ranks, plan->algorithm,
+                 plan->unmet_rule, plan->unmet_because);
     }
 }

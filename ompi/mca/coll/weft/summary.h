@@ -10,7 +10,8 @@ void weft_summary_print(int local_peers);
 /* Says, once for each reason, that a communicator is left to Open MPI. `why` is a literal. */
 void weft_summary_declined(const char *why);
 
-/* Says which algorithm serves a call, unless that was said before. Needs the runtime's lock. */
+/* Says, once, that a rule was passed over for a call and, at level 2, which algorithm serves it.
+ * Needs the runtime's lock. */
 void weft_summary_choice(const weft_shape_t *shape, const weft_plan_t *plan, int ranks);
 
 #endif
