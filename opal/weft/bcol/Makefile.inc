@@ -40,3 +40,12 @@ libweft_la_SOURCES += \
 		$(SED) 's|.*/\(.*\)\.c|WEFT_ENTRY(weft_\1)|' >$@
 %D%/bcol.lo: %D%/entries.inc
 CLEANFILES += %D%/entries.inc
+
+check_LTLIBRARIES += test/unit/bcol/libscenes.la
+test_unit_bcol_libscenes_la_SOURCES = test/unit/bcol/scenes.c test/unit/bcol/scenes.h
+SCENE_LIBS = test/unit/bcol/libscenes.la $(UNIT_LIBS)
+
+bcol_tests = test/unit/bcol/algorithms
+check_PROGRAMS += $(bcol_tests)
+TESTS += $(bcol_tests)
+test_unit_bcol_algorithms_LDADD = $(SCENE_LIBS)

@@ -1,7 +1,12 @@
 libweft_la_SOURCES += \
 	%D%/builder.c \
 	%D%/builder.h \
+	%D%/check.c \
 	%D%/check.h \
+	%D%/check_progress.c \
+	%D%/check_races.c \
+	%D%/check_results.c \
+	%D%/checker.h \
 	%D%/draft.h \
 	%D%/hazards.c \
 	%D%/plan.c \
@@ -9,4 +14,6 @@ libweft_la_SOURCES += \
 	%D%/shape.c \
 	%D%/shape.h \
 	%D%/spans.c \
-	%D%/spans.h
+	%D%/spans.h \
+	%D%/symbols.c \
+	%D%/symbols.h
