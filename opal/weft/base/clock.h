@@ -5,11 +5,22 @@
 #include <stdint.h>
 #include <time.h>
 
-static inline uint64_t weft_now_ns(void)
+static inline uint64_t weft_clock_ns(clockid_t clock)
 {
     struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    clock_gettime(clock, &now);
     return (uint64_t) now.tv_sec * 1000000000U + (uint64_t) now.tv_nsec;
+}
+
+static inline uint64_t weft_now_ns(void)
+{
+    return weft_clock_ns(CLOCK_MONOTONIC);
+}
+
+/* Good to a few milliseconds, and several times cheaper. */
+static inline uint64_t weft_coarse_now_ns(void)
+{
+    return weft_clock_ns(CLOCK_MONOTONIC_COARSE);
 }
 
 #endif

@@ -6,6 +6,8 @@ libweft_la_SOURCES += \
 	%D%/engine.c \
 	%D%/engine.h \
 	%D%/failure.c \
+	%D%/inspect.c \
+	%D%/inspect.h \
 	%D%/kernel_template.h \
 	%D%/perform.h \
 	%D%/queue.c \

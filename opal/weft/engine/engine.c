@@ -23,8 +23,9 @@ weft_engine_t *weft_engine_create(int job_size, int job_rank, weft_net_t *net, b
                               .peers = peers,
                               .net = net};
     weft_queue_init(&engine->handed);
-    weft_node_t *lists[] = {&engine->active, &engine->failing, &engine->finished, &engine->polled,
-                            &engine->ready,  &engine->sending, &engine->failures, &engine->notices};
+    weft_node_t *lists[] = {&engine->active,   &engine->failing, &engine->finished,
+                            &engine->polled,   &engine->ready,   &engine->sending,
+                            &engine->failures, &engine->notices, &engine->paused};
     for (size_t i = 0; i < sizeof lists / sizeof *lists; i++) {
         weft_node_init(lists[i]);
     }

@@ -87,6 +87,7 @@ struct weft_engine {
     weft_net_t *net;
 
     weft_node_t active;   /* runs */
+    weft_node_t paused;   /* straight calls that have waited for long */
     weft_node_t failing;  /* runs that wait for the net to let go of their buffers */
     weft_node_t finished; /* runs to hand back once the lock is released */
     weft_node_t polled;   /* peers */
@@ -164,6 +165,11 @@ static inline weft_key_t weft_step_key(const weft_order_t *order, const weft_ste
     const uint32_t skew = step->action == WEFT_SEND ? 0 : order->receive_skew;
     return (weft_key_t){order->series, order->call + skew,
                         step->tag * WEFT_COLLECTIVE_COUNT + order->plan->collective};
+}
+
+static inline weft_collective_t weft_key_collective(weft_key_t key)
+{
+    return (weft_collective_t) (key.tag % WEFT_COLLECTIVE_COUNT);
 }
 
 static inline bool weft_key_equal(weft_key_t a, weft_key_t b)

@@ -1,10 +1,16 @@
 /* Small blocking calls on one host, where setting up a run would cost as much as the transfer. */
 #include <stdlib.h>
 
+#include "weft/engine/inspect.h"
 #include "weft/engine/perform.h"
 #include "weft/engine/state.h"
 
-enum { MAX_STEP_BYTES = 8 << 10, MAX_SCRATCH_BYTES = 32 << 10, WATCH_POLLS = 64 };
+enum {
+    MAX_STEP_BYTES = 8 << 10,
+    MAX_SCRATCH_BYTES = 32 << 10,
+    WATCH_POLLS = 64,
+    UNLISTED_SPINS = 4
+};
 
 _Static_assert((int) MAX_STEP_BYTES <= (int) WEFT_MIN_EAGER, "straight flows need no grants");
 
@@ -12,7 +18,8 @@ typedef struct walk {
     weft_engine_t *engine;
     const weft_order_t *order;
     weft_idle_fn *idle;
-    unsigned spins;
+    uint64_t spins;
+    weft_unfinished_t *listing; /* blank until the walk has paused for long */
 } walk_t;
 
 bool weft_engine_is_straight(const weft_engine_t *engine, const weft_plan_t *plan,
@@ -39,10 +46,16 @@ static weft_status_t check(const walk_t *walk)
     return walk->engine->troubled ? weft_party_status(walk->engine, walk->order->party) : WEFT_OK;
 }
 
-static weft_status_t pause_walk(walk_t *walk)
+static weft_status_t pause_walk(walk_t *walk, const weft_step_t *step)
 {
+    weft_unfinished_t *listing = walk->listing;
+    if (walk->spins == UNLISTED_SPINS) {
+        *listing = (weft_unfinished_t){.order = walk->order};
+        weft_list_append(&walk->engine->paused, &listing->node);
+    }
+    listing->step = step;
     weft_engine_unlock(walk->engine);
-    walk->idle(walk->order, walk->spins++);
+    walk->idle(walk->order, (unsigned) walk->spins++);
     weft_engine_lock(walk->engine);
     return check(walk);
 }
@@ -63,7 +76,7 @@ static weft_status_t send(walk_t *walk, const weft_step_t *step)
     weft_ring_t *ring = &weft_step_peer(walk->engine, walk->order, step)->to;
     while (!weft_ring_has_room(ring, step->bytes)) {
         make_room_for_senders(walk, step);
-        const weft_status_t status = pause_walk(walk);
+        const weft_status_t status = pause_walk(walk, step);
         if (status != WEFT_OK) {
             return status;
         }
@@ -126,7 +139,7 @@ static weft_status_t receive(walk_t *walk, const weft_step_t *step)
                              .flags = stash->flags, .data = stash->data, .bytes = stash->bytes});
             free(stash);
         } else if (cell == NULL) {
-            status = watch(&peer->from) ? WEFT_OK : pause_walk(walk);
+            status = watch(&peer->from) ? WEFT_OK : pause_walk(walk, step);
         } else if (weft_key_equal(cell->key, key)) {
             const size_t bytes = cell->bytes;
             status = use(walk, step, &arrived,
@@ -147,7 +160,8 @@ weft_status_t weft_engine_run_straight(weft_engine_t *engine, weft_order_t *orde
 {
     _Alignas(WEFT_SCRATCH_ALIGNMENT) char scratch[MAX_SCRATCH_BYTES];
     order->buffers[WEFT_BUFFER_SCRATCH] = scratch;
-    walk_t walk = {.engine = engine, .order = order, .idle = idle};
+    weft_unfinished_t listing;
+    walk_t walk = {.engine = engine, .order = order, .idle = idle, .listing = &listing};
 
     weft_engine_acquire(engine);
     weft_status_t status = check(&walk);
@@ -160,6 +174,9 @@ weft_status_t weft_engine_run_straight(weft_engine_t *engine, weft_order_t *orde
         } else {
             weft_step_perform(order, step, 0, step->bytes, NULL);
         }
+    }
+    if (walk.spins > UNLISTED_SPINS) {
+        weft_node_remove(&listing.node);
     }
     if (status != WEFT_OK) {
         weft_failures_handle(engine);

@@ -44,6 +44,16 @@ mca_coll_weft_la_SOURCES = \
 	%D%/finalize.c \
 	%D%/finalize.h \
 	%D%/form.h \
+	%D%/hang.c \
+	%D%/hang.h \
+	%D%/hang_line.c \
+	%D%/hang_line.h \
+	%D%/hang_mail.c \
+	%D%/hang_mail.h \
+	%D%/hang_watch.c \
+	%D%/hang_watch.h \
+	%D%/hang_witness.c \
+	%D%/hang_witness.h \
 	%D%/job.c \
 	%D%/job.h \
 	%D%/layout.c \

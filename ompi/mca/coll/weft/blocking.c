@@ -1,5 +1,6 @@
 #include "blocking.h"
 
+#include "hang.h"
 #include "progress.h"
 #include "request.h"
 #include "runtime.h"
@@ -12,6 +13,7 @@ static inline int run_straight(weft_module_t *module, weft_order_t *order)
     const weft_status_t status =
         weft_engine_run_straight(weft_runtime.engine, order, weft_progress_idle);
     weft_tally_end(order, started);
+    weft_hang_end(order, status);
     return status == WEFT_OK ? MPI_SUCCESS : weft_status_to_mpi(status);
 }
 

@@ -2,6 +2,8 @@
 
 #include "finalize.h"
 
+#include "hang.h"
+#include "module.h"
 #include "report.h"
 
 static bool drained(void)
@@ -23,6 +25,8 @@ static void drain(void)
 static int finalize(MPI_Comm self, int key, void *value, void *state)
 {
     (void) self, (void) key, (void) value, (void) state;
+    weft_hang_finalize();
+    weft_modules_finalize();
     drain();
     weft_report_write();
     drain();

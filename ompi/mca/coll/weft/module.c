@@ -23,6 +23,8 @@ void weft_series_number_by_edges(weft_series_t *series, weft_order_t *order)
     order->receive_skew = series->neighbor_receives - series->neighbor_sends;
 }
 
+static weft_node_t modules = {&modules, &modules};
+
 static void construct(weft_module_t *module)
 {
     memset((char *) module + sizeof module->super, 0, sizeof *module - sizeof module->super);
@@ -33,6 +35,7 @@ static void destruct(weft_module_t *module)
     weft_shortcuts_clear(&module->straight);
     weft_shortcuts_clear(&module->requested);
     weft_runtime_lock();
+    weft_node_remove(&module->node);
     weft_members_release(module->members);
     weft_runtime_unlock();
 }
@@ -106,5 +109,29 @@ mca_coll_base_module_t *weft_module_create(ompi_communicator_t *comm)
     module->super.coll_module_enable = enable;
     module->super.coll_module_disable = comm == MPI_COMM_WORLD ? disable : NULL;
     weft_entry_points_install(&module->super);
+    weft_runtime_lock();
+    weft_list_append(&modules, &module->node);
+    weft_runtime_unlock();
     return &module->super;
+}
+
+const weft_module_t *weft_module_find(uint64_t name)
+{
+    for (weft_node_t *node = modules.next; node != &modules; node = node->next) {
+        const weft_module_t *module = WEFT_OWNER(node, weft_module_t, node);
+        if (module->party.name == name) {
+            return module;
+        }
+    }
+    return NULL;
+}
+
+void weft_modules_finalize(void)
+{
+    weft_module_t *first = WEFT_OWNER(modules.next, weft_module_t, node);
+    if (!weft_node_alone(&modules) && first->comm == MPI_COMM_WORLD) {
+        const weft_series_t blocking = first->series[WEFT_BLOCKING_CALLS];
+        first->series[WEFT_BLOCKING_CALLS] = first->series[WEFT_FINALIZE_CALLS];
+        first->series[WEFT_FINALIZE_CALLS] = blocking;
+    }
 }

@@ -21,11 +21,13 @@ typedef enum weft_series_id {
     WEFT_BLOCKING_CALLS,
     WEFT_NONBLOCKING_CALLS,
     WEFT_CONTEXT_ID_CALLS, /* Open MPI's own, which MPI_Comm_idup makes between the user's */
+    WEFT_FINALIZE_CALLS,   /* changes places with the blocking calls in MPI_Finalize */
     WEFT_SERIES_COUNT
 } weft_series_id_t;
 
 typedef struct weft_module {
     mca_coll_base_module_t super;
+    weft_node_t node; /* among all modules */
     ompi_communicator_t *comm;
     weft_members_t *members;
     weft_party_t party;
@@ -54,6 +56,12 @@ static inline void weft_series_number(weft_series_t *series, weft_order_t *order
 
 /* Returns NULL, on all members alike, for a communicator that is left to Open MPI. */
 mca_coll_base_module_t *weft_module_create(ompi_communicator_t *comm);
+
+/* The module whose party has this name, or NULL. Slow, and needs the runtime's lock. */
+const weft_module_t *weft_module_find(uint64_t name);
+
+/* Keeps the calls that Weft makes in MPI_Finalize from being matched with the application's. */
+void weft_modules_finalize(void);
 
 /* Fills in the module's functions for every collective. */
 void weft_entry_points_install(mca_coll_base_module_t *module);

@@ -1,5 +1,6 @@
 #include "operation.h"
 
+#include "hang.h"
 #include "ops.h"
 #include "params.h"
 #include "runtime.h"
@@ -91,6 +92,12 @@ static void bulletin_finished(weft_run_t *run, weft_status_t status)
         launch(successor, &operation->down);
     }
     run_finished(operation, status);
+}
+
+const weft_operation_t *weft_operation_of(const weft_run_t *run)
+{
+    return run->finished == bulletin_finished ? WEFT_OWNER(run, weft_operation_t, bulletin)
+                                              : WEFT_OWNER(run, weft_operation_t, run);
 }
 
 static weft_status_t prepare_bulletin(weft_operation_t *operation)
@@ -232,6 +239,7 @@ int weft_operation_conclude(weft_operation_t *operation)
     }
     if (operation->plan != NULL) {
         weft_tally_end(&operation->run.order, operation->started);
+        weft_hang_end(&operation->run.order, status);
     }
     return weft_status_to_mpi(status);
 }

@@ -46,6 +46,9 @@ void weft_operation_clear(weft_operation_t *operation);
 /* Frees what a cleared call keeps. */
 void weft_operation_free(weft_operation_t *operation);
 
+/* The call that one of its two runs belongs to. */
+const weft_operation_t *weft_operation_of(const weft_run_t *run);
+
 int weft_status_to_mpi(weft_status_t status);
 
 #endif

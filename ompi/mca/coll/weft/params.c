@@ -80,6 +80,11 @@ static int register_one(const parameter_t *parameter, mca_base_var_enum_t *value
         values, 0, parameter->writable ? MCA_BASE_VAR_FLAG_SETTABLE : 0, OPAL_INFO_LVL_1,
         parameter->writable ? MCA_BASE_VAR_SCOPE_ALL_EQ : MCA_BASE_VAR_SCOPE_READONLY,
         parameter->storage);
+    /* Failing here would drop the component without a word, even if it is required. */
+    if (index == OPAL_ERR_VALUE_OUT_OF_BOUNDS) {
+        weft_params.rejected = parameter->name;
+        return OMPI_SUCCESS;
+    }
     return index < 0 ? index : OMPI_SUCCESS;
 }
 

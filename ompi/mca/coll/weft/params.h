@@ -22,6 +22,7 @@ typedef struct weft_params {
     int progress_polls;
     char *progress_cpus;
     char *report;
+    const char *rejected; /* the name of a parameter whose value Open MPI refused, or NULL */
 
     /* MPI_T may write these at any time. Timeouts are in milliseconds. */
     bool enable;

@@ -4,6 +4,7 @@
 
 #include <sched.h>
 
+#include "hang.h"
 #include "request.h"
 
 /* Open MPI's progress takes as long as a message between cores, so it would delay one. */
@@ -33,5 +34,6 @@ void weft_progress_idle(const weft_order_t *order, unsigned spins)
         opal_progress();
     } else if (weft_job.crowded) {
         sched_yield();
+        weft_hang_poll();
     }
 }

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "card.h"
+#include "hang.h"
 #include "members.h"
 #include "params.h"
 #include "policy.h"
@@ -67,6 +68,12 @@ static bool places_threads(void)
 
 static weft_status_t check_process(weft_error_t *error)
 {
+    if (weft_params.rejected != NULL) {
+        return weft_error_set(
+            error, WEFT_BAD_INPUT,
+            "coll_weft_%s has a bad value. Give one of those that Open MPI lists.",
+            weft_params.rejected);
+    }
     if (weft_compat_ulfm()) {
         return weft_error_set(error, WEFT_UNAVAILABLE, "Weft does not serve jobs under ULFM.");
     }
@@ -150,9 +157,10 @@ static weft_status_t activate(const weft_card_t *cards, weft_error_t *error)
     if (status == WEFT_OK && weft_job.host_count > 1) {
         status = weft_wiring_resolve(&weft_job, error);
     }
+    int tag = 0; /* the path's; the one below is for reports of hangs */
     if (status == WEFT_OK) {
-        status = weft_path_connect(&weft_job, ompi_coll_base_nbc_reserve_tags(MPI_COMM_WORLD, 2),
-                                   &weft_runtime.path, error);
+        tag = ompi_coll_base_nbc_reserve_tags(MPI_COMM_WORLD, 2);
+        status = weft_path_connect(&weft_job, tag, &weft_runtime.path, error);
     }
     if (status != WEFT_OK) {
         return status;
@@ -170,6 +178,7 @@ static weft_status_t activate(const weft_card_t *cards, weft_error_t *error)
     const bool shares = weft_table_allows(weft_policy_initial()->setting.table, WEFT_BCOL_SHM);
     const int local_peers = shares ? weft_rings_connect(weft_runtime.engine, cards) : 0;
     weft_progress_start();
+    weft_hang_open(tag - 1);
     if (has_crew) {
         start_crew();
     }
@@ -182,6 +191,7 @@ void weft_runtime_close(void)
     weft_crew_stop(weft_runtime.crew);
     if (weft_runtime.engine != NULL) {
         weft_progress_stop();
+        weft_hang_close();
         weft_members_close();
     }
     weft_report_close();
