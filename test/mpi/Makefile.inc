@@ -7,9 +7,12 @@ mpi_tests = \
 	%D%/collectives.test \
 	%D%/fabric.test \
 	%D%/field_cases.test \
+	%D%/hangs.test \
 	%D%/hosts.test \
 	%D%/link_faults.test \
+	%D%/mpi_t.test \
 	%D%/programs.test \
+	%D%/report.test \
 	%D%/resources.test
 
 TESTS += $(mpi_tests)
@@ -54,6 +57,14 @@ check_PROGRAMS += %D%/float_sums
 check_PROGRAMS += %D%/link_faults
 %C%_link_faults_CPPFLAGS = $(MPI_TEST_CPPFLAGS)
 %C%_link_faults_LDADD = $(MPI_TEST_LIBS)
+
+check_PROGRAMS += %D%/mpi_t_client
+%C%_mpi_t_client_CPPFLAGS = $(MPI_TEST_CPPFLAGS)
+%C%_mpi_t_client_LDADD = $(MPI_TEST_LIBS)
+
+check_PROGRAMS += %D%/scripted
+%C%_scripted_CPPFLAGS = $(MPI_TEST_CPPFLAGS)
+%C%_scripted_LDADD = $(MPI_TEST_LIBS)
 
 check_PROGRAMS += %D%/out_of_memory
 %C%_out_of_memory_CPPFLAGS = $(MPI_TEST_CPPFLAGS)
