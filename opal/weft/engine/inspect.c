@@ -59,10 +59,11 @@ static void see_call(void *context, weft_key_t key, unsigned flags)
 {
     (void) flags;
     const lookout_t *lookout = context;
-    if (key.series != lookout->order->series || key.call != lookout->order->call) {
+    const weft_order_t *order = lookout->order;
+    if (key.series != order->series || key.call != order->call + order->receive_skew) {
         return;
     }
-    if (weft_key_collective(key) == lookout->order->plan->collective) {
+    if (weft_key_collective(key) == order->plan->collective) {
         lookout->sighting->heard = true;
     } else {
         lookout->sighting->strayed = true;

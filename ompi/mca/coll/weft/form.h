@@ -26,7 +26,8 @@ static inline weft_module_t *weft_module_of(const weft_order_t *order)
 static inline weft_form_t weft_form_of(const weft_order_t *order)
 {
     for (int i = 0; i < WEFT_SERIES_COUNT; i++) {
-        if (order->series == weft_module_of(order)->series[i].name) {
+        const weft_series_t *series = &weft_module_of(order)->series[i];
+        if (order->series == series->name || order->series == weft_series_edge_name(series)) {
             return i == WEFT_BLOCKING_CALLS ? WEFT_FORM_BLOCKING : WEFT_FORM_NONBLOCKING;
         }
     }

@@ -15,7 +15,7 @@ weft_call_facts_t weft_call_facts(const weft_order_t *order)
 {
     weft_call_facts_t facts = {.party = order->party->name,
                                .series = order->series,
-                               .number = order->call,
+                               .number = weft_call_number(order),
                                .collective = order->plan->collective,
                                .form = weft_form_of(order),
                                .root = order->root,

@@ -39,9 +39,15 @@ const weft_order_t *weft_call_order(const weft_unfinished_t *call);
 /* Needs the engine's lock. */
 weft_call_facts_t weft_call_facts(const weft_order_t *order);
 
+/* A rank that only receives in neighbour calls counts only its receives. */
+static inline uint32_t weft_call_number(const weft_order_t *order)
+{
+    return (int32_t) order->receive_skew > 0 ? order->call + order->receive_skew : order->call;
+}
+
 static inline bool weft_call_is(const weft_call_facts_t *call, const weft_order_t *order)
 {
-    return call->series == order->series && call->number == order->call;
+    return call->series == order->series && call->number == weft_call_number(order);
 }
 
 /* Fills in `own`, but for `finalizing` and `advancing`. If this process is inside the call, adds

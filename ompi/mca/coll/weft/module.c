@@ -8,6 +8,8 @@
 #include "summary.h"
 #include "weft/base/hash.h"
 
+static weft_node_t modules = {&modules, &modules};
+
 void weft_series_number_by_edges(weft_series_t *series, weft_order_t *order)
 {
     bool sends = false;
@@ -16,14 +18,12 @@ void weft_series_number_by_edges(weft_series_t *series, weft_order_t *order)
         sends |= order->plan->steps[i].action == WEFT_SEND;
         receives |= order->plan->steps[i].action == WEFT_RECV;
     }
-    order->series = weft_hash(series->name, 1);
+    order->series = weft_series_edge_name(series);
     series->neighbor_sends += sends;
     series->neighbor_receives += receives;
-    order->call = series->neighbor_sends;
+    order->call = series->neighbor_sends - 1;
     order->receive_skew = series->neighbor_receives - series->neighbor_sends;
 }
-
-static weft_node_t modules = {&modules, &modules};
 
 static void construct(weft_module_t *module)
 {

@@ -5,6 +5,7 @@
 #include "arguments.h"
 #include "members.h"
 #include "shortcut.h"
+#include "weft/base/hash.h"
 
 /* Calls that every rank starts in the same order, and so numbers alike. */
 typedef struct weft_series {
@@ -36,6 +37,11 @@ typedef struct weft_module {
     weft_shortcuts_t straight; /* blocking calls that need no run */
     weft_shortcuts_t requested;
 } weft_module_t;
+
+static inline uint64_t weft_series_edge_name(const weft_series_t *series)
+{
+    return weft_hash(series->name, 1);
+}
 
 void weft_series_number_by_edges(weft_series_t *series, weft_order_t *order);
 
