@@ -3,6 +3,7 @@ fuzzers = \
 	%D%/fabric_file \
 	%D%/frame \
 	%D%/importers \
+	%D%/rules \
 	%D%/interface_list
 
 check_PROGRAMS += $(fuzzers)
@@ -19,3 +20,4 @@ FUZZ_ENGINE = %D%/libmutate.la
 %C%_importers_CPPFLAGS = $(TOOL_ALL_CPPFLAGS)
 %C%_importers_LDADD = $(FUZZ_ENGINE) libweft_tool.la
 %C%_interface_list_LDADD = $(FUZZ_ENGINE) libweft.la
+%C%_rules_LDADD = $(FUZZ_ENGINE) libweft.la

@@ -45,7 +45,9 @@ check_LTLIBRARIES += test/unit/bcol/libscenes.la
 test_unit_bcol_libscenes_la_SOURCES = test/unit/bcol/scenes.c test/unit/bcol/scenes.h
 SCENE_LIBS = test/unit/bcol/libscenes.la $(UNIT_LIBS)
 
-bcol_tests = test/unit/bcol/algorithms
+bcol_tests = test/unit/bcol/algorithms test/unit/bcol/selection test/unit/bcol/traffic
 check_PROGRAMS += $(bcol_tests)
 TESTS += $(bcol_tests)
 test_unit_bcol_algorithms_LDADD = $(SCENE_LIBS)
+test_unit_bcol_selection_LDADD = $(SCENE_LIBS)
+test_unit_bcol_traffic_LDADD = $(SCENE_LIBS)

@@ -17,3 +17,6 @@ libweft_la_SOURCES += \
 	%D%/spans.h \
 	%D%/symbols.c \
 	%D%/symbols.h
+
+check_PROGRAMS += test/unit/plan/checker
+TESTS += test/unit/plan/checker

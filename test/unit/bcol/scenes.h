@@ -25,7 +25,7 @@ typedef enum placement {
 typedef struct scene {
     int size;
     placement_t placement;
-    const weft_place_t *places; /* instead of `placement`, for one host */
+    const weft_place_t *places; /* instead of `placement` */
     weft_table_sources_t sources;
     const char *hierarchy;
     bool cabled; /* hosts form a ring; otherwise each four share a switch */

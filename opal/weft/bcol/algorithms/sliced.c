@@ -20,6 +20,27 @@ static bool has_blocks(const weft_call_t *call)
     return weft_collective_in(call->shape->collective, WEFT_ALLGATHERS | WEFT_REDUCE_SCATTERS);
 }
 
+/* The ranks of a host that own slices. If the data starts or ends at a root on the only host, just
+ * those in the root's outermost object: other owners would take it across that level twice. */
+static weft_team_t owners_on(const weft_call_t *call, int host)
+{
+    const weft_team_t all = weft_team_host(call, host);
+    const uint8_t split = weft_outermost_split(&all, 0, all.size);
+    if (call->hierarchy->host_count > 1 || call->shape->collective == WEFT_ALLREDUCE ||
+        split == 0) {
+        return all;
+    }
+    int first = call->hierarchy->position[call->shape->root];
+    int last = first + 1;
+    while (all.splits[first] < split) {
+        first--;
+    }
+    while (last < all.size && all.splits[last] < split) {
+        last++;
+    }
+    return (weft_team_t){last - first, WEFT_NOBODY, all.ranks + first, all.splits + first};
+}
+
 /* Between hosts, a message costs more than a reduction: one slice a host, unless they are long. */
 static size_t count_slices(const weft_call_t *call)
 {
@@ -31,18 +52,18 @@ static size_t count_slices(const weft_call_t *call)
     }
     const size_t bytes = call->shape->bytes;
     const size_t hosts = (size_t) call->hierarchy->host_count;
-    const size_t wanted =
-        hosts == 1 ? SIZE_MAX : hosts * weft_max(bytes / hosts / NETWORK_SLICE, 1);
+    const size_t wanted = hosts == 1 ? (size_t) owners_on(call, 0).size
+                                     : hosts * weft_max(bytes / hosts / NETWORK_SLICE, 1);
     const size_t most = weft_min(weft_max(bytes / MIN_SLICE, 2), MAX_SLICES);
     return weft_min(weft_min(wanted, most), (size_t) call->size);
 }
 
-/* Deals the slices evenly to the hosts, and a host's evenly to its ranks. */
+/* Deals the slices evenly to the hosts, and a host's evenly to its owners. */
 static int owner_of(const weft_call_t *call, size_t index, size_t count)
 {
     const size_t scaled = index * (size_t) call->hierarchy->host_count;
-    const weft_team_t host = weft_team_host(call, (int) (scaled / count));
-    return host.ranks[scaled % count * (size_t) host.size / count];
+    const weft_team_t owners = owners_on(call, (int) (scaled / count));
+    return owners.ranks[scaled % count * (size_t) owners.size / count];
 }
 
 static slice_t cut(const weft_call_t *call, weft_builder_t *builder, size_t index, size_t count)
