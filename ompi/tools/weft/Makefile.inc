@@ -94,6 +94,16 @@ test_unit_fabric_survey_LDADD = libweft_tool.la $(UNIT_LIBS)
 
 # Commands on plans.
 
+tool_tests = test/unit/tool/output test/unit/tool/tomography test/unit/tool/workload
+check_PROGRAMS += $(tool_tests)
+TESTS += $(tool_tests)
+test_unit_tool_output_CPPFLAGS = $(TOOL_ALL_CPPFLAGS)
+test_unit_tool_output_LDADD = libweft_tool.la $(UNIT_LIBS)
+test_unit_tool_tomography_CPPFLAGS = $(TOOL_ALL_CPPFLAGS)
+test_unit_tool_tomography_LDADD = libweft_tool.la $(UNIT_LIBS)
+test_unit_tool_workload_CPPFLAGS = $(TOOL_ALL_CPPFLAGS)
+test_unit_tool_workload_LDADD = libweft_tool.la $(UNIT_LIBS)
+
 # The command writes its own man pages and completion.
 completiondir = $(datadir)/bash-completion/completions
 

@@ -1,5 +1,5 @@
 /* With every port busy, two ports on one switch still get their full rate, and two that are parted
- * by a shared uplink do not. Clustering by that likeness proposes groups of ports. Each proposal
+ * by a shared uplink do not. Clustering by that closeness proposes groups of ports. Each proposal
  * is then put to the test: the group draws all that it can from the rest, and becomes a switch
  * only if it gets clearly less than the tree so far would give it. */
 #include "discover/tomography.h"
@@ -13,6 +13,8 @@
 enum { RATE_TRIES = 2, UPLINK_TRIES = 3 };
 
 static const double CLEARLY_LESS = 0.8;
+/* A pair's closeness is its share of the full rate, to this power: a fifth less is far. */
+static const double SHARPNESS = 8;
 static const double LEAST_LATENCY_NS = 100;
 
 /* Ports in a list through `next`. Merged lists are joined end to start, so a cluster is for ever
@@ -34,12 +36,12 @@ bool weft_tomogram_open(weft_tomogram_t *tomogram, const int *ports, int port_co
         .branch_count = port_count + 1,
         .branches = calloc(2 * count, sizeof *tomogram->branches),
         .transfers = calloc(count * WEFT_MAX_SOURCES, sizeof *tomogram->transfers),
-        .closeness = calloc(count * count, sizeof *tomogram->closeness),
+        .pairs = calloc(count * count, sizeof *tomogram->pairs),
         .order = calloc(count, sizeof *tomogram->order),
         .next = calloc(count, sizeof *tomogram->next),
         .clusters = calloc(2 * count, sizeof *tomogram->clusters),
     };
-    if (tomogram->branches == NULL || tomogram->transfers == NULL || tomogram->closeness == NULL ||
+    if (tomogram->branches == NULL || tomogram->transfers == NULL || tomogram->pairs == NULL ||
         tomogram->order == NULL || tomogram->next == NULL || tomogram->clusters == NULL) {
         return false;
     }
@@ -113,10 +115,17 @@ void weft_tomogram_find_rates(weft_tomogram_t *tomogram)
     }
 }
 
+/* Both halves of one square hold a figure for each pair of different ports. */
 static double *closeness_of(const weft_tomogram_t *tomogram, int a, int b)
 {
-    return &tomogram
-                ->closeness[a < b ? a * tomogram->port_count + b : b * tomogram->port_count + a];
+    const int count = tomogram->port_count;
+    return &tomogram->pairs[a < b ? a * count + b : b * count + a];
+}
+
+static double *likeness_of(const weft_tomogram_t *tomogram, int a, int b)
+{
+    const int count = tomogram->port_count;
+    return &tomogram->pairs[a < b ? b * count + a : a * count + b];
 }
 
 /* In each round every port sends to one and receives from another, until all pairs have met. */
@@ -144,20 +153,36 @@ static void measure_closeness(weft_tomogram_t *tomogram)
     }
     for (int a = 0; a < count; a++) {
         for (int b = 0; b < a; b++) {
-            *closeness_of(tomogram, a, b) /= fmax(1, fmin(tomogram->branches[a].bits_per_second,
-                                                          tomogram->branches[b].bits_per_second));
+            const double full = 2 * fmin(tomogram->branches[a].bits_per_second,
+                                         tomogram->branches[b].bits_per_second);
+            double *closeness = closeness_of(tomogram, a, b);
+            *closeness = pow(*closeness / fmax(1, full), SHARPNESS);
         }
     }
 }
 
-/* The two clusters that are closest on average. A cluster goes by its first port. */
+/* Two ports may seem close by luck, but will not then be close to the same others. */
+static double likeness(const weft_tomogram_t *tomogram, int a, int b)
+{
+    double both = 0;
+    double either = 0;
+    for (int other = 0; other < tomogram->port_count; other++) {
+        const double to_a = other == a ? 1 : *closeness_of(tomogram, a, other);
+        const double to_b = other == b ? 1 : *closeness_of(tomogram, b, other);
+        both += fmin(to_a, to_b);
+        either += fmax(to_a, to_b);
+    }
+    return both / either;
+}
+
+/* The two clusters that are most alike on average. A cluster goes by its first port. */
 static void find_closest(const weft_tomogram_t *tomogram, int pair[2])
 {
     double closest = -1;
     for (int a = 0; a < tomogram->port_count; a++) {
         for (int b = 0; b < a && tomogram->clusters[a].size > 0; b++) {
-            if (tomogram->clusters[b].size > 0 && *closeness_of(tomogram, a, b) > closest) {
-                closest = *closeness_of(tomogram, a, b);
+            if (tomogram->clusters[b].size > 0 && *likeness_of(tomogram, a, b) > closest) {
+                closest = *likeness_of(tomogram, a, b);
                 pair[0] = b;
                 pair[1] = a;
             }
@@ -171,6 +196,9 @@ static void cluster_ports(weft_tomogram_t *tomogram)
     const int count = tomogram->port_count;
     for (int port = 0; port < count; port++) {
         tomogram->clusters[port] = (cluster_t){port, port, 1};
+        for (int other = 0; other < port; other++) {
+            *likeness_of(tomogram, port, other) = likeness(tomogram, port, other);
+        }
     }
     for (int merger = 0; merger < count - 1; merger++) {
         int pair[2] = {0, 0};
@@ -178,8 +206,8 @@ static void cluster_ports(weft_tomogram_t *tomogram)
         cluster_t *kept = &tomogram->clusters[pair[0]];
         cluster_t *gone = &tomogram->clusters[pair[1]];
         for (int other = 0; other < count; other++) {
-            double *mean = closeness_of(tomogram, pair[0], other);
-            *mean = (*mean * kept->size + *closeness_of(tomogram, pair[1], other) * gone->size) /
+            double *mean = likeness_of(tomogram, pair[0], other);
+            *mean = (*mean * kept->size + *likeness_of(tomogram, pair[1], other) * gone->size) /
                     (kept->size + gone->size);
         }
         tomogram->next[kept->last] = gone->first;
@@ -258,7 +286,7 @@ void weft_tomogram_close(weft_tomogram_t *tomogram)
 {
     free(tomogram->branches);
     free(tomogram->transfers);
-    free(tomogram->closeness);
+    free(tomogram->pairs);
     free(tomogram->order);
     free(tomogram->next);
     free(tomogram->clusters);

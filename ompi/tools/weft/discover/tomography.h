@@ -35,7 +35,7 @@ typedef struct weft_tomogram {
 
     /* Room for the work. */
     weft_transfer_t *transfers;
-    double *closeness;
+    double *pairs;
     int *order;
     int *next;
     struct weft_cluster *clusters;

@@ -49,14 +49,10 @@ static void explain_absence(weft_host_facts_t *facts, bool installed)
 {
     char file[PATH_MAX + sizeof WEFT_COMPONENT_FILE];
     snprintf(file, sizeof file, "%s/" WEFT_COMPONENT_FILE, facts->directory);
-    char *selection = weft_parameter_text("coll");
     char *path = weft_parameter_text("mca_base_component_path");
     if (!installed) {
         weft_error_set(&facts->why_not, WEFT_UNAVAILABLE, "%s is missing. Run 'make install'.",
                        file);
-    } else if (is_left_out_by(selection)) {
-        weft_error_set(&facts->why_not, WEFT_UNAVAILABLE,
-                       "the parameter coll is '%s', which leaves Weft out. Unset it.", selection);
     } else if (dlopen(file, RTLD_LAZY) == NULL) {
         weft_error_set(&facts->why_not, WEFT_UNAVAILABLE,
                        "%s. Rebuild Weft with this Open MPI's mpicc.", dlerror());
@@ -64,7 +60,6 @@ static void explain_absence(weft_host_facts_t *facts, bool installed)
         blame_path(path, facts);
     }
     free(path);
-    free(selection);
 }
 
 /* Reads what the parameters name, as the component would. */
@@ -98,12 +93,16 @@ static void judge(weft_host_facts_t *facts)
 {
     const bool installed = weft_component_find(facts->directory);
     int priority = 0;
-    facts->loads = weft_cvar_read("coll_weft_priority", &priority);
+    char *selection = weft_parameter_text("coll"); /* MPI_T loads components regardless of it */
+    facts->loads = weft_cvar_read("coll_weft_priority", &priority) && !is_left_out_by(selection);
     const bool sound = check_settings(facts, &facts->why_not) == WEFT_OK;
     if (strcmp(facts->open_mpi, "Open MPI v" WEFT_OMPI_VERSION) != 0) {
         weft_error_set(&facts->why_not, WEFT_UNAVAILABLE,
                        "it was built for Open MPI " WEFT_OMPI_VERSION
                        ". Rebuild Weft with this Open MPI's mpicc.");
+    } else if (sound && is_left_out_by(selection)) {
+        weft_error_set(&facts->why_not, WEFT_UNAVAILABLE,
+                       "the parameter coll is '%s', which leaves Weft out. Unset it.", selection);
     } else if (sound && !facts->loads) {
         explain_absence(facts, installed);
     } else if (sound && priority <= 0) {
@@ -112,6 +111,7 @@ static void judge(weft_host_facts_t *facts)
     } else {
         facts->serves = sound;
     }
+    free(selection);
 }
 
 /* Counts the objects as the hierarchy sees them: by the places of the processors. */

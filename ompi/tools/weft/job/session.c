@@ -82,11 +82,8 @@ weft_exit_t weft_session_check_output(const weft_session_t *session, const char 
 
 weft_exit_t weft_session_require_weft(const weft_session_t *session)
 {
-    int priority = 0;
-    if (!weft_session_all(session, weft_cvar_read("coll_weft_priority", &priority))) {
-        return weft_fail("Open MPI did not load Weft on every host. 'weft info' says why.");
-    }
-    if (!weft_session_all(session, priority > 0)) {
+    const char *priority = getenv("OMPI_MCA_coll_weft_priority");
+    if (!weft_session_all(session, priority == NULL || strtol(priority, NULL, 0) > 0)) {
         return weft_fail("Weft is off: unset coll_weft_priority, or set it to 70.");
     }
     MPI_Comm ring = weft_session_ring(session, WEFT_LIBRARY_WEFT);
@@ -94,8 +91,8 @@ weft_exit_t weft_session_require_weft(const weft_session_t *session)
     MPI_Allreduce(MPI_IN_PLACE, &one, 1, MPI_INT, MPI_SUM, ring);
     MPI_Comm_free(&ring);
     if (!weft_session_all(session, weft_last_algorithm().text[0] != '\0')) {
-        return weft_fail("Weft does not serve this job: it stepped aside, or another component "
-                         "outranks it. '--mca coll_weft_verbose 1' says which.");
+        return weft_fail("Weft does not serve this job: it was not loaded, stepped aside or is "
+                         "outranked. 'weft info' and '--mca coll_weft_verbose 1' say which.");
     }
     return WEFT_EXIT_OK;
 }
