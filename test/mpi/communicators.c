@@ -97,30 +97,25 @@ static void groups(void)
     MPI_Comm_free(&host);
 }
 
-static void pass_along(MPI_Comm chain, form_t form, int value, bool sends, bool receives)
+/* Counts need only match between neighbours. So a call can be empty on some ranks, where Open MPI
+ * may return without asking Weft, and not on others. */
+static void silent_loner(void)
 {
-    int received = -1;
-    MPI_Request request = MPI_REQUEST_NULL;
-    if (form == FORM_BLOCKING) {
-        MPI_Neighbor_alltoall(&value, sends, MPI_INT, &received, receives, MPI_INT, chain);
-    } else if (form == FORM_NONBLOCKING) {
-        MPI_Ineighbor_alltoall(&value, sends, MPI_INT, &received, receives, MPI_INT, chain,
-                               &request);
-    } else {
-        PERSISTENT(Neighbor_alltoall)
-        (&value, sends, MPI_INT, &received, receives, MPI_INT, chain, MPI_INFO_NULL, &request);
-        MPI_Start(&request);
+    MPI_Comm graph = comm_derive(MPI_COMM_WORLD, COMM_DIST_GRAPH, 0);
+    const bool is_alone = rank_in(graph) == size_of(graph) - 1;
+    for (collective_t collective = NEIGHBOR_ALLGATHER; collective < COLLECTIVE_COUNT;
+         collective++) {
+        for (form_t form = 0; form < FORM_COUNT; form++) {
+            const spec_t spec = spec_plain(collective, form, is_alone ? 0 : COUNT);
+            run_case(&spec, graph);
+            run_every_collective(graph, 1);
+        }
     }
-    MPI_Wait(&request, MPI_STATUS_IGNORE);
-    if (request != MPI_REQUEST_NULL) {
-        MPI_Request_free(&request);
-    }
-    expect(received == (receives ? value : -1), "received %d in round %d", received, value);
+    MPI_Comm_free(&graph);
 }
 
-/* Counts need only match between neighbours. So a call can be empty on some ranks, where Open MPI
- * may return without asking Weft, and not on others. This tries each set of a chain's edges. */
-static void silent_neighbors(void)
+/* The same, with data on each set of a chain's edges. */
+static void silent_edges(void)
 {
     const int rank = rank_in(MPI_COMM_WORLD);
     const int edges = size_of(MPI_COMM_WORLD) - 1;
@@ -128,12 +123,15 @@ static void silent_neighbors(void)
     MPI_Dist_graph_create_adjacent(MPI_COMM_WORLD, rank > 0, (int[]){rank - 1}, (int[]){1},
                                    rank < edges, (int[]){rank + 1}, (int[]){1}, MPI_INFO_NULL, 0,
                                    &chain);
-    for (form_t form = 0; form < FORM_COUNT; form++) {
-        const spec_t next = spec_plain(ALLREDUCE, form, COUNT);
-        for (int used = 0; used < 1 << edges; used++) {
-            pass_along(chain, form, used, (used >> rank) % 2 == 1, (2 * used >> rank) % 2 == 1);
-            run_case(&next, chain);
-        }
+    for (int used = 0; used < 1 << edges; used++) {
+        const int sends = (used >> rank) % 2;
+        const int receives = (2 * used >> rank) % 2;
+        int received = -1;
+        MPI_Request request = MPI_REQUEST_NULL;
+        MPI_Ineighbor_allgather(&used, sends, MPI_INT, &received, receives, MPI_INT, chain,
+                                &request);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+        expect(received == (receives ? used : -1), "received %d in round %d", received, used);
     }
     MPI_Comm_free(&chain);
 }
@@ -204,7 +202,8 @@ int main(int argc, char **argv)
         {"self", self},
         {"groups", groups},
         {"none", none},
-        {"silent_neighbors", silent_neighbors},
+        {"silent_loner", silent_loner},
+        {"silent_edges", silent_edges},
         {"never_freed", never_freed},
         {"during_finalize", during_finalize},
     };

@@ -148,6 +148,9 @@ static void privacy(void)
 
 static void use_without_descriptors(void)
 {
+    MPI_Comm line = comm_derive(MPI_COMM_WORLD, COMM_LINE, 0); /* loads Open MPI's topologies */
+    MPI_Comm_free(&line);
+
     struct rlimit limit;
     getrlimit(RLIMIT_NOFILE, &limit);
     if (rank_in(MPI_COMM_WORLD) == 1) {

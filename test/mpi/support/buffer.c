@@ -111,6 +111,23 @@ void buffer_place(buffer_t *buffer, placement_t placement)
     memset(buffer->memory, buffer->poison, buffer->bytes);
 }
 
+/* Open MPI 4.1 takes a stride of -1 to mean none, so descending items are listed. */
+static MPI_Datatype create_items(MPI_Datatype item, geometry_t geometry)
+{
+    MPI_Datatype items = MPI_DATATYPE_NULL;
+    if (geometry.step > 0) {
+        MPI_Type_create_hvector((int) geometry.items, 1, geometry.step, item, &items);
+        return items;
+    }
+    MPI_Aint *offsets = allocate(geometry.items, sizeof *offsets);
+    for (MPI_Aint i = 0; i < geometry.items; i++) {
+        offsets[i] = i * geometry.step;
+    }
+    MPI_Type_create_hindexed_block((int) geometry.items, 1, offsets, item, &items);
+    free(offsets);
+    return items;
+}
+
 static MPI_Datatype create_datatype(const buffer_t *buffer, const block_t *block, MPI_Aint anchor)
 {
     MPI_Datatype datatype = buffer->type->handle;
@@ -122,9 +139,8 @@ static MPI_Datatype create_datatype(const buffer_t *buffer, const block_t *block
         MPI_Type_contiguous((int) geometry.items, datatype, &datatype);
     } else {
         const MPI_Aint first = anchor + geometry.first;
-        MPI_Datatype items = MPI_DATATYPE_NULL;
+        MPI_Datatype items = create_items(datatype, geometry);
         MPI_Datatype moved = MPI_DATATYPE_NULL;
-        MPI_Type_create_hvector((int) geometry.items, 1, geometry.step, datatype, &items);
         MPI_Type_create_hindexed_block(1, 1, &first, items, &moved);
         MPI_Type_create_resized(moved, anchor, geometry.extent, &datatype);
         MPI_Type_free(&items);
