@@ -2,7 +2,7 @@
  *
  *   counters     reads and resets them, from before MPI_Init until after MPI_Finalize
  *   threads      counts the calls of several threads
- *   off          expects every counter to stay 0
+ *   off          expects Weft to have left no counters
  *   classes SET  expects coll_weft_reinject to hold this set of bits
  *   flush FILE   on two hosts: turns a class off, prints a command that cuts its link, waits for
  *                FILE to say that it has been run, and flushes
@@ -89,8 +89,8 @@ static void allreduce(MPI_Comm comm, int count)
     free(numbers);
 }
 
-/* Every variable can be read, and every counter is 0 after a reset or, if `off`, without one. */
-static void visit_all(bool off)
+/* Every variable can be read, and every counter is 0 after a reset. Returns their number. */
+static int visit_all(void)
 {
     int count = 0;
     int counters = 0;
@@ -105,15 +105,13 @@ static void visit_all(bool off)
         allreduce(MPI_COMM_WORLD, 1);
         sum_of(variable);
         if (class == MPI_T_PVAR_CLASS_COUNTER || class == MPI_T_PVAR_CLASS_AGGREGATE) {
-            if (!off) {
-                reset(variable);
-            }
+            reset(variable);
             expect_sum(variable, 0, name);
             counters++;
         }
         MPI_T_pvar_session_free(&variable.session);
     }
-    expect(counters > 44, "there are only %d counters", counters);
+    return counters;
 }
 
 static void counters(void)
@@ -147,7 +145,7 @@ static void counters(void)
     expect_sum(bytes, 3 * sizeof number, "their bytes");
     expect_sum(others, 9, "another session's calls");
 
-    visit_all(false);
+    expect(visit_all() > 44, "counters are missing");
     const value_t last = sum_of(calls);
     MPI_Finalize();
     expect_sum(calls, last, "calls after MPI_Finalize");
@@ -280,7 +278,7 @@ int main(int argc, char **argv)
     const char *mode = argc > 1 ? argv[1] : "";
     if (strcmp(mode, "counters") == 0) {
         counters();
-        return MPI_T_finalize();
+        return 0; /* Open MPI 4.1 crashes in an MPI_T_finalize that follows MPI_Finalize */
     }
     if (strcmp(mode, "threads") == 0) {
         threads();
@@ -288,7 +286,7 @@ int main(int argc, char **argv)
         MPI_Init(NULL, NULL);
     }
     if (strcmp(mode, "off") == 0) {
-        visit_all(true);
+        expect(visit_all() == 0, "there are counters");
     } else if (strcmp(mode, "classes") == 0 && argc > 2) {
         expect(classes(0) == parse_number(argv[2]), "the classes are %d", classes(0));
     } else if (strcmp(mode, "flush") == 0 && argc > 2) {
