@@ -3,7 +3,7 @@
 #   MPI_CPPFLAGS, MPI_LIBS      for ordinary MPI programs
 #   OMPI_CPPFLAGS, OMPI_LIBS    for the component, which uses Open MPI's internals
 #   HWLOC_CFLAGS, HWLOC_LIBS    the hwloc that Open MPI uses
-#   OMPI_VERSION, MPIRUN, MPIFORT
+#   OMPI_VERSION, OMPI_SERIES, MPIRUN, MPIFORT
 AC_DEFUN([WEFT_OPEN_MPI], [
     _WEFT_OMPI_PROGRAMS
     _WEFT_OMPI_RELEASE
@@ -40,6 +40,7 @@ AC_DEFUN([_WEFT_OMPI_RELEASE], [
         [AC_MSG_ERROR([Weft builds for Open MPI 4.1 and 5.0, but $MPICC belongs to $OMPI_VERSION.
 Set MPICC to another.])])
     AC_SUBST([OMPI_VERSION])
+    AC_SUBST([OMPI_SERIES], [${OMPI_VERSION%.*}])
     AC_DEFINE_UNQUOTED([WEFT_OMPI_VERSION], ["$OMPI_VERSION"], [Open MPI's release.])
 
     AC_SUBST([MPI_CPPFLAGS], [$("$MPICC" --showme:compile)])
