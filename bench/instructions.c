@@ -67,7 +67,9 @@ int main(int argc, char **argv)
         call(kind, &persistent);
     }
     for (long left = strtol(argv[2], NULL, 10); left > 0; left--) {
-        usleep(rank == 0 ? 1000 : 0);
+        if (rank == 0) {
+            usleep(2000);
+        }
         CALLGRIND_TOGGLE_COLLECT;
         call(kind, &persistent);
         CALLGRIND_TOGGLE_COLLECT;

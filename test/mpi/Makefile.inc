@@ -12,6 +12,7 @@ mpi_tests = \
 	%D%/hosts.test \
 	%D%/link_faults.test \
 	%D%/mpi_t.test \
+	%D%/manual.test \
 	%D%/programs.test \
 	%D%/report.test \
 	%D%/resources.test

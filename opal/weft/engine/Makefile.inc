@@ -30,3 +30,4 @@ test_unit_engine_threads_SOURCES = test/unit/engine/threads.c $(engine_world)
 
 noinst_PROGRAMS += bench/contention
 bench_contention_LDADD = libweft.la
+EXTRA_DIST += bench/fabrics bench/instructions.c bench/lap.c bench/run bench/tabulate.awk bench/train.py

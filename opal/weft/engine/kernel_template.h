@@ -1,6 +1,7 @@
 /* The kernel for one type. Define ELEMENT and KERNEL, its name, before each inclusion; also
  * ARITHMETIC, the type to calculate in, for sums and products, and BITWISE for the other ops. */
 
+// NOLINTNEXTLINE(readability-function-cognitive-complexity): one plain loop for each op
 FOR_EACH_CPU static void KERNEL(const weft_reducer_t *reducer, void *target, const void *left,
                                 const void *right, size_t bytes)
 {

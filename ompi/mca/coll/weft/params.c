@@ -220,7 +220,7 @@ const char *weft_params_foreign(const char *name)
     if (mca_base_var_find_by_name(name, &index) == OPAL_SUCCESS &&
         mca_base_var_get(index, &variable) == OPAL_SUCCESS &&
         variable->mbv_type == MCA_BASE_VAR_TYPE_STRING &&
-        mca_base_var_get_value(index, &value, NULL, NULL) == OPAL_SUCCESS) {
+        mca_base_var_get_value(index, &value, NULL, NULL) == OPAL_SUCCESS && value != NULL) {
         return *value;
     }
 

@@ -22,7 +22,8 @@ static weft_status_t create(weft_policy_t **created, weft_error_t *error)
     if (policy == NULL || rules == NULL) {
         free(policy);
         free(rules);
-        return weft_error_set(error, WEFT_NO_MEMORY, "out of memory while reading the rules.");
+        weft_error_set(error, WEFT_NO_MEMORY, "out of memory while reading the rules.");
+        return WEFT_NO_MEMORY;
     }
     *policy = (weft_policy_t){.references = 1, .rules = rules};
 

@@ -162,7 +162,7 @@ static int create(weft_module_t *module, const weft_arguments_t *arguments, bool
     /* With threads, Open MPI may make its own calls on the communicator at the same time. */
     weft_shortcuts_t *shortcuts = ompi_mpi_thread_multiple ? NULL : &module->requested;
     const int error = weft_request_take(module, arguments, shortcuts, &request);
-    if (error != MPI_SUCCESS) {
+    if (request == NULL) {
         *handle = MPI_REQUEST_NULL;
         return error;
     }

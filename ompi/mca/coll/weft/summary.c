@@ -71,7 +71,7 @@ static void list_rivals(char *list)
         const int *priority = NULL;
         if (strcmp(name, "self") != 0 && strcmp(name, "weft") != 0 && index >= 0 &&
             mca_base_var_get_value(index, &priority, NULL, NULL) == OPAL_SUCCESS &&
-            *priority >= weft_params.priority) {
+            priority != NULL && *priority >= weft_params.priority) {
             append(list, name);
         }
     }
