@@ -107,7 +107,8 @@ static int poll_rings(weft_engine_t *engine, bool copy)
     int events = 0;
     for (weft_node_t *node = engine->polled.next, *next; node != &engine->polled; node = next) {
         next = node->next;
-        events += weft_partner_poll(engine, WEFT_OWNER(node, weft_partner_t, polled), copy);
+        weft_partner_t *peer = WEFT_OWNER(node, weft_partner_t, polled);
+        events += weft_partner_poll(engine, peer, copy && !weft_partner_blocks_nobody(peer));
     }
     return events;
 }

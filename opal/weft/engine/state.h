@@ -248,6 +248,10 @@ void weft_task_stop_listening(weft_task_t *task);
 /* Decides whether the net must be driven: unless every peer has attached, it must. */
 void weft_engine_confirm_rings(weft_engine_t *engine);
 
+/* Whether there is nothing to gain, for the tasks, from copying the oldest fragment out of a peer's
+ * ring: its task can use none of it yet, and no other task listens to the peer. */
+bool weft_partner_blocks_nobody(const weft_partner_t *peer);
+
 /* Takes the oldest fragment from a peer's ring, if there is one and weft_receive accepts it. */
 bool weft_partner_poll(weft_engine_t *engine, weft_partner_t *peer, bool copy);
 

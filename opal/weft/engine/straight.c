@@ -9,7 +9,8 @@ enum {
     MAX_STEP_BYTES = 8 << 10,
     MAX_SCRATCH_BYTES = 32 << 10,
     WATCH_POLLS = 64,
-    UNLISTED_SPINS = 4
+    UNLISTED_SPINS = 4,
+    SPINS_PER_CLEARING = 32,
 };
 
 _Static_assert((int) MAX_STEP_BYTES <= (int) WEFT_MIN_EAGER, "straight flows need no grants");
@@ -46,6 +47,40 @@ static weft_status_t check(const walk_t *walk)
     return walk->engine->troubled ? weft_party_status(walk->engine, walk->order->party) : WEFT_OK;
 }
 
+static weft_stash_t *find_early(weft_partner_t *peer, weft_key_t key)
+{
+    for (weft_node_t *node = peer->early.next; node != &peer->early; node = node->next) {
+        weft_stash_t *stash = WEFT_OWNER(node, weft_stash_t, node);
+        if (weft_key_equal(stash->key, key)) {
+            return stash;
+        }
+    }
+    return NULL;
+}
+
+/* The peer of a later step may be stuck in its send, behind fragments of calls that have not
+ * started here, and this step may depend on what that peer does next. */
+static void make_room_for_sender(const walk_t *walk, const weft_step_t *step)
+{
+    weft_partner_t *peer = weft_step_peer(walk->engine, walk->order, step);
+    const weft_key_t key = weft_step_key(walk->order, step);
+    for (const weft_cell_t *cell; (cell = weft_ring_peek(&peer->from)) != NULL &&
+                                  !weft_key_equal(cell->key, key) &&
+                                  find_early(peer, key) == NULL;) {
+        weft_partner_poll(walk->engine, peer, true);
+    }
+}
+
+static void make_room_for_senders(const walk_t *walk, const weft_step_t *current)
+{
+    const weft_plan_t *plan = walk->order->plan;
+    for (const weft_step_t *step = current + 1; step < plan->steps + plan->step_count; step++) {
+        if (weft_step_receives(step)) {
+            make_room_for_sender(walk, step);
+        }
+    }
+}
+
 static weft_status_t pause_walk(walk_t *walk, const weft_step_t *step)
 {
     weft_unfinished_t *listing = walk->listing;
@@ -54,28 +89,19 @@ static weft_status_t pause_walk(walk_t *walk, const weft_step_t *step)
         weft_list_append(&walk->engine->paused, &listing->node);
     }
     listing->step = step;
+    if (walk->spins % SPINS_PER_CLEARING == SPINS_PER_CLEARING - 1) {
+        make_room_for_senders(walk, step);
+    }
     weft_engine_unlock(walk->engine);
     walk->idle(walk->order, (unsigned) walk->spins++);
     weft_engine_lock(walk->engine);
     return check(walk);
 }
 
-/* Peers may be stuck in sends too, behind fragments of calls that have not started here. */
-static void make_room_for_senders(const walk_t *walk, const weft_step_t *after)
-{
-    const weft_plan_t *plan = walk->order->plan;
-    for (const weft_step_t *step = after; step < plan->steps + plan->step_count; step++) {
-        if (weft_step_receives(step)) {
-            weft_partner_poll(walk->engine, weft_step_peer(walk->engine, walk->order, step), true);
-        }
-    }
-}
-
 static weft_status_t send(walk_t *walk, const weft_step_t *step)
 {
     weft_ring_t *ring = &weft_step_peer(walk->engine, walk->order, step)->to;
     while (!weft_ring_has_room(ring, step->bytes)) {
-        make_room_for_senders(walk, step);
         const weft_status_t status = pause_walk(walk, step);
         if (status != WEFT_OK) {
             return status;
@@ -102,18 +128,6 @@ static inline weft_status_t use(const walk_t *walk, const weft_step_t *step, siz
     return WEFT_OK;
 }
 
-static weft_stash_t *take_early(weft_partner_t *peer, weft_key_t key)
-{
-    for (weft_node_t *node = peer->early.next; node != &peer->early; node = node->next) {
-        weft_stash_t *stash = WEFT_OWNER(node, weft_stash_t, node);
-        if (weft_key_equal(stash->key, key)) {
-            weft_node_remove(node);
-            return stash;
-        }
-    }
-    return NULL;
-}
-
 /* Polls for about as long as a cache line takes between cores. Returns whether a fragment came. */
 static bool watch(const weft_ring_t *ring)
 {
@@ -131,12 +145,13 @@ static weft_status_t receive(walk_t *walk, const weft_step_t *step)
     const weft_key_t key = weft_step_key(walk->order, step);
     weft_status_t status = WEFT_OK;
     for (size_t arrived = 0; arrived < step->bytes && status == WEFT_OK;) {
-        weft_stash_t *stash = take_early(peer, key);
+        weft_stash_t *stash = find_early(peer, key);
         const weft_cell_t *cell = weft_ring_peek(&peer->from);
         if (stash != NULL) {
             status = use(walk, step, &arrived,
                          &(weft_arrival_t){
                              .flags = stash->flags, .data = stash->data, .bytes = stash->bytes});
+            weft_node_remove(&stash->node);
             free(stash);
         } else if (cell == NULL) {
             status = watch(&peer->from) ? WEFT_OK : pause_walk(walk, step);

@@ -38,10 +38,13 @@ void weft_task_stop_listening(weft_task_t *task)
     }
 }
 
-/* Whether the fragment's task can use none of it yet, and no other task listens to the peer. */
-static bool blocks_nobody(const weft_partner_t *peer, const weft_cell_t *cell)
+bool weft_partner_blocks_nobody(const weft_partner_t *peer)
 {
+    const weft_cell_t *cell = weft_ring_peek(&peer->from);
     const weft_node_t *first = peer->listeners.next;
+    if (cell == NULL) {
+        return true;
+    }
     if (first == &peer->listeners || first != peer->listeners.previous) {
         return false;
     }
@@ -61,7 +64,7 @@ bool weft_partner_poll(weft_engine_t *engine, weft_partner_t *peer, bool copy)
                               .data = weft_ring_payload(&peer->from, cell->bytes),
                               .bytes = cell->bytes};
     memcpy(&arrival.value, cell->payload, sizeof arrival.value);
-    if (!weft_receive(engine, peer, &arrival, copy && !blocks_nobody(peer, cell))) {
+    if (!weft_receive(engine, peer, &arrival, copy)) {
         return false;
     }
     weft_ring_pop(&peer->from, arrival.bytes);
