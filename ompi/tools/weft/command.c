@@ -79,6 +79,9 @@ static bool read_range(const char *text, weft_size_range_t *range)
     if (colon != NULL && colon != text && !(weft_size_scan(&text, &range->min) && text == colon)) {
         return false;
     }
+    if (colon != NULL && colon[1] == '\0') {
+        return range->min > 0;
+    }
     return read_size(colon != NULL ? colon + 1 : text, &range->max) && range->min <= range->max;
 }
 

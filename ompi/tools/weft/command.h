@@ -10,7 +10,7 @@ typedef enum weft_exit { WEFT_EXIT_OK, WEFT_EXIT_FAILURE, WEFT_EXIT_USAGE } weft
 
 typedef struct weft_size_range {
     size_t min; /* 0 if only MAX was given */
-    size_t max;
+    size_t max; /* left alone if only MIN: was given */
 } weft_size_range_t;
 
 /* An option or an operand. Exactly one of the targets is set, and its type says how the value is

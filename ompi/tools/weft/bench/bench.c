@@ -39,7 +39,8 @@ static weft_results_t results = {.method.warmup = -1};
 
 static bool is_overview(void)
 {
-    return settings.collectives == NULL && settings.sizes.max == SIZE_MAX;
+    return settings.collectives == NULL && settings.sizes.min == 0 &&
+           settings.sizes.max == SIZE_MAX;
 }
 
 /* The index-th size of a series, or SIZE_MAX past its last. */

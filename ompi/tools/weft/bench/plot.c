@@ -84,7 +84,7 @@ static void draw_axes(FILE *out, const panel_t *panel)
     static const char *const units[] = {"ns", "&#181;s", "ms", "s"};
     for (int power = panel->lowest; power <= panel->highest; power++) {
         const double y = y_of(panel, pow(10, power));
-        const int unit = power >= 6 ? 3 : (power + 3) / 3;
+        const int unit = (power >= 0) + (power >= 3) + (power >= 6);
         fprintf(out, "<path d='M%d %.1fH%d' stroke='#ddd'/>", LEFT, y, RIGHT);
         fprintf(out, "<text x='%d' y='%.1f' text-anchor='end'>%g %s</text>\n", LEFT - 8, y + 4,
                 pow(10, power + 3 - 3 * unit), units[unit]);

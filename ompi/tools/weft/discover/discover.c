@@ -134,7 +134,7 @@ static weft_exit_t explore(weft_discovery_t *discovery)
                            discovery->segments != NULL &&
                            find_segments(discovery, port_sets, members);
     weft_exit_t code = weft_session_allocated(&scout->hosts_only, allocated);
-    if (code == WEFT_EXIT_OK && allocated) {
+    if (code == WEFT_EXIT_OK) {
         code = examine(discovery, host_sets);
     }
     for (int i = 0; i < discovery->segment_count; i++) {

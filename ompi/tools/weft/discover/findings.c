@@ -93,7 +93,8 @@ static void even_out(uint64_t **figures, int count, double tolerance)
         while (end < count && (double) *figures[end] * tolerance >= (double) *figures[first]) {
             end++;
         }
-        const uint64_t median = two_digits((double) *figures[(first + end - 1) / 2]);
+        const int middle = (first + end - 1) / 2;
+        const uint64_t median = two_digits((double) *figures[middle]);
         for (; first < end; first++) {
             *figures[first] = median;
         }

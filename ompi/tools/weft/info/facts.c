@@ -40,7 +40,8 @@ static void blame_path(char *path, weft_host_facts_t *facts)
         }
     }
     weft_error_set(&facts->why_not, WEFT_UNAVAILABLE,
-                   "Open MPI does not look in its directory. Load the weft module, or export "
+                   "Open MPI does not look in its directory. Load the weft module, source Weft's "
+                   "env.sh, or export "
                    "OMPI_MCA_mca_base_component_path=SYSTEM_DEFAULT:%s",
                    facts->directory);
 }

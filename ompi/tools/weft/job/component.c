@@ -56,7 +56,9 @@ bool weft_component_offer(void)
     if (asprintf(&path, "%s:%s", given != NULL ? given : "SYSTEM_DEFAULT", directory) < 0) {
         return false;
     }
-    const bool set = setenv(PATH_VARIABLE, path, 1) == 0;
+    /* Open MPI 5 hands its path on to a PMIx that has none, and that rejects SYSTEM_DEFAULT. */
+    const bool set = setenv(PATH_VARIABLE, path, 1) == 0 &&
+                     setenv("PMIX_MCA_mca_base_component_path", ":", 0) == 0;
     free(path);
     return set;
 }

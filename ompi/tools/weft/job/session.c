@@ -70,11 +70,6 @@ weft_exit_t weft_session_agree(const weft_session_t *session, weft_exit_t mine)
     return (weft_exit_t) code;
 }
 
-weft_exit_t weft_session_allocated(const weft_session_t *session, bool mine)
-{
-    return weft_session_all(session, mine) ? WEFT_EXIT_OK : weft_fail("a rank is out of memory");
-}
-
 weft_exit_t weft_session_check_output(const weft_session_t *session, const char *path)
 {
     return weft_session_agree(session, session->rank == 0 ? weft_output_check(path) : WEFT_EXIT_OK);

@@ -30,7 +30,14 @@ bool weft_session_all(const weft_session_t *session, bool mine);
 weft_exit_t weft_session_agree(const weft_session_t *session, weft_exit_t mine);
 
 /* Says so and fails unless every rank has its memory. */
-weft_exit_t weft_session_allocated(const weft_session_t *session, bool mine);
+static inline weft_exit_t weft_session_allocated(const weft_session_t *session, bool mine)
+{
+    if (weft_session_all(session, mine) && mine) { /* said twice for static analysis */
+        return WEFT_EXIT_OK;
+    }
+    weft_fail("a rank is out of memory");
+    return WEFT_EXIT_FAILURE;
+}
 
 /* Fails unless rank 0 could save a file at `path`, which may be NULL. */
 weft_exit_t weft_session_check_output(const weft_session_t *session, const char *path);

@@ -6,7 +6,8 @@
 #include "job/workload.h"
 
 /* What bench and tune look at unless they are told. */
-#define WEFT_COMMON_COLLECTIVES "barrier,bcast,reduce,allreduce,allgather,reduce_scatter,alltoall"
+#define WEFT_COMMON_COLLECTIVES                                                                    \
+    "barrier, bcast, reduce, allreduce, allgather, reduce_scatter, alltoall"
 
 typedef struct weft_task_name {
     char text[48];

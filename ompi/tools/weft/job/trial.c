@@ -15,6 +15,7 @@ weft_trial_t weft_trial_open(const weft_session_t *session, weft_workload_t *wor
         .session = session,
         .workload = workload,
         .comm = comm,
+        .gate = comm,
         .request = MPI_REQUEST_NULL,
         .wrong_rank = -1,
     };
@@ -68,12 +69,12 @@ weft_round_t weft_trial_time(weft_trial_t *trial, int calls, double busy)
     double computing = 0;
     for (int i = 0; i < calls; i++) {
         weft_workload_fill(trial->workload);
-        MPI_Barrier(trial->comm);
+        MPI_Barrier(trial->gate);
         weft_probes_start(session->timer);
         computing += call(trial, busy) / calls;
         weft_probes_stop(session->timer);
         /* Checking must not take the core or the memory bus from a rank that is still timed. */
-        MPI_Barrier(trial->comm);
+        MPI_Barrier(trial->gate);
 
         const weft_readings_t readings = weft_probes_compute(session->timer);
         const double seconds = weft_readings_get(&readings, "seconds");
@@ -106,12 +107,12 @@ weft_consumption_t weft_trial_meter(weft_trial_t *trial, int calls)
 {
     const weft_session_t *session = trial->session;
     weft_workload_fill(trial->workload);
-    MPI_Barrier(trial->comm);
+    MPI_Barrier(trial->gate);
     weft_probes_start(session->meter);
     for (int i = 0; i < calls; i++) {
         call(trial, 0);
     }
-    MPI_Barrier(trial->comm);
+    MPI_Barrier(trial->gate);
     weft_probes_stop(session->meter);
 
     const weft_readings_t readings = weft_probes_compute(session->meter);

@@ -10,6 +10,7 @@ typedef struct weft_trial {
     const weft_session_t *session;
     weft_workload_t *workload;
     MPI_Comm comm;
+    MPI_Comm gate; /* its barriers part the calls; `comm`, unless the caller sets another */
     MPI_Request request;
     int wrong_rank;  /* a rank that has had a wrong result, or -1 */
     double *samples; /* if the caller sets it, this rank's time for each call is appended */

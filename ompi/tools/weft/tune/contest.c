@@ -50,22 +50,18 @@ double weft_tuner_clock(const weft_tuner_t *tuner)
     return now;
 }
 
-static bool enter(weft_tuner_t *tuner, weft_workload_t *workload, const weft_recipe_t *recipe,
+static void enter(weft_tuner_t *tuner, weft_workload_t *workload, const weft_recipe_t *recipe,
                   entrant_t *entrant)
 {
     char rule[sizeof(weft_recipe_text_t) + 64];
     snprintf(rule, sizeof rule, "%s use %s", weft_collective_name(workload->task.collective),
              weft_recipe_text(recipe).text);
     const char *rules = recipe->entry != NULL ? rule : tuner->given_rules;
-    if (!weft_session_all(tuner->session, weft_cvar_write("coll_weft_rules", rules))) {
-        weft_fail("cannot set coll_weft_rules. Is it fixed in openmpi-mca-params-override.conf?");
-        tuner->failed = true;
-        return false;
-    }
+    weft_cvar_write("coll_weft_rules", rules);
     entrant->trial = weft_trial_open(tuner->session, workload,
                                      weft_session_ring(tuner->session, WEFT_LIBRARY_WEFT));
+    entrant->trial.gate = tuner->gate;
     entrant->algorithm = weft_trial_algorithm(&entrant->trial);
-    return true;
 }
 
 static void leave(weft_tuner_t *tuner, entrant_t *entrant)
@@ -125,7 +121,8 @@ double weft_tuner_sample(weft_tuner_t *tuner, const weft_point_t *point,
     double cost = INFINITY;
     weft_workload_t workload;
     entrant_t entrant;
-    if (open_workload(tuner, point, &workload) && enter(tuner, &workload, recipe, &entrant)) {
+    if (open_workload(tuner, point, &workload)) {
+        enter(tuner, &workload, recipe, &entrant);
         if (has_served(tuner, &entrant, recipe)) {
             cost = pace(&entrant);
             if (tuner->for_energy) {
@@ -176,14 +173,13 @@ void weft_tuner_duel(weft_tuner_t *tuner, weft_point_t *point, const weft_recipe
 {
     weft_workload_t workload;
     entrant_t entrants[2];
-    if (open_workload(tuner, point, &workload) &&
-        enter(tuner, &workload, &point->recipe, &entrants[0])) {
-        if (enter(tuner, &workload, challenger, &entrants[1])) {
-            if (has_served(tuner, &entrants[1], challenger)) {
-                race(tuner, point, challenger, entrants, seconds);
-            }
-            leave(tuner, &entrants[1]);
+    if (open_workload(tuner, point, &workload)) {
+        enter(tuner, &workload, &point->recipe, &entrants[0]);
+        enter(tuner, &workload, challenger, &entrants[1]);
+        if (has_served(tuner, &entrants[1], challenger)) {
+            race(tuner, point, challenger, entrants, seconds);
         }
+        leave(tuner, &entrants[1]);
         leave(tuner, &entrants[0]);
     }
     weft_workload_close(&workload);

@@ -7,11 +7,13 @@
 #include "output.h"
 #include "tune/tune.h"
 #include "weft/base/text.h"
+#include "weft/bcol/table.h"
 
 enum { JSON_VERSION = 1, MAX_RULES_MIB = 16 };
 
 typedef struct rulebook {
     const weft_tuner_t *tuner;
+    weft_table_t *given_rules;
     char *given_file; /* its text, or NULL */
 } rulebook_t;
 
@@ -61,18 +63,29 @@ static void print_rule(FILE *out, const weft_tuner_t *tuner, int first, int end)
     }
 }
 
-/* Copies rules, but for the line that gives their version. */
-static void print_given(FILE *out, const char *heading, const char *text)
+static void print_given_rules(FILE *out, const weft_table_t *table)
 {
-    if (text == NULL || *text == '\0') {
-        return;
-    }
-    fprintf(out, "\n# From %s, for all other calls.\n", heading);
-    while (*text != '\0') {
-        const int length = (int) strcspn(text, "\n");
-        if (strncasecmp(weft_skip_blanks(text), "version", strlen("version")) != 0) {
-            fprintf(out, "%.*s\n", length, text);
+    fputs("\n# From coll_weft_rules.\n", out);
+    for (weft_collective_t each = 0; each < WEFT_COLLECTIVE_COUNT; each++) {
+        const weft_rules_t rules = weft_table_rules(table, each);
+        for (int i = 0; i < rules.count && rules.at[i].from_user; i++) {
+            weft_rule_print(&rules.at[i], out);
+            fputc('\n', out);
         }
+    }
+}
+
+/* Copies the text, so that its comments survive, but not the statement that gives its version. */
+static void print_given_file(FILE *out, const char *text)
+{
+    fputs("\n# The earlier rules file, for all other calls.\n", out);
+    while (*text != '\0') {
+        if (strncasecmp(weft_skip_blanks(text), "version", strlen("version")) == 0) {
+            text += strcspn(text, ";#\n");
+            text += *text == ';';
+        }
+        const int length = (int) strcspn(text, "\n");
+        fprintf(out, "%.*s\n", length, text);
         text += length + (text[length] == '\n');
     }
 }
@@ -92,8 +105,12 @@ static void print_rulebook(FILE *out, const void *subject)
             print_rule(out, tuner, first, end);
         }
     }
-    print_given(out, "coll_weft_rules", tuner->given_rules);
-    print_given(out, "coll_weft_rules_file", book->given_file);
+    if (tuner->given_rules[0] != '\0') {
+        print_given_rules(out, book->given_rules);
+    }
+    if (book->given_file != NULL) {
+        print_given_file(out, book->given_file);
+    }
 }
 
 static void print_summary(const weft_tuner_t *tuner, const char *path)
@@ -152,11 +169,14 @@ weft_exit_t weft_tuner_save(const weft_tuner_t *tuner, const char *path, bool js
 {
     rulebook_t book = {.tuner = tuner};
     weft_error_t error;
-    if (tuner->given_rules_file[0] != '\0' && weft_text_read(tuner->given_rules_file, MAX_RULES_MIB,
-                                                             &book.given_file, &error) != WEFT_OK) {
-        return weft_fail("%s", error.text);
+    const weft_table_sources_t sources = {.rules = tuner->given_rules};
+    weft_status_t status = weft_table_create(&sources, &book.given_rules, &error);
+    if (status == WEFT_OK && tuner->given_rules_file[0] != '\0') {
+        status = weft_text_read(tuner->given_rules_file, MAX_RULES_MIB, &book.given_file, &error);
     }
-    const weft_exit_t code = weft_output_save(path, print_rulebook, &book);
+    const weft_exit_t code = status == WEFT_OK ? weft_output_save(path, print_rulebook, &book)
+                                               : weft_fail("%s", error.text);
+    weft_table_destroy(book.given_rules);
     free(book.given_file);
     if (code != WEFT_EXIT_OK || strcmp(path, "-") == 0) {
         return code;

@@ -32,7 +32,8 @@ static weft_tasks_t tasks;
 
 static void list_points(weft_tuner_t *tuner, weft_task_t task)
 {
-    const size_t last = tuner->open_ended ? LAST_BYTES : weft_min(settings.sizes.max, INT_MAX);
+    const size_t last =
+        settings.sizes.max == SIZE_MAX ? LAST_BYTES : weft_min(settings.sizes.max, INT_MAX);
     task.element = WEFT_ELEMENT_FLOAT;
     task.bytes = task.collective == WEFT_BARRIER ? 0 : weft_max(settings.sizes.min, FIRST_BYTES);
     int count = 0;
@@ -72,7 +73,14 @@ static weft_exit_t search_and_save(weft_tuner_t *tuner)
         return weft_misuse("nothing is left to tune. Sizes go from %d bytes to buffers of %d MiB.",
                            FIRST_BYTES, MAX_BUFFER_BYTES >> 20);
     }
+    if (!weft_session_all(tuner->session,
+                          weft_cvar_write("coll_weft_rules", "barrier use default"))) {
+        return weft_fail(
+            "cannot set coll_weft_rules. Is it fixed in openmpi-mca-params-override.conf?");
+    }
+    tuner->gate = weft_session_ring(tuner->session, WEFT_LIBRARY_WEFT);
     weft_tuner_search(tuner, settings.budget);
+    MPI_Comm_free(&tuner->gate);
     if (tuner->failed) {
         return WEFT_EXIT_FAILURE;
     }
@@ -93,7 +101,7 @@ static weft_exit_t tune(weft_session_t *session)
     weft_tuner_t tuner = {
         .session = session,
         .for_energy = settings.goal == GOAL_ENERGY,
-        .open_ended = settings.sizes.max == SIZE_MAX,
+        .open_ended = settings.sizes.min == 0 && settings.sizes.max == SIZE_MAX,
         .given_rules = weft_cvar_text("coll_weft_rules"),
         .given_rules_file = weft_cvar_text("coll_weft_rules_file"),
         .points = calloc((size_t) tasks.count * MAX_SIZES, sizeof *tuner.points),
@@ -101,7 +109,7 @@ static weft_exit_t tune(weft_session_t *session)
     const bool allocated =
         tuner.given_rules != NULL && tuner.given_rules_file != NULL && tuner.points != NULL;
     weft_exit_t code = weft_session_allocated(session, allocated);
-    if (code == WEFT_EXIT_OK && allocated) {
+    if (code == WEFT_EXIT_OK) {
         code = search_and_save(&tuner);
     }
     free(tuner.given_rules);

@@ -28,6 +28,7 @@ typedef struct weft_point {
 
 typedef struct weft_tuner {
     const weft_session_t *session;
+    MPI_Comm gate; /* for barriers, so that a bad rule for them skews no other timing */
     bool for_energy;
     bool open_ended;        /* the first and last sizes speak for all beyond them */
     char *given_rules;      /* coll_weft_rules as it was */
