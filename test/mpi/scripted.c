@@ -3,6 +3,8 @@
  *
  *   barrier  allreduce=COUNT  reduce=ROOT  bcast=ROOT  alltoallv    blocking calls
  *   iallreduce=COUNT  start=COUNT  wait    a nonblocking or a persistent allreduce, and its end
+ *   ibcast=ROOT  length=COUNT              a nonblocking broadcast, and the length of later ones
+ *   tolerate                               errors are returned, and ignored
  *   send=RANK  recv=RANK                   an empty message
  *   other                                  later calls use a communicator in reverse order
  *   nap=MILLISECONDS                       stays outside MPI
@@ -25,6 +27,7 @@ static MPI_Comm other;
 static MPI_Request request;
 static int ones[MAX_COUNT];
 static int sums[MAX_COUNT];
+static int bcast_length = 1;
 static char *program;
 
 static int hang_reports(void)
@@ -78,7 +81,9 @@ static bool call_collective(const char *word, int number)
     } else if (strcmp(word, "reduce") == 0) {
         MPI_Reduce(ones, sums, 1, MPI_INT, MPI_SUM, number, comm);
     } else if (strcmp(word, "bcast") == 0) {
-        MPI_Bcast(sums, 1, MPI_INT, number, comm);
+        MPI_Bcast(sums, bcast_length, MPI_INT, number, comm);
+    } else if (strcmp(word, "ibcast") == 0) {
+        MPI_Ibcast(sums, bcast_length, MPI_INT, number, comm, &request);
     } else if (strcmp(word, "alltoallv") == 0) {
         alltoallv();
     } else if (strcmp(word, "iallreduce") == 0) {
@@ -106,6 +111,10 @@ static void act(const char *word, int number)
         MPI_Recv(NULL, 0, MPI_INT, number, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     } else if (strcmp(word, "other") == 0) {
         comm = comm == other ? MPI_COMM_WORLD : other;
+    } else if (strcmp(word, "length") == 0) {
+        bcast_length = number;
+    } else if (strcmp(word, "tolerate") == 0) {
+        MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
     } else if (strcmp(word, "nap") == 0) {
         usleep(1000 * (unsigned) number);
     } else if (strcmp(word, "sleep") == 0 || strcmp(word, "test") == 0) {

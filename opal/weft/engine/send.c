@@ -119,7 +119,11 @@ static weft_status_t transmit(weft_task_t *task, unsigned flags, size_t bytes)
     const weft_order_t *order = &task->run->order;
     const char *data = weft_operand_address(order, &task->step->source, task->moved);
     if (over_ring(task)) {
-        return push(&task->peer->to, task->key, flags, data, bytes);
+        const weft_status_t status = push(&task->peer->to, task->key, flags, data, bytes);
+        if (status == WEFT_AGAIN) {
+            weft_partner_heed(task->run->engine, task->peer);
+        }
+        return status;
     }
     return weft_stream_send(
         task->stream, &(weft_fragment_t){.label = weft_label_of(task->key, flags, task->moved),

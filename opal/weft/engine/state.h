@@ -255,6 +255,10 @@ bool weft_partner_blocks_nobody(const weft_partner_t *peer);
 /* Takes the oldest fragment from a peer's ring, if there is one and weft_receive accepts it. */
 bool weft_partner_poll(weft_engine_t *engine, weft_partner_t *peer, bool copy);
 
+/* For a sender whose ring is full. A peer whose party has failed will never make room, and says so
+ * in a ring that nobody may be listening to. */
+void weft_partner_heed(weft_engine_t *engine, weft_partner_t *peer);
+
 weft_label_t weft_label_of(weft_key_t key, unsigned flags, uint64_t value);
 void weft_engine_serve_net(weft_engine_t *engine);
 

@@ -91,6 +91,9 @@ static weft_status_t pause_walk(walk_t *walk, const weft_step_t *step)
     listing->step = step;
     if (walk->spins % SPINS_PER_CLEARING == SPINS_PER_CLEARING - 1) {
         make_room_for_senders(walk, step);
+        if (step->action == WEFT_SEND) {
+            weft_partner_heed(walk->engine, weft_step_peer(walk->engine, walk->order, step));
+        }
     }
     weft_engine_unlock(walk->engine);
     walk->idle(walk->order, (unsigned) walk->spins++);

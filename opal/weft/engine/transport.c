@@ -71,6 +71,13 @@ bool weft_partner_poll(weft_engine_t *engine, weft_partner_t *peer, bool copy)
     return true;
 }
 
+void weft_partner_heed(weft_engine_t *engine, weft_partner_t *peer)
+{
+    if (peer->from.header != NULL && weft_node_alone(&peer->listeners)) {
+        weft_partner_poll(engine, peer, true);
+    }
+}
+
 weft_label_t weft_label_of(weft_key_t key, unsigned flags, uint64_t value)
 {
     return (weft_label_t){{key.series, (uint64_t) key.call << 32 | key.tag, flags, value}};
