@@ -47,7 +47,7 @@ static mca_coll_base_module_t *comm_query(ompi_communicator_t *comm, int *priori
         weft_runtime_start();
     }
     *priority = weft_params.priority;
-    return weft_runtime.engine != NULL && weft_params.enable ? weft_module_create(comm) : NULL;
+    return weft_runtime.engine != NULL ? weft_module_create(comm) : NULL;
 }
 
 weft_coll_component_t mca_coll_weft_component = {

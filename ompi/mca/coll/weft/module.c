@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "finalize.h"
+#include "params.h"
 #include "runtime.h"
 #include "summary.h"
 #include "weft/base/hash.h"
@@ -30,13 +31,29 @@ static void construct(weft_module_t *module)
     memset((char *) module + sizeof module->super, 0, sizeof *module - sizeof module->super);
 }
 
+/* MPI_COMM_WORLD is destroyed after all that may still call a collective, and before the PML.
+ * Open MPI calls this once for each function that the module holds, which may be none. */
+static int disable(mca_coll_base_module_t *module, ompi_communicator_t *comm)
+{
+    if (comm == MPI_COMM_WORLD && module->coll_module_disable != NULL) {
+        module->coll_module_disable = NULL;
+        weft_engine_lock(weft_runtime.engine);
+        weft_path_leave_pml();
+        weft_engine_unlock(weft_runtime.engine);
+    }
+    return OMPI_SUCCESS;
+}
+
 static void destruct(weft_module_t *module)
 {
+    disable(&module->super, module->comm);
     weft_shortcuts_clear(&module->straight);
     weft_shortcuts_clear(&module->requested);
     weft_runtime_lock();
     weft_node_remove(&module->node);
-    weft_members_release(module->members);
+    if (module->members != NULL) {
+        weft_members_release(module->members);
+    }
     weft_runtime_unlock();
 }
 
@@ -48,21 +65,12 @@ static int enable(mca_coll_base_module_t *module, ompi_communicator_t *comm)
     return comm == MPI_COMM_WORLD ? weft_finalize_hook() : OMPI_SUCCESS;
 }
 
-/* MPI_COMM_WORLD is destroyed after all that may still call a collective, and before the PML. */
-static int disable(mca_coll_base_module_t *module, ompi_communicator_t *comm)
-{
-    if (comm == MPI_COMM_WORLD && module->coll_module_disable != NULL) {
-        module->coll_module_disable = NULL; /* Open MPI would call it once for each function */
-        weft_engine_lock(weft_runtime.engine);
-        weft_path_leave_pml();
-        weft_engine_unlock(weft_runtime.engine);
-    }
-    return OMPI_SUCCESS;
-}
-
 /* Returns why the communicator is not Weft's, or NULL. */
 static const char *join(ompi_communicator_t *comm, weft_members_t **members, uint64_t *name)
 {
+    if (!weft_params.enable) {
+        return "communicators created while coll_weft_enable is false";
+    }
     if (OMPI_COMM_IS_INTER(comm)) {
         return "intercommunicators";
     }
@@ -87,6 +95,20 @@ static const char *join(ompi_communicator_t *comm, weft_members_t **members, uin
     return declined;
 }
 
+static void serve(weft_module_t *module, weft_members_t *members, uint64_t name)
+{
+    module->members = members;
+    module->party =
+        (weft_party_t){name, members->size, ompi_comm_rank(module->comm), members->job_ranks};
+    for (int i = 0; i < WEFT_SERIES_COUNT; i++) {
+        module->series[i].name = weft_hash(name, (uint64_t) i);
+    }
+    weft_entry_points_install(&module->super);
+    weft_runtime_lock();
+    weft_list_append(&modules, &module->node);
+    weft_runtime_unlock();
+}
+
 mca_coll_base_module_t *weft_module_create(ompi_communicator_t *comm)
 {
     weft_members_t *members = NULL;
@@ -94,24 +116,21 @@ mca_coll_base_module_t *weft_module_create(ompi_communicator_t *comm)
     const char *declined = join(comm, &members, &name);
     if (declined != NULL) {
         weft_summary_declined(declined);
-        return NULL;
+        if (comm != MPI_COMM_WORLD) {
+            return NULL;
+        }
     }
     weft_module_t *module = OBJ_NEW(weft_module_t);
     if (module == NULL) {
         weft_runtime_abort("out of memory while creating a communicator.");
     }
+    weft_node_init(&module->node);
     module->comm = comm;
-    module->members = members;
-    module->party = (weft_party_t){name, members->size, ompi_comm_rank(comm), members->job_ranks};
-    for (int i = 0; i < WEFT_SERIES_COUNT; i++) {
-        module->series[i].name = weft_hash(name, (uint64_t) i);
-    }
     module->super.coll_module_enable = enable;
     module->super.coll_module_disable = comm == MPI_COMM_WORLD ? disable : NULL;
-    weft_entry_points_install(&module->super);
-    weft_runtime_lock();
-    weft_list_append(&modules, &module->node);
-    weft_runtime_unlock();
+    if (declined == NULL) {
+        serve(module, members, name);
+    }
     return &module->super;
 }
 

@@ -60,7 +60,9 @@ static inline void weft_series_number(weft_series_t *series, weft_order_t *order
     }
 }
 
-/* Returns NULL, on all members alike, for a communicator that is left to Open MPI. */
+/* Returns NULL, on all members alike, for a communicator that is left to Open MPI. If that is
+ * MPI_COMM_WORLD, it gets a module with no functions, through which Weft learns of the job's end.
+ */
 mca_coll_base_module_t *weft_module_create(ompi_communicator_t *comm);
 
 /* The module whose party has this name, or NULL. Slow, and needs the runtime's lock. */
