@@ -21,3 +21,6 @@ libweft_la_SOURCES += \
 	%D%/text.h \
 	%D%/utf8.c \
 	%D%/utf8.h
+
+check_PROGRAMS += test/unit/base/json
+TESTS += test/unit/base/json
