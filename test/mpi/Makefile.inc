@@ -4,6 +4,7 @@ AM_TESTS_ENVIRONMENT = export WEFT_BUILD='$(abs_top_builddir)' MPIRUN='$(MPIRUN)
 
 mpi_tests = \
 	%D%/agreement.test \
+	%D%/algorithms.test \
 	%D%/collectives.test \
 	%D%/command.test \
 	%D%/fabric.test \

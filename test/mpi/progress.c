@@ -6,6 +6,7 @@
 #include "support/comm.h"
 #include "support/scenario.h"
 #include "weft/base/clock.h"
+#include "weft/base/hash.h"
 
 enum { SMALL = 3, LARGE = 70000 };
 
@@ -107,9 +108,9 @@ static void full_queues(void)
     MPI_Comm busy = comm_derive(MPI_COMM_WORLD, COMM_DUPLICATE, 0);
     MPI_Comm ring = comm_derive(MPI_COMM_WORLD, COMM_RING, 0);
     const spec_t filler = spec_plain(ALLTOALL, FORM_NONBLOCKING, 1);
-    for (int round = 0; round < 2 * COLLECTIVE_COUNT; round++) {
-        const spec_t spec = spec_plain(round / 2, FORM_BLOCKING, SMALL);
-        const bool is_late = (rank_in(ring) + round) % 2 == 1;
+    for (int round = 0; round < 3 * COLLECTIVE_COUNT; round++) {
+        const spec_t spec = spec_plain(round / 3, FORM_BLOCKING, SMALL);
+        const bool is_late = weft_hash(round, rank_in(ring)) % 2 == 1;
         if (is_late) {
             run_case(&spec, ring);
         }

@@ -75,6 +75,9 @@ static void list_neighborly(call_t *call)
     } else {
         send_to_all(call);
     }
+    /* Open MPI compares these even on a rank that has no neighbours on one side. */
+    call->send.count = call->receive.count = (int) message(call, call->rank, call->rank, 0).items;
+
     add_blocks(&call->receive, sources.count);
     for (int i = 0; i < sources.count; i++) {
         call->receive.blocks[i].content =

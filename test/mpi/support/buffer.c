@@ -158,7 +158,6 @@ void buffer_describe(buffer_t *buffer, placement_t placement, const void *anchor
     buffer->offsets = allocate(count, sizeof(MPI_Aint));
     buffer->datatypes = allocate(count, sizeof(MPI_Datatype));
     buffer->address = buffer->origin;
-    buffer->count = buffer->group;
     buffer->datatype = buffer->type->handle;
     if (count == 0) {
         return;
