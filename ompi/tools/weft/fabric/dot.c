@@ -24,8 +24,9 @@ static const char *const SWITCH_NAMES[] = {"*leaf*", "*spine*",  "*switch*",    
 static const char *const HOST_PORTS[] = {"eth[0-9]*", "en[opsx]*", "em[0-9]*", "p[0-9]*p[0-9]*",
                                          "ib*",       "mlx*",      "bond*",    "hsn*",
                                          "tb[0-9]*",  NULL};
-static const char *const HOST_NAMES[] = {"*host*", "*node*",     "*server*", "*compute*",
-                                         "*gpu*",  "[hn][0-9]*", "cn[0-9]*", NULL};
+static const char *const HOST_NAMES[] = {"*host*",     "*node*",    "*server*",
+                                         "*compute*",  "*machine*", "*gpu*",
+                                         "[hn][0-9]*", "cn[0-9]*",  NULL};
 
 /* The nodes that had a role by guess. */
 typedef struct guesses {
