@@ -93,6 +93,10 @@ test_unit_fabric_survey_CPPFLAGS = $(TOOL_ALL_CPPFLAGS)
 test_unit_fabric_survey_LDADD = libweft_tool.la $(UNIT_LIBS)
 
 # Commands on plans.
+libweft_tool_la_SOURCES += \
+	%D%/plan.c \
+	%D%/preview.c \
+	%D%/preview.h
 
 tool_tests = test/unit/tool/output test/unit/tool/tomography test/unit/tool/workload
 check_PROGRAMS += $(tool_tests)

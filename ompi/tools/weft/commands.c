@@ -9,6 +9,7 @@ extern const weft_command_t weft_command_fabric_import;
 extern const weft_command_t weft_command_fabric_check;
 extern const weft_command_t weft_command_fabric_route;
 extern const weft_command_t weft_command_fabric_draw;
+extern const weft_command_t weft_command_plan;
 extern const weft_command_t weft_command_manual;
 extern const weft_command_t weft_command_completion;
 
@@ -27,6 +28,7 @@ const weft_command_t *const weft_commands[] = {
     &weft_command_fabric_draw,
 
     /* Plans. */
+    &weft_command_plan,
 
     /* The command itself. */
     &weft_command_manual,

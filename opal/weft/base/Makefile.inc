@@ -12,6 +12,7 @@ libweft_la_SOURCES += \
 	%D%/names.h \
 	%D%/save.c \
 	%D%/save.h \
+	%D%/scale.h \
 	%D%/sets.h \
 	%D%/size.c \
 	%D%/size.h \

@@ -11,6 +11,9 @@ weft_algorithms += %D%/algorithms/pairwise.c
 weft_algorithms += %D%/algorithms/recursive.c
 weft_algorithms += %D%/algorithms/recursive_scan.c
 weft_algorithms += %D%/algorithms/sliced.c
+weft_algorithms += %D%/algorithms/packed_trees.c
+weft_algorithms += %D%/algorithms/split_flows.c
+weft_algorithms += %D%/algorithms/spread_routes.c
 
 libweft_la_SOURCES += \
 	$(weft_algorithms) \
@@ -20,6 +23,8 @@ libweft_la_SOURCES += \
 	%D%/cache.h \
 	%D%/choose.c \
 	%D%/defaults.c \
+	%D%/forecast.c \
+	%D%/forecast.h \
 	%D%/group.c \
 	%D%/group.h \
 	%D%/parse.c \
@@ -29,6 +34,8 @@ libweft_la_SOURCES += \
 	%D%/row.h \
 	%D%/rule.c \
 	%D%/rule.h \
+	%D%/schedule.c \
+	%D%/schedule.h \
 	%D%/table.c \
 	%D%/table.h \
 	%D%/team.c \

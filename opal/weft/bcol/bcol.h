@@ -78,6 +78,8 @@ typedef enum weft_trait {
     WEFT_REPRODUCES = 2,
     /* It is offered only calls between hosts, with a fabric and the hierarchy's real hosts. */
     WEFT_NEEDS_FABRIC = 4,
+    /* Its loads and its time are those of the call's packing: see schedule.h. */
+    WEFT_FOLLOWS_PACKING = 8,
 } weft_trait_t;
 
 /* The file algorithms/NAME.c defines one of these, called weft_NAME. */

@@ -1,12 +1,81 @@
-/* The cost model's choice among algorithms between hosts. */
-#include "weft/bcol/bcol.h"
+/* The cost model's choice between the default rules' algorithm and one that knows the fabric. */
+#include "weft/bcol/schedule.h"
+
+/* Below this, a call is not worth even a look at the fabric. */
+enum { MIN_PRICED_BYTES = 2048, NONE = -1 };
+
+static int first_with(const weft_choice_t *choices, int count, unsigned traits)
+{
+    for (int i = 0; i < count; i++) {
+        if ((choices[i].entry->traits & (WEFT_NEEDS_FABRIC | WEFT_FOLLOWS_PACKING)) == traits) {
+            return i;
+        }
+    }
+    return NONE;
+}
+
+/* Prices both, and moves *best to the packed one if that is cheaper. */
+static weft_status_t compare(const weft_call_t *call, weft_choice_t *choices, int packed, int *best)
+{
+    const uint64_t bytes = weft_vector_bytes(call);
+    const weft_schedule_t *schedule = NULL;
+    weft_status_t status = weft_schedule_get(call, false, &schedule);
+    if (status != WEFT_OK) {
+        return status;
+    }
+    const weft_wires_t *wires = schedule->wires;
+    const uint64_t textbook_ns =
+        weft_cost_of_textbook(wires, &schedule->demand, schedule->bound_ns, bytes);
+    choices[*best].predicted_us = (double) textbook_ns / 1000;
+
+    /* Packing takes time too, so it is tried only where the wires matter more than the latency. */
+    if (textbook_ns < 2 * weft_cost_of_rounds(wires, weft_cost_doublings(wires))) {
+        return WEFT_OK;
+    }
+    status = weft_schedule_get(call, true, &schedule);
+    if (status != WEFT_OK || schedule->packing == NULL) {
+        return status;
+    }
+    const uint64_t packed_ns = weft_cost(&schedule->profile, bytes, call->knobs.fragment).ns;
+    choices[packed].predicted_us = (double) packed_ns / 1000;
+    *best = packed_ns < textbook_ns ? packed : *best;
+    return WEFT_OK;
+}
+
+/* Whether blocks that go straight to their receivers should be given routes: the fabric must offer
+ * a choice, and no packed schedule may have been priced. */
+static bool needs_routes(const weft_call_t *call, const weft_choice_t *packed)
+{
+    const weft_setting_t *setting = call->group->setting;
+    const bool unsized = weft_collective_in(call->shape->collective, WEFT_SIZELESS);
+    return setting->steerable && setting->fabric->link_count >= setting->fabric->vertex_count &&
+           (unsized || call->shape->bytes >= WEFT_MIN_SPREAD_BYTES) &&
+           (packed == NULL || packed->predicted_us == 0);
+}
 
 weft_status_t weft_choose_by_cost(const weft_call_t *call, weft_choice_t *choices, int count,
                                   int *best)
 {
-    (void) call;
-    (void) choices;
-    (void) count;
     *best = 0;
+    if ((choices[0].entry->traits & WEFT_NEEDS_FABRIC) != 0) {
+        return WEFT_OK;
+    }
+    const int packed = first_with(choices, count, WEFT_NEEDS_FABRIC | WEFT_FOLLOWS_PACKING);
+    if (packed != NONE && weft_vector_bytes(call) >= MIN_PRICED_BYTES) {
+        /* Faults change a schedule's trees, never the algorithm. */
+        weft_shape_t shape = *call->shape;
+        weft_call_t healthy = *call;
+        shape.down = NULL;
+        healthy.shape = &shape;
+        healthy.knobs = choices[packed].knobs;
+        const weft_status_t status = compare(&healthy, choices, packed, best);
+        if (status != WEFT_OK) {
+            return status == WEFT_UNREACHABLE ? WEFT_OK : status;
+        }
+    }
+    const int routed = first_with(choices, count, WEFT_NEEDS_FABRIC);
+    if (routed != NONE && needs_routes(call, packed == NONE ? NULL : &choices[packed])) {
+        *best = routed;
+    }
     return WEFT_OK;
 }

@@ -32,6 +32,11 @@ weft_status_t weft_planner_create(const weft_setting_t *setting, const weft_plac
     return WEFT_OK;
 }
 
+weft_group_t *weft_planner_group(weft_planner_t *planner)
+{
+    return &planner->group;
+}
+
 static unsigned serving_bcols(const weft_group_t *group)
 {
     const bool suits[WEFT_BCOL_COUNT] = {

@@ -43,6 +43,9 @@ typedef struct weft_explanation {
 weft_status_t weft_planner_explain(weft_planner_t *planner, const weft_shape_t *shape,
                                    weft_explanation_t *explanation);
 
+/* The planner owns it. */
+weft_group_t *weft_planner_group(weft_planner_t *planner);
+
 /* False if the `bcols` parameter leaves none for this group, so that every call would fail. */
 bool weft_planner_serves(weft_planner_t *planner);
 

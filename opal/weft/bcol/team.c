@@ -115,3 +115,30 @@ void weft_move(const weft_call_t *call, weft_builder_t *builder, weft_range_t ta
         weft_recv(builder, target, from);
     }
 }
+
+/* In a gatherv or scatterv, a rank's own block is the one entry of its list. */
+weft_range_t weft_block_to(const weft_call_t *call, const weft_builder_t *builder, int receiver)
+{
+    if (!weft_collective_in(call->shape->collective, WEFT_GATHERS)) {
+        return weft_input_block(builder, receiver);
+    }
+    const bool listed = call->shape->collective == WEFT_GATHERV && !call->shape->in_place;
+    return listed ? weft_input_block(builder, 0) : weft_input(builder);
+}
+
+weft_range_t weft_block_from(const weft_call_t *call, const weft_builder_t *builder, int sender)
+{
+    if (!weft_collective_in(call->shape->collective, WEFT_SCATTERS)) {
+        return weft_result_block(builder, sender);
+    }
+    return call->shape->collective == WEFT_SCATTERV ? weft_result_block(builder, 0)
+                                                    : weft_result(builder);
+}
+
+void weft_keep_own_block(const weft_call_t *call, weft_builder_t *builder)
+{
+    if (!call->shape->in_place) {
+        weft_copy(builder, weft_block_from(call, builder, call->rank),
+                  weft_block_to(call, builder, call->rank));
+    }
+}

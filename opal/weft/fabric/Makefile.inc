@@ -5,6 +5,9 @@ libweft_la_SOURCES += \
 	%D%/assemble.c \
 	%D%/assemble.h \
 	%D%/assembly.h \
+	%D%/bound.c \
+	%D%/bound.h \
+	%D%/demand.h \
 	%D%/device.c \
 	%D%/device.h \
 	%D%/fabric.c \
@@ -12,6 +15,9 @@ libweft_la_SOURCES += \
 	%D%/file.h \
 	%D%/filter.c \
 	%D%/filter.h \
+	%D%/grow.c \
+	%D%/grow.h \
+	%D%/heap.h \
 	%D%/hostlist.c \
 	%D%/hostlist.h \
 	%D%/infer.c \
@@ -19,18 +25,26 @@ libweft_la_SOURCES += \
 	%D%/inside.h \
 	%D%/interface.c \
 	%D%/interface.h \
+	%D%/market.c \
+	%D%/market.h \
 	%D%/network.c \
 	%D%/network.h \
+	%D%/packing.c \
+	%D%/packing.h \
 	%D%/place.h \
 	%D%/read.c \
 	%D%/route.c \
 	%D%/route.h \
 	%D%/select.c \
 	%D%/select.h \
+	%D%/strand.c \
+	%D%/strand.h \
 	%D%/topology.c \
 	%D%/topology.h \
 	%D%/units.c \
 	%D%/units.h \
+	%D%/wires.c \
+	%D%/wires.h \
 	%D%/write.c
 
 fabric_tests = \

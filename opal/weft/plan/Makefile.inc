@@ -7,8 +7,12 @@ libweft_la_SOURCES += \
 	%D%/check_races.c \
 	%D%/check_results.c \
 	%D%/checker.h \
+	%D%/cost.c \
+	%D%/cost.h \
 	%D%/draft.h \
 	%D%/hazards.c \
+	%D%/loads.c \
+	%D%/loads.h \
 	%D%/plan.c \
 	%D%/plan.h \
 	%D%/shape.c \

@@ -11,6 +11,9 @@ const char *weft_input_path(const char *operand);
 /* Reads a fabric for the caller to destroy, or says why it cannot and returns NULL. */
 weft_fabric_t *weft_fabric_load(const char *operand);
 
+/* The same for the part that a job on `hosts` would use, with its hosts first. NULL means all. */
+weft_fabric_t *weft_fabric_load_part(const char *operand, const char *hosts);
+
 /* The host that `name` means, as in a job, or the switch of that name; or WEFT_NO_VERTEX. */
 int weft_fabric_lookup(const weft_fabric_t *fabric, const char *name);
 

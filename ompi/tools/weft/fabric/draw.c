@@ -5,8 +5,6 @@
 
 #include "fabric/common.h"
 #include "fabric/sketch.h"
-#include "weft/fabric/hostlist.h"
-#include "weft/fabric/select.h"
 
 enum { TITLE_BYTES = 512 };
 
@@ -15,51 +13,6 @@ static struct {
     const char *output;
     const char *hosts;
 } settings;
-
-typedef struct chooser {
-    const weft_fabric_t *site;
-    bool *chosen; /* by vertex */
-} chooser_t;
-
-static weft_status_t choose_host(void *context, const char *name)
-{
-    const chooser_t *chooser = context;
-    int host = weft_fabric_find(chooser->site, name, WEFT_VERTEX_HOST);
-    host = host != WEFT_NO_VERTEX ? host : weft_fabric_lookup(chooser->site, name);
-    if (host == WEFT_NO_VERTEX || !weft_is_host(chooser->site, host)) {
-        weft_fail("%s has no host '%s'", settings.file, name);
-        return WEFT_BAD_INPUT;
-    }
-    chooser->chosen[host] = true;
-    return WEFT_OK;
-}
-
-/* The part that a job on --hosts would use; or NULL, after saying why. */
-static weft_fabric_t *select_hosts(const weft_fabric_t *site)
-{
-    chooser_t chooser = {site, calloc((size_t) site->vertex_count, sizeof *chooser.chosen)};
-    int *hosts = calloc((size_t) site->vertex_count, sizeof *hosts);
-    weft_fabric_t *part = NULL;
-    weft_status_t status = WEFT_NO_MEMORY;
-    if (chooser.chosen != NULL && hosts != NULL) {
-        status =
-            weft_hostlist_expand(settings.hosts, strlen(settings.hosts), choose_host, &chooser);
-    }
-    if (status == WEFT_OK) {
-        int count = 0;
-        for (int v = 0; v < site->vertex_count; v++) {
-            hosts[count] = v;
-            count += chooser.chosen[v];
-        }
-        status = weft_fabric_select(site, hosts, count, &part);
-    }
-    if (status == WEFT_NO_MEMORY) {
-        weft_fail("out of memory");
-    }
-    free(hosts);
-    free(chooser.chosen);
-    return part;
-}
 
 static bool has_extension(const char *extension)
 {
@@ -111,12 +64,9 @@ static weft_exit_t run(void)
     if (weft_check_hosts_option(settings.hosts) != WEFT_EXIT_OK) {
         return WEFT_EXIT_USAGE;
     }
-    weft_fabric_t *fabric = weft_fabric_load(settings.file);
-    if (fabric != NULL && settings.hosts != NULL) {
-        weft_fabric_t *site = fabric;
-        fabric = select_hosts(site);
-        weft_fabric_destroy(site);
-    }
+    weft_fabric_t *fabric = settings.hosts != NULL
+                                ? weft_fabric_load_part(settings.file, settings.hosts)
+                                : weft_fabric_load(settings.file);
     const weft_exit_t code = fabric != NULL ? draw(fabric) : WEFT_EXIT_FAILURE;
     weft_fabric_destroy(fabric);
     return code;

@@ -2,22 +2,9 @@
  * once, and no rank needs to know another's sizes. Ranks start with different peers. */
 #include "weft/bcol/team.h"
 
-/* In a gatherv or scatterv, a rank's own block is the one entry of its list. */
-static weft_range_t own_input(const weft_shape_t *shape, const weft_builder_t *builder)
-{
-    return shape->collective == WEFT_GATHERV && !shape->in_place ? weft_input_block(builder, 0)
-                                                                 : weft_input(builder);
-}
-
-static weft_range_t own_result(const weft_shape_t *shape, const weft_builder_t *builder)
-{
-    return shape->collective == WEFT_SCATTERV ? weft_result_block(builder, 0)
-                                              : weft_result(builder);
-}
-
 static void gather(const weft_call_t *call, weft_builder_t *builder)
 {
-    const weft_range_t mine = own_input(call->shape, builder);
+    const weft_range_t mine = weft_block_to(call, builder, call->shape->root);
     if (call->rank != call->shape->root) {
         weft_send(builder, mine, call->shape->root);
         return;
@@ -31,16 +18,14 @@ static void gather(const weft_call_t *call, weft_builder_t *builder)
 static void scatter(const weft_call_t *call, weft_builder_t *builder)
 {
     if (call->rank != call->shape->root) {
-        weft_recv(builder, own_result(call->shape, builder), call->shape->root);
+        weft_recv(builder, weft_block_from(call, builder, call->shape->root), call->shape->root);
         return;
     }
     for (int i = 1; i < call->size; i++) {
         const int to = (call->rank + i) % call->size;
         weft_send(builder, weft_input_block(builder, to), to);
     }
-    if (!call->shape->in_place) {
-        weft_copy(builder, own_result(call->shape, builder), weft_input_block(builder, call->rank));
-    }
+    weft_keep_own_block(call, builder);
 }
 
 static void alltoall(const weft_call_t *call, weft_builder_t *builder)

@@ -1,0 +1,45 @@
+/* Prices for arcs that rise steeply with their loads, so that whatever takes the cheapest way
+ * evens the loads out. An arc costs the rise in (its busy time / a reference time)^exponent. */
+#ifndef WEFT_FABRIC_MARKET_H
+#define WEFT_FABRIC_MARKET_H
+
+#include "weft/fabric/strand.h"
+#include "weft/fabric/wires.h"
+
+/* Prices and proportions are fixed-point numbers. */
+enum { WEFT_ONE_BITS = 20, WEFT_ONE = 1 << WEFT_ONE_BITS };
+
+typedef struct weft_market {
+    const weft_wires_t *wires;
+    bool both_ways;    /* data goes up a tree and comes down it again */
+    uint64_t *loads;   /* by arc: bytes */
+    uint64_t *strains; /* by link: what WEFT_WHOLE bytes take of the reference time */
+    int squarings;     /* the exponent is 2 to this power: 3, 4 or 5 */
+} weft_market_t;
+
+/* Starts with no loads. Close it even after a failure. */
+weft_status_t weft_market_open(weft_market_t *market, const weft_wires_t *wires, bool both_ways);
+
+void weft_market_close(weft_market_t *market);
+
+/* Prices tell loads apart best when the busiest arc's time is near `reference_ns`. */
+void weft_market_calibrate(weft_market_t *market, uint64_t reference_ns, int squarings);
+
+/* The price of `bytes` more on an arc. Never 0. */
+uint64_t weft_market_price(const weft_market_t *market, weft_arc_t arc, uint64_t bytes);
+
+/* Whether most of `bytes` more would fit on an arc within the reference time. */
+bool weft_market_has_room(const weft_market_t *market, weft_arc_t arc, uint64_t bytes);
+
+/* Adds `bytes` to the load of each arc, or takes them off if negative. */
+void weft_market_charge(weft_market_t *market, weft_route_t arcs, int64_t bytes);
+
+/* Charges the arcs, and returns what that cost. */
+uint64_t weft_market_buy(weft_market_t *market, weft_route_t arcs, uint64_t bytes);
+
+static inline weft_route_t weft_strand_arcs(const weft_strand_t *tree)
+{
+    return (weft_route_t){.length = tree->arc_count, .arcs = tree->arcs};
+}
+
+#endif

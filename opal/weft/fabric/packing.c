@@ -1,0 +1,443 @@
+/* Grow, rip up, regrow: a discrete form of multiplicative weights. Each bundle starts as trees of
+ * equal share, and every pass regrows each tree around the loads of the others. Then equal trees
+ * merge, and shares move from dear trees to cheap ones, which undoes the rounding to equal shares.
+ */
+#include "weft/fabric/packing.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "weft/base/hash.h"
+#include "weft/base/minmax.h"
+#include "weft/fabric/grow.h"
+
+enum { GENTLE = 3, STEEP = 4, STEEPEST = 5, FINEST_MOVE = 64, MOST_ROUNDS = 4 };
+
+typedef struct packer {
+    const weft_wires_t *wires;
+    const weft_demand_t *demand;
+    const weft_packing_goal_t *goal;
+    weft_market_t market;
+    weft_grower_t *grower;
+    weft_bearing_t *bearings;
+    weft_strand_t *drafts; /* the current pass's trees; the packing has the best pass's */
+    weft_packing_t *packing;
+} packer_t;
+
+static bool shares_trees(const weft_wires_t *wires, const weft_demand_t *demand)
+{
+    return demand->pattern == WEFT_PATTERN_ALLGATHER && wires->member_count > WEFT_MAX_OWN_TREES;
+}
+
+/* Shared trees are packed as one bundle, and dealt out afterwards. */
+static int bundles_to_pack(const weft_wires_t *wires, const weft_demand_t *demand)
+{
+    switch (demand->pattern) {
+    case WEFT_PATTERN_ALLGATHER:
+        return shares_trees(wires, demand) ? 1 : wires->member_count;
+    case WEFT_PATTERN_SCATTER:
+        return wires->member_count;
+    case WEFT_PATTERN_ALLTOALL:
+        return wires->member_count * wires->member_count;
+    default:
+        return 1;
+    }
+}
+
+uint64_t weft_packing_effort(const weft_wires_t *wires, const weft_demand_t *demand)
+{
+    const bool paths =
+        demand->pattern == WEFT_PATTERN_SCATTER || demand->pattern == WEFT_PATTERN_ALLTOALL;
+    uint64_t effort = 0;
+    for (int v = 0; v < wires->fabric->vertex_count; v++) {
+        /* A path takes one search. A tree takes many, and they cross junctions again and again. */
+        const weft_exits_t *exits = &wires->exits[v];
+        const uint64_t between_junctions =
+            wires->member_of[v] == WEFT_JUNCTION ? exits->to_junctions : 0;
+        effort += paths ? 2 * (uint64_t) exits->count : 20 * (exits->count + 3 * between_junctions);
+    }
+    return effort * bundles_to_pack(wires, demand);
+}
+
+static uint64_t part_of(const weft_demand_t *demand, int member, uint64_t whole)
+{
+    const uint64_t weight = demand->weights[member];
+    return weight == 0 ? 0 : weft_max(weft_scale(whole, weight, demand->total_weight), 1);
+}
+
+/* The ends of a bundle's data, and its whole share. */
+static weft_seed_t bundle_seed(const packer_t *packer, int bundle)
+{
+    const weft_demand_t *demand = packer->demand;
+    const int members = packer->wires->member_count;
+    weft_seed_t seed = {.root = demand->root, .sink = WEFT_ALL_MEMBERS, .share = WEFT_WHOLE};
+    if (demand->pattern == WEFT_PATTERN_ALLGATHER && !shares_trees(packer->wires, demand)) {
+        seed.root = bundle;
+        seed.share = part_of(demand, bundle, WEFT_WHOLE);
+    } else if (demand->pattern == WEFT_PATTERN_SCATTER) {
+        seed.sink = bundle;
+        seed.share = part_of(demand, bundle, WEFT_WHOLE);
+    } else if (demand->pattern == WEFT_PATTERN_ALLTOALL) {
+        seed.root = bundle / members;
+        seed.sink = bundle % members;
+        seed.share = part_of(demand, seed.sink, part_of(demand, seed.root, WEFT_WHOLE));
+    }
+    seed.share = seed.root == seed.sink ? 0 : seed.share;
+    return seed;
+}
+
+static uint64_t part_share(const weft_packing_goal_t *goal, int part, uint64_t whole)
+{
+    const uint64_t parts = goal->parts;
+    const uint64_t share = goal->tapered ? whole * 2 * (parts - part) / (parts + 1) : whole;
+    return weft_max(share / parts, 1);
+}
+
+/* What a hop of depth is worth in the market's terms: a rise of the peak by the hop's penalty,
+ * shared among all the trees. Only the deepest member counts, and in a large group it lies far
+ * below the mean, so there each one pays more. */
+static uint64_t depth_price(const packer_t *packer, uint64_t share)
+{
+    uint64_t slope = packer->goal->hop_penalty << packer->market.squarings;
+    for (int members = packer->wires->member_count; members >= 16; members /= 4) {
+        slope *= 2;
+    }
+    return weft_scale(slope, share + share / 2, WEFT_WHOLE) + 1;
+}
+
+static weft_status_t regrow(packer_t *packer, int bundle, int part, int pass)
+{
+    const int parts = packer->goal->parts;
+    const int index = packer->packing->bundles[bundle].first + part;
+    weft_strand_t *tree = &packer->drafts[index];
+    weft_market_charge(&packer->market, weft_strand_arcs(tree), -(int64_t) tree->share);
+    weft_strand_clear(tree);
+
+    weft_seed_t seed = bundle_seed(packer, bundle);
+    seed.share = part_share(packer->goal, part, seed.share);
+    seed.depth_price = depth_price(packer, seed.share);
+    seed.salt = weft_hash(index, pass);
+    if (packer->market.both_ways || shares_trees(packer->wires, packer->demand)) {
+        const int64_t members = packer->wires->member_count;
+        seed.root = (int) (parts < members ? part * members / parts : part % members);
+    }
+    const weft_status_t status = weft_grow(packer->grower, &seed, tree);
+    if (status == WEFT_OK && packer->market.both_ways) {
+        weft_strand_centre(tree, packer->bearings);
+    }
+    return status;
+}
+
+static int deepest(const packer_t *packer, const weft_strand_t *trees)
+{
+    int depth = 0;
+    for (int i = 0; i < packer->packing->tree_count; i++) {
+        depth = trees[i].depth > depth ? trees[i].depth : depth;
+    }
+    return packer->market.both_ways ? 2 * depth : depth;
+}
+
+/* What the first trees should stay within, when the rest are still to come. Each of those will
+ * need a way out of a bcast's root, and a way into every member. */
+static uint64_t first_reference_ns(const packer_t *packer, int parts_placed)
+{
+    uint64_t placed = 0;
+    for (int part = 0; part < parts_placed; part++) {
+        placed += part_share(packer->goal, part, WEFT_WHOLE);
+    }
+    const uint64_t slack = packer->market.both_ways
+                               ? (WEFT_WHOLE - placed) / 2
+                               : part_share(packer->goal, parts_placed - 1, WEFT_WHOLE);
+    const uint64_t allowed = weft_min(placed + slack, WEFT_WHOLE);
+    return weft_scale(packer->goal->bound_ns, allowed, WEFT_WHOLE);
+}
+
+static weft_status_t run_pass(packer_t *packer, int pass, uint64_t last_peak_ns)
+{
+    const weft_packing_goal_t *goal = packer->goal;
+    const int squarings = 2 * pass < goal->passes ? GENTLE : STEEP;
+    /* A lone peak must not make every other arc look free. */
+    const uint64_t reference_ns = weft_max(goal->bound_ns, last_peak_ns - last_peak_ns / 3);
+    weft_market_calibrate(&packer->market, reference_ns, squarings);
+    weft_status_t status = WEFT_OK;
+    for (int part = 0; part < goal->parts; part++) {
+        if (pass == 0) {
+            weft_market_calibrate(&packer->market, first_reference_ns(packer, part + 1), squarings);
+        }
+        for (int b = 0; b < packer->packing->bundle_count && status == WEFT_OK; b++) {
+            if (packer->packing->bundles[b].count > 0) {
+                status = regrow(packer, b, part, pass);
+            }
+        }
+    }
+    return status;
+}
+
+static weft_status_t keep_drafts(packer_t *packer)
+{
+    weft_packing_t *packing = packer->packing;
+    weft_status_t status = WEFT_OK;
+    for (int i = 0; i < packing->tree_count && status == WEFT_OK; i++) {
+        weft_strand_clear(&packing->trees[i]);
+        status = weft_strand_copy(&packer->drafts[i], &packing->trees[i]);
+    }
+    memcpy(packing->loads, packer->market.loads,
+           2 * sizeof *packing->loads * packer->wires->fabric->link_count);
+    return status;
+}
+
+static weft_status_t run_passes(packer_t *packer)
+{
+    const weft_packing_goal_t *goal = packer->goal;
+    const uint64_t hop_ns = weft_scale(goal->bound_ns, goal->hop_penalty, WEFT_ONE);
+    uint64_t peak_ns = goal->bound_ns;
+    uint64_t best_ns = UINT64_MAX;
+    weft_status_t status = WEFT_OK;
+    for (int pass = 0; pass < goal->passes && status == WEFT_OK; pass++) {
+        status = run_pass(packer, pass, peak_ns);
+        peak_ns = weft_wires_peak_ns(packer->wires, packer->market.loads);
+        const uint64_t ns = peak_ns + weft_scale(hop_ns, deepest(packer, packer->drafts), 1);
+        if (status == WEFT_OK && ns < best_ns) {
+            best_ns = ns;
+            packer->packing->peak_ns = peak_ns;
+            status = keep_drafts(packer);
+        }
+    }
+    memcpy(packer->market.loads, packer->packing->loads,
+           2 * sizeof *packer->market.loads * packer->wires->fabric->link_count);
+    return status;
+}
+
+/* Equal for trees that load the same arcs. */
+static uint64_t footprint(const packer_t *packer, const weft_strand_t *tree)
+{
+    uint64_t digest = 0;
+    for (int i = 0; i < tree->arc_count; i++) {
+        digest += weft_hash(0, packer->market.both_ways ? tree->arcs[i] / 2 : tree->arcs[i]);
+    }
+    return digest;
+}
+
+/* Gives the share of each tree to the shallowest one with its footprint. */
+static void merge_equal_trees(const packer_t *packer, weft_strand_t *trees, int count)
+{
+    for (int i = 0; i < count; i++) {
+        const uint64_t digest = footprint(packer, &trees[i]);
+        for (int j = 0; j < i; j++) {
+            if (trees[j].share > 0 && footprint(packer, &trees[j]) == digest) {
+                const bool earlier = trees[j].depth <= trees[i].depth;
+                trees[earlier ? j : i].share = trees[i].share + trees[j].share;
+                trees[earlier ? i : j].share = 0;
+                break;
+            }
+        }
+    }
+}
+
+static uint64_t quote(weft_market_t *market, const weft_strand_t *tree, uint64_t bytes)
+{
+    const uint64_t price = weft_market_buy(market, weft_strand_arcs(tree), bytes);
+    weft_market_charge(market, weft_strand_arcs(tree), -(int64_t) bytes);
+    return price;
+}
+
+/* Offers `step` of each tree's share to the others, who get it if they are clearly cheaper. */
+static void trade_shares(weft_market_t *market, weft_strand_t *trees, int count, uint64_t step)
+{
+    for (weft_strand_t *seller = trees; seller < trees + count; seller++) {
+        const uint64_t bytes = seller->share < 2 * step ? seller->share : step;
+        if (bytes == 0) {
+            continue;
+        }
+        weft_market_charge(market, weft_strand_arcs(seller), -(int64_t) bytes);
+        weft_strand_t *buyer = seller;
+        uint64_t best = quote(market, seller, bytes);
+        best -= best / 64;
+        for (weft_strand_t *rival = trees; rival < trees + count; rival++) {
+            const uint64_t price = rival->share > 0 ? quote(market, rival, bytes) : UINT64_MAX;
+            if (price < best) {
+                best = price;
+                buyer = rival;
+            }
+        }
+        weft_market_charge(market, weft_strand_arcs(buyer), (int64_t) bytes);
+        seller->share -= bytes;
+        buyer->share += bytes;
+    }
+}
+
+/* Trades in ever finer steps, until the peak is within a hundredth of the bound. */
+static void balance(packer_t *packer)
+{
+    weft_packing_t *packing = packer->packing;
+    const uint64_t good_ns = packer->goal->bound_ns + packer->goal->bound_ns / 100;
+    const int rounds = (int) weft_min(packer->goal->passes, MOST_ROUNDS);
+    for (uint64_t fineness = 2; fineness <= FINEST_MOVE; fineness *= 2) {
+        for (int round = 0; round < rounds && packing->peak_ns > good_ns; round++) {
+            weft_market_calibrate(&packer->market, packing->peak_ns, STEEPEST);
+            for (int b = 0; b < packing->bundle_count; b++) {
+                const weft_bundle_t *bundle = &packing->bundles[b];
+                const uint64_t step = bundle_seed(packer, b).share / packer->goal->parts / fineness;
+                trade_shares(&packer->market, &packing->trees[bundle->first], bundle->count, step);
+            }
+            packing->peak_ns = weft_wires_peak_ns(packer->wires, packer->market.loads);
+        }
+    }
+}
+
+static void drop_idle_trees(weft_packing_t *packing)
+{
+    int kept = 0;
+    for (int b = 0; b < packing->bundle_count; b++) {
+        const weft_bundle_t before = packing->bundles[b];
+        packing->bundles[b].first = kept;
+        for (int i = before.first; i < before.first + before.count; i++) {
+            if (packing->trees[i].share == 0) {
+                weft_strand_clear(&packing->trees[i]);
+            } else {
+                packing->trees[kept++] = packing->trees[i];
+            }
+        }
+        packing->bundles[b].count = kept - packing->bundles[b].first;
+    }
+    packing->tree_count = kept;
+}
+
+/* Gives each member one of the shared trees. Its data spreads from wherever it is in that tree,
+ * so what comes from below a hop crosses it backwards. */
+static weft_status_t deal_trees(packer_t *packer)
+{
+    weft_packing_t *packing = packer->packing;
+    const int members = packer->wires->member_count;
+    uint64_t *below = calloc(members, sizeof *below);
+    free(packing->bundles);
+    packing->bundles = calloc(members, sizeof *packing->bundles);
+    if (below == NULL || packing->bundles == NULL) {
+        free(below);
+        return WEFT_NO_MEMORY;
+    }
+    packing->bundle_count = members;
+    memset(packing->loads, 0, 2 * sizeof *packing->loads * packer->wires->fabric->link_count);
+    int m = 0;
+    int64_t owed = 0;
+    for (int t = 0; t < packing->tree_count; t++) {
+        weft_strand_t *tree = &packing->trees[t];
+        memset(below, 0, members * sizeof *below);
+        owed += (int64_t) tree->share;
+        tree->share = 0;
+        for (; m < members && (owed > 0 || t == packing->tree_count - 1); m++) {
+            below[m] = part_of(packer->demand, m, WEFT_WHOLE);
+            owed -= (int64_t) below[m];
+            packing->bundles[m] = (weft_bundle_t){.first = t, .count = below[m] > 0};
+            tree->share += below[m];
+        }
+        for (int i = tree->hop_count - 1; i >= 0; i--) {
+            const weft_leg_t *hop = &tree->hops[i];
+            below[hop->from] += below[hop->to];
+            for (int a = hop->first_arc; a < hop->first_arc + hop->arc_count; a++) {
+                packing->loads[tree->arcs[a]] += tree->share - below[hop->to];
+                packing->loads[weft_arc_reverse(tree->arcs[a])] += below[hop->to];
+            }
+        }
+    }
+    packing->peak_ns = weft_wires_peak_ns(packer->wires, packing->loads);
+    packing->depth *= 2;
+    free(below);
+    return WEFT_OK;
+}
+
+static weft_status_t finish(packer_t *packer)
+{
+    weft_packing_t *packing = packer->packing;
+    if (shares_trees(packer->wires, packer->demand)) {
+        packing->depth = deepest(packer, packing->trees);
+        return deal_trees(packer);
+    }
+    for (int b = 0; b < packing->bundle_count; b++) {
+        const weft_bundle_t *bundle = &packing->bundles[b];
+        merge_equal_trees(packer, &packing->trees[bundle->first], bundle->count);
+    }
+    drop_idle_trees(packing);
+    if (!packer->goal->tapered) {
+        balance(packer);
+        drop_idle_trees(packing);
+    }
+    memcpy(packing->loads, packer->market.loads,
+           2 * sizeof *packing->loads * packer->wires->fabric->link_count);
+    packing->depth = deepest(packer, packing->trees);
+    return WEFT_OK;
+}
+
+static weft_status_t prepare(packer_t *packer)
+{
+    const weft_wires_t *wires = packer->wires;
+    weft_packing_t *packing = packer->packing;
+    const int bundles = bundles_to_pack(wires, packer->demand);
+    const size_t most_trees = (size_t) bundles * packer->goal->parts;
+    packing->bundles = calloc(bundles, sizeof *packing->bundles);
+    packing->trees = calloc(most_trees, sizeof *packing->trees);
+    packing->loads = calloc(wires->fabric->link_count, 2 * sizeof *packing->loads);
+    packer->drafts = calloc(most_trees, sizeof *packer->drafts);
+    packer->bearings = calloc(wires->member_count, sizeof *packer->bearings);
+    packing->both_ways = packer->demand->pattern == WEFT_PATTERN_ALLREDUCE;
+    const weft_status_t status = weft_market_open(&packer->market, wires, packing->both_ways);
+    packer->grower = weft_grower_create(&packer->market);
+    if (status != WEFT_OK || packing->bundles == NULL || packing->trees == NULL ||
+        packing->loads == NULL || packer->drafts == NULL || packer->bearings == NULL ||
+        packer->grower == NULL) {
+        return WEFT_NO_MEMORY;
+    }
+    packing->bundle_count = bundles;
+    for (int b = 0; b < bundles; b++) {
+        const int count = bundle_seed(packer, b).share > 0 ? packer->goal->parts : 0;
+        packing->bundles[b] = (weft_bundle_t){.first = packing->tree_count, .count = count};
+        packing->tree_count += count;
+    }
+    return WEFT_OK;
+}
+
+static void free_trees(weft_strand_t *trees, int count)
+{
+    for (int i = 0; i < count; i++) {
+        weft_strand_clear(&trees[i]);
+    }
+    free(trees);
+}
+
+weft_status_t weft_packing_create(const weft_wires_t *wires, const weft_demand_t *demand,
+                                  const weft_packing_goal_t *goal, weft_packing_t **packing)
+{
+    packer_t packer = {.wires = wires, .demand = demand, .goal = goal};
+    packer.packing = calloc(1, sizeof *packer.packing);
+    if (packer.packing == NULL) {
+        return WEFT_NO_MEMORY;
+    }
+    weft_status_t status = prepare(&packer);
+    if (status == WEFT_OK) {
+        status = run_passes(&packer);
+    }
+    free_trees(packer.drafts, packer.packing->tree_count);
+    if (status == WEFT_OK) {
+        status = finish(&packer);
+    }
+    weft_grower_destroy(packer.grower);
+    weft_market_close(&packer.market);
+    free(packer.bearings);
+    if (status != WEFT_OK) {
+        weft_packing_destroy(packer.packing);
+        return status;
+    }
+    *packing = packer.packing;
+    return WEFT_OK;
+}
+
+void weft_packing_destroy(weft_packing_t *packing)
+{
+    if (packing == NULL) {
+        return;
+    }
+    free_trees(packing->trees, packing->tree_count);
+    free(packing->bundles);
+    free(packing->loads);
+    free(packing);
+}

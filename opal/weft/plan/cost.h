@@ -1,0 +1,57 @@
+/* The cost model. A schedule takes as long as its busiest link, plus the time for a fragment to
+ * get through its deepest chain of hosts, plus its busiest host's overhead for each message.
+ * It counts in whole numbers, so every rank comes to the same figures. */
+#ifndef WEFT_PLAN_COST_H
+#define WEFT_PLAN_COST_H
+
+#include "weft/fabric/packing.h"
+
+/* What a schedule's time depends on. Bytes and link times are for a vector of WEFT_WHOLE. */
+typedef struct weft_profile {
+    uint64_t peak_ns;       /* of the busiest arc */
+    int depth;              /* the most hops that a byte makes, one after another */
+    uint64_t hop_ns;        /* a typical hop's time for the whole vector */
+    uint64_t route_ns;      /* the longest latency of a hop's links */
+    uint64_t latency_ns;    /* of a message, beside that */
+    uint64_t overhead_ns;   /* of sending or receiving one message */
+    uint64_t largest_share; /* of any one flow */
+    uint64_t host_flows;    /* the most that one host sends and receives */
+    uint64_t host_bytes;    /* likewise */
+} weft_profile_t;
+
+typedef struct weft_cost {
+    uint64_t ns;
+    size_t fragment; /* the size that gives this time */
+} weft_cost_t;
+
+/* The profile of a schedule that sends nothing. */
+weft_profile_t weft_profile_idle(const weft_wires_t *wires);
+
+weft_status_t weft_profile_packing(const weft_wires_t *wires, const weft_packing_t *packing,
+                                   weft_profile_t *profile);
+
+/* The time for a vector of `bytes`. A `fragment` of 0 asks for the best. */
+weft_cost_t weft_cost(const weft_profile_t *profile, uint64_t bytes, size_t fragment);
+
+/* The latency of `rounds` messages between hosts, one after another. */
+uint64_t weft_cost_of_rounds(const weft_wires_t *wires, int rounds);
+
+/* The rounds in which news can reach every member. */
+int weft_cost_doublings(const weft_wires_t *wires);
+
+/* An estimate for the better of the textbook algorithms, which know nothing of the wires: they
+ * take logarithmic rounds, use one port a host, and meet on links by chance. `bound_ns` is
+ * weft_bound's. */
+uint64_t weft_cost_of_textbook(const weft_wires_t *wires, const weft_demand_t *demand,
+                               uint64_t bound_ns, uint64_t bytes);
+
+/* Whether a packing can be found in the time that a first call can spare. */
+bool weft_can_pack(const weft_wires_t *wires, const weft_demand_t *demand);
+
+/* Packs `parts` trees to a bundle for a vector of about `bytes`; or if `parts` is 0, tries several
+ * numbers and keeps the cheapest. Searches for about as long as a few such calls take. */
+weft_status_t weft_pack_cheapest(const weft_wires_t *wires, const weft_demand_t *demand,
+                                 uint64_t bound_ns, uint64_t bytes, size_t parts,
+                                 weft_packing_t **packing, weft_profile_t *profile);
+
+#endif
