@@ -171,7 +171,7 @@ static bool gather(const weft_report_t *own, weft_report_t *job)
 
 static void save(const weft_report_t *report)
 {
-    if (report->usage_count > 0) {
+    if (report->usages != NULL) {
         qsort(report->usages, (size_t) report->usage_count, sizeof *report->usages,
               weft_usage_compare);
     }
