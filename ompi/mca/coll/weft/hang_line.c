@@ -12,7 +12,7 @@
 #include "weft/base/clock.h"
 #include "weft/net/counters.h"
 
-enum { MAX_GROUPS = 8, MAX_RANGES = 8, MAX_REPORTED = 16, NO_GROUP = -1 };
+enum { MAX_GROUPS = 8, MAX_RANGES = 24, MAX_REPORTED = 16, NO_GROUP = -1 };
 
 typedef struct phrase {
     char text[3600];
@@ -196,23 +196,6 @@ static void call_the_roll(roll_t *roll, const weft_call_facts_t *call, const wef
     roll->slow = advancing && !missing;
 }
 
-static void say_range(phrase_t *line, int first, int last)
-{
-    int other_host = weft_job_host_of(first);
-    for (int rank = first; rank <= last; rank++) {
-        const int host = weft_job_host_of(rank);
-        other_host = host != weft_job_host_of(first) ? host : other_host;
-    }
-    say(line, "%d", first);
-    if (last > first) {
-        say(line, "-%d", last);
-    }
-    say(line, " on %s", weft_job.hosts[weft_job_host_of(first)].name);
-    if (other_host != weft_job_host_of(first)) {
-        say(line, " to %s", weft_job.hosts[other_host].name);
-    }
-}
-
 /* The end of the run of the group's ranks from `first`. */
 static int end_of_range(const roll_t *roll, int first, bool on_one_host)
 {
@@ -224,24 +207,60 @@ static int end_of_range(const roll_t *roll, int first, bool on_one_host)
     return end;
 }
 
-/* Ranges span hosts only where naming each host would take too many. */
+/* The first host of a range, and the last other one, or else the same again. */
+typedef struct hosts {
+    int first;
+    int last;
+} hosts_t;
+
+static hosts_t hosts_of(int first, int end)
+{
+    hosts_t hosts = {weft_job_host_of(first), weft_job_host_of(first)};
+    for (int rank = first; rank < end; rank++) {
+        hosts.last = weft_job_host_of(rank) != hosts.first ? weft_job_host_of(rank) : hosts.last;
+    }
+    return hosts;
+}
+
+static void say_hosts(phrase_t *line, hosts_t hosts)
+{
+    say(line, " on %s", weft_job.hosts[hosts.first].name);
+    if (hosts.last != hosts.first) {
+        say(line, " to %s", weft_job.hosts[hosts.last].name);
+    }
+}
+
+/* As in "0-3,6 on n1, 9 on n2". Ranges span hosts only where naming each would take too many. */
 static void say_group(phrase_t *line, const roll_t *roll, int group)
 {
     int ranges = 0;
     for (int rank = 0; rank < weft_job.size; rank = end_of_range(roll, rank, true)) {
         ranges += roll->group_of[rank] == group;
     }
-    const bool by_host = ranges <= MAX_RANGES;
     int left = roll->groups[group].size;
     say(line, " %s: rank%s ", roll->groups[group].label, left > 1 ? "s" : "");
+    hosts_t earlier = {0};
     for (int rank = 0, end = 0, said = 0; left > 0 && said < MAX_RANGES; rank = end) {
-        end = end_of_range(roll, rank, by_host);
-        if (roll->group_of[rank] == group) {
-            say(line, "%s", said++ > 0 ? ", " : "");
-            say_range(line, rank, end - 1);
-            left -= end - rank;
+        end = end_of_range(roll, rank, ranges <= MAX_RANGES);
+        if (roll->group_of[rank] != group) {
+            continue;
         }
+        const hosts_t hosts = hosts_of(rank, end);
+        if (said > 0 && (hosts.first != earlier.first || hosts.last != earlier.last)) {
+            say_hosts(line, earlier);
+            say(line, ", ");
+        } else if (said > 0) {
+            say(line, ",");
+        }
+        say(line, "%d", rank);
+        if (end - rank > 1) {
+            say(line, "-%d", end - 1);
+        }
+        earlier = hosts;
+        left -= end - rank;
+        said++;
     }
+    say_hosts(line, earlier);
     if (left > 0) {
         say(line, " and %d more", left);
     }
