@@ -6,7 +6,7 @@
 #include "weft/net/net.h"
 
 enum {
-    WEFT_MAX_PAYLOAD = 64 * 1024,
+    WEFT_MAX_PAYLOAD = 256 * 1024,
     WEFT_PAYLOAD_ALIGNMENT = 16,
     WEFT_MAX_ROUTE = 254,    /* arcs */
     WEFT_MAX_STREAMS = 4096, /* from one process to another */

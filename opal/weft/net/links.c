@@ -83,7 +83,7 @@ weft_parcel_t *weft_links_news(weft_net_t *net)
     if (net->news == NULL) {
         weft_link_news_t *all = net->bounce;
         size_t count = 0;
-        for (int link = 0; link < net->link_count && count < WEFT_MAX_PAYLOAD / sizeof *all;
+        for (int link = 0; link < net->link_count && count < WEFT_LARGEST_COPY / sizeof *all;
              link++) {
             if (net->links[link].news.version != 0) {
                 all[count++] = net->links[link].news;

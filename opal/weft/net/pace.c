@@ -66,7 +66,7 @@ void weft_pace_size(weft_stream_t *stream)
         narrowest = weft_min(narrowest, lane->window);
     }
     size_t fragment = SMALLEST_FRAGMENT;
-    while (fragment * 3 <= narrowest) {
+    while (fragment * (fragment < WEFT_LARGEST_COPY ? 3 : 16) <= narrowest) {
         fragment *= 2;
     }
     stream->fragment_bytes = weft_min(fragment, stream->net->config.max_fragment);

@@ -12,7 +12,9 @@ enum {
     RELAYED_BYTES = 8 * MIB,
     EARLY_BYTES = 8 * MIB,
     NEWS_BYTES = 1 * MIB,
-    LARGEST_OUTSIDE_ARENA = 4096, /* ports copy these anyway, and need no registration */
+    /* Ports copy smaller payloads anyway, and only relays have to copy larger ones. */
+    SMALLEST_IN_SLOT = 4097,
+    SLOT_BYTES = WEFT_LARGEST_COPY,
 };
 
 _Static_assert(RETAINED_BYTES + RELAYED_BYTES + EARLY_BYTES + NEWS_BYTES == WEFT_NET_MEMORY_CAP,
@@ -53,7 +55,7 @@ bool weft_pool_is_low(const weft_pool_t *pool, weft_budget_t budget)
 
 static bool needs_slot(const weft_pool_t *pool, weft_budget_t budget, size_t bytes)
 {
-    return pool->arena != NULL && bytes > LARGEST_OUTSIDE_ARENA &&
+    return pool->arena != NULL && bytes >= SMALLEST_IN_SLOT && bytes <= SLOT_BYTES &&
            (budget == WEFT_BUDGET_RETAINED || budget == WEFT_BUDGET_RELAYED);
 }
 
@@ -65,8 +67,8 @@ static void *take_slot(weft_pool_t *pool)
         pool->free_slots = *(void **) slot;
         return slot;
     }
-    pool->arena_touched += WEFT_MAX_PAYLOAD;
-    return pool->arena + pool->arena_touched - WEFT_MAX_PAYLOAD;
+    pool->arena_touched += SLOT_BYTES;
+    return pool->arena + pool->arena_touched - SLOT_BYTES;
 }
 
 weft_parcel_t *weft_parcel_create(weft_pool_t *pool, const void *data, size_t bytes)
@@ -87,7 +89,7 @@ weft_status_t weft_parcel_copy(weft_pool_t *pool, weft_budget_t budget, const vo
                                size_t bytes, weft_parcel_t **created)
 {
     const bool slot = needs_slot(pool, budget, bytes);
-    const size_t cost = slot ? WEFT_MAX_PAYLOAD : bytes + sizeof(weft_parcel_t);
+    const size_t cost = slot ? SLOT_BYTES : bytes + sizeof(weft_parcel_t);
     if (pool->arena != NULL && pool->used[budget] + cost > limits[budget]) {
         return WEFT_AGAIN;
     }

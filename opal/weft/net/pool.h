@@ -4,6 +4,8 @@
 
 #include "weft/net/frame.h"
 
+enum { WEFT_LARGEST_COPY = 64 * 1024 }; /* that the arena holds */
+
 /* Each use of memory has a budget of its own, so that none can starve another. */
 typedef enum weft_budget {
     WEFT_BUDGET_RETAINED, /* sent, and kept until acknowledged */

@@ -77,8 +77,8 @@ typedef struct setting {
 static const setting_t tcp_settings[] = {
     {"TLS", "tcp", false},          {"KEEPALIVE_INTERVAL", "inf", false},
     {"ZCOPY_THRESH", "inf", false}, {"RNDV_THRESH", "inf", false},
-    {"CONN_NB", "y", true},         {"TX_SEG_SIZE", "68k", true},
-    {"RX_SEG_SIZE", "68k", true},
+    {"CONN_NB", "y", true},         {"TX_SEG_SIZE", "260k", true},
+    {"RX_SEG_SIZE", "260k", true},
 };
 
 static ucs_status_t configure_tcp(weft_ucx_port_t *port, ucp_config_t *config)

@@ -162,7 +162,7 @@ static void an_isolated_host_is_given_up_with_a_dump(void **state)
     assert_int_equal(flow->lent, 0);
     assert_true(weft_net_drained(wires.nets[0]));
     assert_int_equal(wires_said("rank 0 on h0 cannot reach rank 2 on h2"), 1);
-    assert_int_equal(wires_said("outstanding: 64, of 4194304 bytes"), 1);
+    assert_int_equal(wires_said("outstanding: 16, of 4194304 bytes"), 1);
     assert_int_equal(wires_said("Links out: h2:f0 - s0, h2:f1 - s1."), 1);
 }
 

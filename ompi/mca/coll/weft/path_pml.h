@@ -4,8 +4,9 @@
 
 #include "weft/net/port.h"
 
-/* With its headers, a fragment of this size still travels eagerly over Open MPI's TCP. */
-enum { WEFT_PML_FRAGMENT = 65280 };
+/* With its headers, a fragment of this size still travels eagerly over Open MPI's TCP, and the
+ * kernel segments it in one piece. */
+enum { WEFT_PML_FRAGMENT = 65024 };
 
 /* Returns NULL when out of memory. The port first touches the PML when it is sent on or driven. */
 weft_port_t *weft_pml_open(int tag);
