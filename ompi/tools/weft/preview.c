@@ -69,9 +69,7 @@ static weft_status_t forecast(const weft_fabric_t *fabric, const weft_preview_re
         return WEFT_NO_MEMORY;
     }
     for (int rank = 0; rank < preview->ranks; rank++) {
-        const int host = rank / request->ranks_per_host;
-        places[rank] = (weft_place_t){{WEFT_ANYWHERE, WEFT_ANYWHERE, WEFT_ANYWHERE, host,
-                                       weft_fabric_switch_of(fabric, host)}};
+        places[rank] = weft_place_unbound(fabric, rank / request->ranks_per_host);
     }
     const weft_setting_t setting = {.table = preview->table,
                                     .fabric = fabric,

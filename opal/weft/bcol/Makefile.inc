@@ -58,3 +58,14 @@ TESTS += $(bcol_tests)
 test_unit_bcol_algorithms_LDADD = $(SCENE_LIBS)
 test_unit_bcol_selection_LDADD = $(SCENE_LIBS)
 test_unit_bcol_traffic_LDADD = $(SCENE_LIBS)
+
+sample_fabrics = test/unit/support/fabrics.c test/unit/support/fabrics.h
+check_PROGRAMS += test/unit/bcol/packed
+TESTS += test/unit/bcol/packed
+test_unit_bcol_packed_SOURCES = test/unit/bcol/packed.c $(sample_fabrics) \
+	test/unit/support/optimum.c test/unit/support/optimum.h
+test_unit_bcol_packed_LDADD = $(SCENE_LIBS)
+
+noinst_PROGRAMS += bench/scale
+bench_scale_SOURCES = bench/scale.c $(sample_fabrics)
+bench_scale_LDADD = libweft.la

@@ -3,6 +3,7 @@
 #define WEFT_FABRIC_SELECT_H
 
 #include "weft/fabric/fabric.h"
+#include "weft/fabric/place.h"
 
 /* Sets vertices[i] to the site's host that names[i] means, or WEFT_NO_VERTEX: the one of exactly
  * that name, else the only one with the same short name, in any case. No host is given out twice.
@@ -26,5 +27,12 @@ int *weft_fabric_heights(const weft_fabric_t *fabric);
 
 /* The switch on a host's fastest link to a switch, or WEFT_NO_VERTEX. */
 int weft_fabric_switch_of(const weft_fabric_t *fabric, int host);
+
+/* The place of a rank that may run anywhere on `host`. */
+static inline weft_place_t weft_place_unbound(const weft_fabric_t *fabric, int host)
+{
+    return (weft_place_t){
+        {WEFT_ANYWHERE, WEFT_ANYWHERE, WEFT_ANYWHERE, host, weft_fabric_switch_of(fabric, host)}};
+}
 
 #endif

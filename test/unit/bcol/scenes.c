@@ -81,8 +81,9 @@ void scene_open(scene_t *scene)
         hosts =
             places[rank].at[WEFT_LEVEL_HOST] < hosts ? hosts : places[rank].at[WEFT_LEVEL_HOST] + 1;
     }
-    scene->fabric = hosts > 1 ? wire(hosts, scene->cabled) : NULL;
-    for (int rank = 0; rank < scene->size && hosts > 1 && !scene->cabled; rank++) {
+    const bool wired_here = scene->fabric == NULL && hosts > 1;
+    scene->fabric = wired_here ? wire(hosts, scene->cabled) : scene->fabric;
+    for (int rank = 0; rank < scene->size && wired_here && !scene->cabled; rank++) {
         places[rank].at[WEFT_LEVEL_SWITCH] =
             hosts + places[rank].at[WEFT_LEVEL_HOST] / HOSTS_PER_SWITCH;
     }
@@ -108,6 +109,7 @@ void scene_close(scene_t *scene)
 {
     weft_planner_destroy(scene->planner);
     weft_fabric_destroy(scene->fabric);
+    scene->fabric = NULL;
     weft_table_destroy(scene->table);
 }
 

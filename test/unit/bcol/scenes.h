@@ -35,7 +35,7 @@ typedef struct scene {
     uint64_t seed;
     /* Filled in by scene_open. */
     weft_table_t *table;
-    weft_fabric_t *fabric;
+    weft_fabric_t *fabric; /* unless it is given; the scene then owns it */
     weft_setting_t setting;
     weft_planner_t *planner;
 } scene_t;
