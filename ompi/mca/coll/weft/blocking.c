@@ -6,13 +6,23 @@
 #include "runtime.h"
 #include "tally.h"
 
+static inline weft_status_t walk(weft_order_t *order)
+{
+    return weft_engine_run_straight(weft_runtime.engine, order, weft_progress_idle);
+}
+
+__attribute__((cold)) static weft_status_t tally_and_walk(weft_order_t *order)
+{
+    const uint64_t started = weft_tally_start_slowly(order);
+    const weft_status_t status = walk(order);
+    weft_tally_end(order, started);
+    return status;
+}
+
 static inline int run_straight(weft_module_t *module, weft_order_t *order)
 {
     weft_series_number(&module->series[WEFT_BLOCKING_CALLS], order);
-    const uint64_t started = weft_tally_start(order);
-    const weft_status_t status =
-        weft_engine_run_straight(weft_runtime.engine, order, weft_progress_idle);
-    weft_tally_end(order, started);
+    const weft_status_t status = weft_tally_quickly(order) ? walk(order) : tally_and_walk(order);
     weft_hang_end(order, status);
     return status == WEFT_OK ? MPI_SUCCESS : weft_status_to_mpi(status);
 }

@@ -22,7 +22,7 @@ void weft_hang_finalize(void);
 void weft_hang_close(void);
 
 /* The number of reported calls that have not ended, and the slow half of weft_hang_end. */
-extern atomic_int weft_hangs_reported;
+extern __attribute__((visibility("hidden"))) atomic_int weft_hangs_reported;
 void weft_hang_end_slowly(const weft_order_t *order, weft_status_t status);
 
 /* Says that a call has ended, if it was reported. */

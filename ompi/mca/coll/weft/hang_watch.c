@@ -40,7 +40,7 @@ static bool has_gone_on(void)
     static uint64_t earlier;
     uint64_t calls = 0;
     for (int i = 0; i < WEFT_COLLECTIVE_COUNT; i++) {
-        calls += atomic_load_explicit(&weft_tally.counts[i].calls, memory_order_relaxed);
+        calls += weft_count_read(&weft_tally.counts[i].calls);
     }
     const bool more = calls != earlier;
     earlier = calls;

@@ -42,7 +42,7 @@ static int unlock_net(const weft_net_t *net)
 static int get_count(const mca_base_pvar_t *pvar, void *value, void *object)
 {
     (void) object;
-    *(value_t *) value = atomic_load_explicit((_Atomic uint64_t *) pvar->ctx, memory_order_relaxed);
+    *(value_t *) value = weft_count_read(pvar->ctx);
     return OMPI_SUCCESS;
 }
 

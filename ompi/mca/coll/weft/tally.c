@@ -38,11 +38,11 @@ uint64_t weft_tally_start_slowly(const weft_order_t *order)
     const weft_plan_t *plan = order->plan;
     weft_count_t *count = &weft_tally.counts[plan->collective];
     if (ompi_mpi_thread_multiple) {
-        atomic_fetch_add_explicit(&count->calls, 1, memory_order_relaxed);
-        atomic_fetch_add_explicit(&count->bytes, order->bytes, memory_order_relaxed);
+        __atomic_fetch_add(&count->calls, 1, __ATOMIC_RELAXED);
+        __atomic_fetch_add(&count->bytes, order->bytes, __ATOMIC_RELAXED);
     } else {
-        weft_count_up(&count->calls, 1);
-        weft_count_up(&count->bytes, order->bytes);
+        count->calls++;
+        count->bytes += order->bytes;
         weft_params_show_algorithm(plan->algorithm);
         weft_tally.algorithm = kept.wanted ? NULL : plan->algorithm;
     }

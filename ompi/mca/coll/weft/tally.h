@@ -5,9 +5,10 @@
 
 #include "form.h"
 
+/* Not _Atomic, which would lengthen the single-threaded path. Threads use __atomic built-ins. */
 typedef struct weft_count {
-    _Atomic uint64_t calls;
-    _Atomic uint64_t bytes;
+    uint64_t calls;
+    uint64_t bytes;
 } weft_count_t;
 
 typedef struct weft_tally {
@@ -16,7 +17,7 @@ typedef struct weft_tally {
     weft_count_t counts[WEFT_COLLECTIVE_COUNT];
 } weft_tally_t;
 
-extern weft_tally_t weft_tally;
+extern __attribute__((visibility("hidden"))) weft_tally_t weft_tally;
 
 /* The finished calls of one collective, in one form and by one algorithm. Has no pointers. */
 typedef struct weft_usage {
@@ -35,27 +36,31 @@ void weft_tally_keep_usages(void);
  * if some were lost for lack of memory. */
 bool weft_tally_take_usages(weft_usage_t **usages, int *count);
 
-/* The slow halves of the two functions below. */
+/* The slow halves of weft_tally_start and weft_tally_end. */
 uint64_t weft_tally_start_slowly(const weft_order_t *order);
 void weft_tally_end_slowly(const weft_order_t *order, uint64_t started);
 
-/* For a counter with a single writer: it compiles to plain instructions. */
-static inline void weft_count_up(_Atomic uint64_t *counter, uint64_t amount)
+static inline uint64_t weft_count_read(const uint64_t *counter)
 {
-    atomic_store_explicit(counter, atomic_load_explicit(counter, memory_order_relaxed) + amount,
-                          memory_order_relaxed);
+    return __atomic_load_n(counter, __ATOMIC_RELAXED);
 }
 
-/* Counts a call that is starting. Returns what to give weft_tally_end. */
-static inline uint64_t weft_tally_start(const weft_order_t *order)
+/* Counts a call that is starting, unless it needs the two functions below. */
+static inline bool weft_tally_quickly(const weft_order_t *order)
 {
     if (order->plan->algorithm != weft_tally.algorithm) {
-        return weft_tally_start_slowly(order);
+        return false;
     }
     weft_count_t *count = &weft_tally.counts[order->plan->collective];
-    weft_count_up(&count->calls, 1);
-    weft_count_up(&count->bytes, order->bytes);
-    return 0;
+    count->calls++;
+    count->bytes += order->bytes;
+    return true;
+}
+
+/* Counts any call that is starting. Returns what to give weft_tally_end. */
+static inline uint64_t weft_tally_start(const weft_order_t *order)
+{
+    return weft_tally_quickly(order) ? 0 : weft_tally_start_slowly(order);
 }
 
 static inline void weft_tally_end(const weft_order_t *order, uint64_t started)
