@@ -1,6 +1,4 @@
 libweft_la_SOURCES += \
-	%D%/bypass.c \
-	%D%/bypass.h \
 	%D%/crew.c \
 	%D%/crew.h \
 	%D%/engine.c \

@@ -2,8 +2,8 @@
  * ARITHMETIC, the type to calculate in, for sums and products, and BITWISE for the other ops. */
 
 // NOLINTNEXTLINE(readability-function-cognitive-complexity): one plain loop for each op
-FOR_EACH_CPU static void KERNEL(const weft_reducer_t *reducer, void *target, const void *left,
-                                const void *right, size_t bytes)
+WEFT_FOR_EACH_CPU static void KERNEL(const weft_reducer_t *reducer, void *target, const void *left,
+                                     const void *right, size_t bytes)
 {
     typedef ELEMENT __attribute__((aligned(1), may_alias)) element_t;
     element_t *out = target;

@@ -2,9 +2,6 @@
 #ifndef WEFT_ENGINE_PERFORM_H
 #define WEFT_ENGINE_PERFORM_H
 
-#include <string.h>
-
-#include "weft/engine/bypass.h"
 #include "weft/engine/engine.h"
 
 /* The address of a step's byte `at`. */
@@ -19,21 +16,6 @@ static inline char *weft_operand_address(const weft_order_t *order, const weft_o
 static inline size_t weft_operand_span(const weft_operand_t *operand, size_t at, size_t bytes)
 {
     return operand->wrap == 0 ? bytes : weft_min(bytes, operand->wrap - at % operand->wrap);
-}
-
-/* memcpy, with the sizes of one or two numbers inline. */
-static inline void weft_copy_bytes(void *target, const void *source, size_t bytes)
-{
-    if (bytes >= 8 && bytes <= 16) {
-        memcpy(target, source, 8);
-        memcpy((char *) target + bytes - 8, (const char *) source + bytes - 8, 8);
-    } else if (bytes == 4) {
-        memcpy(target, source, 4);
-    } else if (bytes == 1) {
-        memcpy(target, source, 1);
-    } else {
-        memcpy(target, source, bytes);
-    }
 }
 
 /* Does a step that is not a send, for `bytes` from `at` that are contiguous in each operand. */
@@ -51,8 +33,8 @@ static inline void weft_step_perform(const weft_order_t *order, const weft_step_
     } else if (step->action == WEFT_REDUCE_LOCAL) {
         reducer->apply(reducer, target, source, weft_operand_address(order, &step->other, at),
                        bytes);
-    } else if (target != source && step->bytes >= WEFT_BYPASS_BYTES && step->waiter_count == 0) {
-        weft_bypass_copy(target, source, bytes);
+    } else if (target != source && step->bytes >= WEFT_UNCACHED_BYTES && step->waiter_count == 0) {
+        weft_copy_past_caches(target, source, bytes);
     } else if (target != source) {
         weft_copy_bytes(target, source, bytes);
     }

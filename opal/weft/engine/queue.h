@@ -7,7 +7,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "weft/shm/ring.h"
+#include "weft/base/cpu.h"
 
 enum { WEFT_QUEUE_SLOTS = 256 };
 

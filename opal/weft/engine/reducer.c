@@ -4,12 +4,7 @@
 
 #include <stdint.h>
 
-/* The loader picks the widest that the CPU has. It does so before ThreadSanitizer can run. */
-#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
-#define FOR_EACH_CPU __attribute__((target_clones("avx512f", "avx2", "default")))
-#else
-#define FOR_EACH_CPU
-#endif
+#include "weft/base/cpu.h"
 
 #define ELEMENT int8_t
 #define KERNEL reduce_int8

@@ -3,7 +3,10 @@
 #include "weft/engine/state.h"
 
 enum {
-    RING_FRAGMENT_BYTES = 16 << 10, /* long enough to stream, short enough to overlap the reader */
+    /* Enough fragments for the reader to overlap the writer, each long enough to stream. */
+    RING_FRAGMENTS = 8,
+    MIN_RING_FRAGMENT_BYTES = 8 << 10,
+    MAX_RING_FRAGMENT_BYTES = 64 << 10,
     NET_EAGER_BYTES = 256 << 10,
     EAGER_BYTES_PER_CALL = 16 << 20, /* what all of a call's flows may bring to one rank unasked */
     /* A ring stops a sender that runs many calls ahead of its receiver. The net does not, so after
@@ -85,15 +88,20 @@ static weft_status_t open_stream(weft_task_t *task)
         route == WEFT_SHORTEST_ROUTE ? NULL : &task->run->order.plan->routes[route], &task->stream);
 }
 
+static size_t ring_fragment_bytes(const weft_task_t *task)
+{
+    const size_t share = weft_round_up(task->step->bytes / RING_FRAGMENTS, MIN_RING_FRAGMENT_BYTES);
+    const size_t bytes =
+        weft_max(MIN_RING_FRAGMENT_BYTES, weft_min(share, MAX_RING_FRAGMENT_BYTES));
+    return weft_min(bytes, weft_ring_max_fragment(&task->peer->to));
+}
+
 /* How many of the `allowed` bytes go in the next fragment. */
 static size_t fragment_bytes(const weft_task_t *task, size_t allowed)
 {
     const weft_plan_t *plan = task->run->order.plan;
-    size_t most = over_ring(task) ? weft_ring_max_fragment(&task->peer->to)
-                                  : weft_stream_fragment_bytes(task->stream);
-    if (over_ring(task)) {
-        most = weft_min(most, RING_FRAGMENT_BYTES);
-    }
+    size_t most =
+        over_ring(task) ? ring_fragment_bytes(task) : weft_stream_fragment_bytes(task->stream);
     if (plan->fragment != 0) {
         most = weft_min(most, weft_max(plan->fragment, WEFT_MAX_FUSED_UNIT));
     }
@@ -109,8 +117,7 @@ static weft_status_t push(weft_ring_t *ring, weft_key_t key, unsigned flags, con
     if (!weft_ring_has_room(ring, bytes)) {
         return WEFT_AGAIN;
     }
-    weft_copy_bytes(weft_ring_payload(ring, bytes), data, bytes);
-    weft_ring_push(ring, key, flags, bytes);
+    weft_ring_push(ring, key, flags, data, bytes);
     return WEFT_OK;
 }
 

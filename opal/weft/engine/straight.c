@@ -110,9 +110,8 @@ static weft_status_t send(walk_t *walk, const weft_step_t *step)
             return status;
         }
     }
-    weft_copy_bytes(weft_ring_payload(ring, step->bytes),
-                    weft_operand_address(walk->order, &step->source, 0), step->bytes);
-    weft_ring_push(ring, weft_step_key(walk->order, step), WEFT_LAST, step->bytes);
+    weft_ring_push(ring, weft_step_key(walk->order, step), WEFT_LAST,
+                   weft_operand_address(walk->order, &step->source, 0), step->bytes);
     return WEFT_OK;
 }
 

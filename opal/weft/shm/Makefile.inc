@@ -1,4 +1,6 @@
 libweft_la_SOURCES += \
+	%D%/copy.c \
+	%D%/copy.h \
 	%D%/ring.h \
 	%D%/segment.c \
 	%D%/segment.h

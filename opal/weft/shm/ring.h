@@ -8,11 +8,13 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/mman.h>
 
+#include "weft/base/cpu.h"
 #include "weft/base/minmax.h"
+#include "weft/shm/copy.h"
 
 enum {
-    WEFT_CACHE_LINE = 64,
     WEFT_CELL_PAYLOAD = 40,
     WEFT_RING_PARTS = 4, /* a fragment fills one part of the bank at most */
 };
@@ -57,6 +59,8 @@ typedef struct weft_ring {
     uint32_t bytes_used;
     uint32_t cells_freed; /* what the writer last saw in the header, or the reader last put there */
     uint32_t bytes_freed;
+    weft_copier_t copier;
+    bool populated;
 } weft_ring_t;
 
 static inline size_t weft_ring_bytes(weft_ring_size_t size)
@@ -123,9 +127,20 @@ static inline bool weft_ring_has_room(weft_ring_t *ring, size_t bytes)
     return weft_ring_fits(ring, bytes);
 }
 
-/* Writer: sends the fragment whose payload is in place. */
-static inline void weft_ring_push(weft_ring_t *ring, weft_key_t key, unsigned flags, size_t bytes)
+/* Writer: sends a fragment for which there is room. */
+static inline void weft_ring_push(weft_ring_t *ring, weft_key_t key, unsigned flags,
+                                  const void *data, size_t bytes)
 {
+    if (bytes > WEFT_CELL_PAYLOAD && !ring->populated) {
+        /* Otherwise each page would fault in its turn, for the whole first lap. */
+        madvise(ring->header, weft_ring_bytes(ring->size), MADV_POPULATE_WRITE);
+        ring->populated = true;
+    }
+    if (bytes < WEFT_LONG_COPY_BYTES) {
+        weft_copy_bytes(weft_ring_payload(ring, bytes), data, bytes);
+    } else {
+        weft_copy_adaptively(&ring->copier, weft_ring_payload(ring, bytes), data, bytes);
+    }
     weft_cell_t *cell = weft_ring_cell(ring);
     cell->key = key;
     cell->bytes = (uint32_t) bytes;

@@ -12,10 +12,9 @@ enum {
     MAX_CELLS = 256,
     MIN_BANK_BYTES = 2048,
     BANK_BYTES_PER_CELL = 256,
-    /* A bank should stay in the cores' private caches. But where ranks take turns on a core, a
-     * writer should be able to finish in one turn. */
-    BANK_BYTES = 256 << 10,
-    CROWDED_BANK_BYTES = 1 << 20,
+    /* More than a core's private cache, from which the writer would have to take each line back.
+     * And where ranks take turns on a core, a writer can often finish in one turn. */
+    MAX_BANK_BYTES = 1 << 20,
 };
 
 static size_t page_bytes(void)
@@ -81,10 +80,9 @@ weft_ring_t weft_segment_ring(const weft_segment_t *segment, int writer, weft_ri
     return weft_ring_at(segment->memory + ring_offset(writer, size), size);
 }
 
-weft_ring_size_t weft_segment_ring_size(int processes, bool crowded)
+weft_ring_size_t weft_segment_ring_size(int processes)
 {
-    for (uint32_t bank = crowded ? CROWDED_BANK_BYTES : BANK_BYTES; bank >= MIN_BANK_BYTES;
-         bank /= 2) {
+    for (uint32_t bank = MAX_BANK_BYTES; bank >= MIN_BANK_BYTES; bank /= 2) {
         const weft_ring_size_t size = {
             .cells = (uint32_t) weft_min(MAX_CELLS, bank / BANK_BYTES_PER_CELL),
             .bank_bytes = bank};

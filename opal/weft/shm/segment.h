@@ -27,7 +27,7 @@ weft_status_t weft_segment_create(weft_segment_t *segment);
 void weft_segment_destroy(weft_segment_t *segment);
 
 /* The size of each ring on a host with this many processes, or zeros if they are too many. */
-weft_ring_size_t weft_segment_ring_size(int processes, bool crowded);
+weft_ring_size_t weft_segment_ring_size(int processes);
 
 /* The reading end of the ring from the host's `writer`-th process. Accepts a segment of zeros. */
 weft_ring_t weft_segment_ring(const weft_segment_t *segment, int writer, weft_ring_size_t size);

@@ -35,8 +35,9 @@ static void fragments_keep_their_order_and_bytes_as_the_counts_wrap(void **state
         const bool has_room = weft_ring_has_room(&writer, length_of(sent));
         assert_true(has_room || taken < sent);
         if (has_room && weft_hash(1, turn) % 2 == 0) {
-            memset(weft_ring_payload(&writer, length_of(sent)), (int) sent, length_of(sent));
-            weft_ring_push(&writer, (weft_key_t){.call = sent}, 0, length_of(sent));
+            char data[2048];
+            memset(data, (int) sent, sizeof data);
+            weft_ring_push(&writer, (weft_key_t){.call = sent}, 0, data, length_of(sent));
             sent++;
             continue;
         }
@@ -65,7 +66,7 @@ static void no_cache_line_has_two_writers(void **state)
     weft_segment_t segment;
     assert_int_equal(weft_segment_create(&segment), WEFT_OK);
     for (int processes = 2; processes <= 200; processes++) {
-        const weft_ring_size_t size = weft_segment_ring_size(processes, processes % 2 == 0);
+        const weft_ring_size_t size = weft_segment_ring_size(processes);
         const char *end = segment.memory + 1;
         for (int writer = 0; writer < processes; writer++) {
             const char *start = (char *) weft_segment_ring(&segment, writer, size).header;
@@ -90,8 +91,35 @@ static void only_the_right_segment_is_attached(void **state)
         assert_int_equal(weft_segment_attach(wrong[i], 0, small, &ring), WEFT_UNAVAILABLE);
         assert_null(ring.header);
     }
-    assert_int_equal(weft_segment_ring_size(100000, false).cells, 0);
+    assert_int_equal(weft_segment_ring_size(100000).cells, 0);
     weft_segment_destroy(&segment);
+}
+
+static void every_way_of_copying_moves_just_its_bytes(void **state)
+{
+    (void) state;
+    enum { SPACE = 3 * WEFT_LONG_COPY_BYTES };
+    static char source[SPACE];
+    for (size_t i = 0; i < SPACE; i++) {
+        source[i] = (char) (1 + weft_hash(2, i) % 255);
+    }
+    weft_copier_t copier = {0};
+    for (size_t turn = 0; turn < 3000; turn++) {
+        const size_t from = weft_hash(3, turn) % 130;
+        const size_t to = weft_hash(4, turn) % 130;
+        const size_t bytes = 1 + weft_hash(5, turn) % (turn % 2 == 0 ? 130 : SPACE - 130);
+        char target[SPACE] = {0};
+        char expected[SPACE] = {0};
+        memcpy(expected + to, source + from, bytes);
+        if (turn % 3 == 0) {
+            weft_copy_bytes(target + to, source + from, bytes);
+        } else if (turn % 3 == 1) {
+            weft_copy_past_caches(target + to, source + from, bytes);
+        } else {
+            weft_copy_adaptively(&copier, target + to, source + from, bytes);
+        }
+        assert_memory_equal(target, expected, SPACE);
+    }
 }
 
 int main(void)
@@ -99,6 +127,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(fragments_keep_their_order_and_bytes_as_the_counts_wrap),
         cmocka_unit_test(no_cache_line_has_two_writers),
+        cmocka_unit_test(every_way_of_copying_moves_just_its_bytes),
         cmocka_unit_test(only_the_right_segment_is_attached),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -20,7 +20,7 @@ static bool is_local(int rank)
 int weft_rings_connect(weft_engine_t *engine, const weft_card_t *cards)
 {
     const weft_host_t *host = &weft_job.hosts[weft_job_host_of(weft_job.rank)];
-    const weft_ring_size_t size = weft_segment_ring_size(host->rank_count, weft_job.crowded);
+    const weft_ring_size_t size = weft_segment_ring_size(host->rank_count);
     int mine = 0;
     for (int rank = 0; rank < weft_job.rank; rank++) {
         mine += is_local(rank);

@@ -1,0 +1,47 @@
+/* Copies into and out of shared memory. Source and target never overlap. */
+#ifndef WEFT_SHM_COPY_H
+#define WEFT_SHM_COPY_H
+
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+enum {
+    WEFT_LONG_COPY_BYTES = 2048,
+    WEFT_UNCACHED_BYTES = 4 << 20, /* a range this long does not stay in a core's share of cache */
+};
+
+/* What one ring's writer has learnt. A store to a line that the reader has cached must first take
+ * it away, which between dies is several times slower than going through memory. A virtual CPU may
+ * move at any time, so the writer keeps timing both ways. Starts as zeros. */
+typedef struct weft_copier {
+    uint32_t copies;
+    uint32_t ns_per_mib[2]; /* through the caches, and past them */
+} weft_copier_t;
+
+/* Vector moves, which beat the C library's string instruction on data from another core. */
+void weft_copy_long(char *target, const char *source, size_t bytes);
+
+/* Writes straight to memory, where the CPU can. */
+void weft_copy_past_caches(char *target, const char *source, size_t bytes);
+
+/* Whichever of those two is faster just now. */
+void weft_copy_adaptively(weft_copier_t *copier, char *target, const char *source, size_t bytes);
+
+static inline void weft_copy_bytes(char *target, const char *source, size_t bytes)
+{
+    if (bytes >= 8 && bytes <= 16) {
+        memcpy(target, source, 8);
+        memcpy(target + bytes - 8, source + bytes - 8, 8);
+    } else if (bytes == 4) {
+        memcpy(target, source, 4);
+    } else if (bytes == 1) {
+        memcpy(target, source, 1);
+    } else if (bytes < WEFT_LONG_COPY_BYTES) {
+        memcpy(target, source, bytes);
+    } else {
+        weft_copy_long(target, source, bytes);
+    }
+}
+
+#endif
