@@ -187,9 +187,29 @@ static void duplicate_during_call(call_t *call)
     MPI_Comm_free(&copy);
 }
 
+/* Open MPI agrees on a context id by just such calls, which here only rank 0 makes first. */
+static void duplicate_during_lookalike(MPI_Op op)
+{
+    const int rank = rank_in(MPI_COMM_WORLD);
+    const int size = size_of(MPI_COMM_WORLD);
+    MPI_Comm copy = MPI_COMM_NULL;
+    MPI_Request requests[2];
+    MPI_Comm_idup(MPI_COMM_WORLD, &copy, &requests[0]);
+    for (int turn = 0, done = 0; rank == 0 && turn < 100; turn++) {
+        MPI_Test(&requests[0], &done, MPI_STATUS_IGNORE);
+    }
+    int value = 1000 + rank;
+    MPI_Iallreduce(MPI_IN_PLACE, &value, 1, MPI_INT, op, MPI_COMM_WORLD, &requests[1]);
+    MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+    expect(value == (op == MPI_MAX ? 999 + size : 1000), "the reduction gave %d", value);
+    MPI_Comm_free(&copy);
+}
+
 static void duplicating(void)
 {
     for_each_call(FORM_BLOCKING, duplicate_during_call);
+    duplicate_during_lookalike(MPI_MAX);
+    duplicate_during_lookalike(MPI_MIN);
 }
 
 /* The next communicator is likely to get the context id of the one that was freed. */

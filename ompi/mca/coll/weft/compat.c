@@ -1,5 +1,8 @@
 #include "compat.h"
 
+#include <dlfcn.h>
+#include <link.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -72,6 +75,27 @@ bool weft_compat_is_first_rank(void)
 {
     const char *rank = getenv("PMIX_RANK");
     return rank == NULL || strcmp(rank, "0") == 0;
+}
+
+static uintptr_t iallreduce_start;
+static size_t iallreduce_bytes;
+
+static void find_iallreduce(void)
+{
+    Dl_info place;
+    const ElfW(Sym) *symbol = NULL;
+    if (dladdr1((void *) PMPI_Iallreduce, &place, (void **) &symbol, RTLD_DL_SYMENT) != 0 &&
+        symbol != NULL) {
+        iallreduce_start = (uintptr_t) place.dli_saddr;
+        iallreduce_bytes = symbol->st_size;
+    }
+}
+
+bool weft_compat_is_in_iallreduce(const void *address)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, find_iallreduce);
+    return (uintptr_t) address - iallreduce_start < iallreduce_bytes;
 }
 
 static opal_process_name_t name_of(int rank)

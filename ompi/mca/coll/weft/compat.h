@@ -103,6 +103,9 @@ bool weft_compat_is_first_rank(void);
 /* The host that the launcher put a job rank on, for the caller to free; or NULL. */
 char *weft_compat_host_of(int rank);
 
+/* Whether a code address is in the binding of MPI_Iallreduce. */
+bool weft_compat_is_in_iallreduce(const void *address);
+
 /* What to store as the communicator of an alltoallw's request. */
 ompi_communicator_t *weft_compat_alltoallw_comm(ompi_communicator_t *comm);
 

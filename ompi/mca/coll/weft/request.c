@@ -185,12 +185,13 @@ static int create(weft_module_t *module, const weft_arguments_t *arguments, bool
     return MPI_SUCCESS;
 }
 
-/* Any call that looks like Open MPI's own counts as one, which all ranks can tell alike. */
+/* A component that wraps Weft hides the caller, so the arguments must fit as well. */
 static weft_series_id_t series_of(const weft_arguments_t *arguments)
 {
     const bool agrees_on_id = arguments->collective == WEFT_ALLREDUCE &&
                               arguments->receive.count == 1 && arguments->receive.type == MPI_INT &&
-                              (arguments->op == MPI_MAX || arguments->op == MPI_MIN);
+                              (arguments->op == MPI_MAX || arguments->op == MPI_MIN) &&
+                              !weft_compat_is_in_iallreduce(arguments->caller);
     return agrees_on_id ? WEFT_CONTEXT_ID_CALLS : WEFT_NONBLOCKING_CALLS;
 }
 
