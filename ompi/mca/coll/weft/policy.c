@@ -63,9 +63,15 @@ static void follow_rules(void)
     if (status == WEFT_OK) {
         weft_policy_release(current);
         current = fresh;
-    } else if (status == WEFT_NO_MEMORY) { /* the other ranks have taken the new rules */
-        weft_runtime_abort(error.text);
-    } else if (weft_job.rank == 0) {
+        return;
+    }
+    char *refused = strdup(wanted_rules());
+    if (status == WEFT_NO_MEMORY || refused == NULL) { /* the other ranks have gone on */
+        weft_runtime_abort("out of memory while reading the rules.");
+    }
+    free(current->rules);
+    current->rules = refused;
+    if (weft_job.rank == 0) {
         weft_log("keeping the earlier rules: %s", error.text);
     }
 }

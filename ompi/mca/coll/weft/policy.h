@@ -8,7 +8,7 @@
 
 typedef struct weft_policy {
     int references;
-    char *rules;
+    char *rules; /* the parameter when it was last read, so that bad rules are reported once */
     weft_table_t *table;
     weft_setting_t setting;
 } weft_policy_t;
