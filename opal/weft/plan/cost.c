@@ -23,11 +23,14 @@ enum {
 enum {
     NS_PER_EFFORT = 8,
     CALLS_TO_REPAY = 16,
-    MIN_EFFORT = 100000,
+    MIN_EFFORT = 250000,
     MAX_EFFORT = 32000000,
     MIN_PASSES = 2,
     MAX_PASSES = 12,
     MAX_PARTS = 64,
+    QUEUED_FRAGMENTS = 3,
+    PLENTY_OF_GROWTHS = 64,
+    FEW_MEMBERS = 64,
     FEWEST_TAPERED = 8,
     MOST_TAPERED = 48,
 };
@@ -129,10 +132,11 @@ weft_cost_t weft_cost(const weft_profile_t *profile, uint64_t bytes, size_t frag
                               weft_min(profile->host_flows, host_bytes / fragment) / 2;
     const uint64_t wire_ns = weft_scale(profile->peak_ns, bytes, WEFT_WHOLE);
     const uint64_t host_ns = weft_scale(profile->overhead_ns, messages, 1);
+    const uint64_t fill_ns = weft_scale(relaying_ns, weft_min(fragment, largest), WEFT_WHOLE);
     return (weft_cost_t){
-        .ns = weft_max(wire_ns, host_ns) + weft_min(wire_ns, host_ns) / EXPOSED_PART +
-              weft_scale(relaying_ns, weft_min(fragment, largest), WEFT_WHOLE) +
+        .ns = weft_max(wire_ns, host_ns) + weft_min(wire_ns, host_ns) / EXPOSED_PART + fill_ns +
               weft_scale(profile->latency_ns + profile->route_ns, profile->depth, 1),
+        .fill_ns = fill_ns,
         .fragment = fragment,
     };
 }
@@ -197,8 +201,16 @@ typedef struct search {
     weft_packing_t *best;
     weft_profile_t profile;
     uint64_t best_ns;
-    int misses; /* tries since the best */
+    size_t misses; /* tries since the best */
 } search_t;
+
+/* A fragment may find a window of others ahead of it at each relay, and every relay is a chance
+ * for a late host to hold up the rest. So of two schedules that cost alike, the shallower wins. */
+static uint64_t cautious_ns(const weft_profile_t *profile, uint64_t bytes)
+{
+    const weft_cost_t cost = weft_cost(profile, bytes, 0);
+    return cost.ns + weft_scale(cost.fill_ns, QUEUED_FRAGMENTS, 1);
+}
 
 static weft_status_t try_goal(search_t *search)
 {
@@ -209,7 +221,7 @@ static weft_status_t try_goal(search_t *search)
     if (status == WEFT_OK) {
         status = weft_profile_packing(search->wires, packing, &profile);
     }
-    const uint64_t ns = status == WEFT_OK ? weft_cost(&profile, search->bytes, 0).ns : UINT64_MAX;
+    const uint64_t ns = status == WEFT_OK ? cautious_ns(&profile, search->bytes) : UINT64_MAX;
     /* More trees must earn their keep: the model is no finer than this. */
     if (ns < search->best_ns - search->best_ns / 200) {
         weft_packing_destroy(search->best);
@@ -267,18 +279,31 @@ static weft_status_t try_parts(search_t *search, size_t parts, uint64_t growths)
     return try_goal(search);
 }
 
-/* Tries rising numbers of trees, until more cannot help or `growths` trees a bundle are spent. */
+/* Tries rising numbers of trees, until more cannot help or `growths` trees a bundle are spent.
+ * Prices alone favour chains even where a flat tree loads the links no more, so while there is
+ * plenty to spend, each number is also tried with depth made dearer. */
 static weft_status_t compare_parts(search_t *search, uint64_t growths)
 {
+    const uint64_t penalty = search->goal.hop_penalty;
+    const uint64_t penalties[] = {penalty, WEFT_ONE / 16, WEFT_ONE / 3, (uint64_t) 2 * WEFT_ONE};
+    const size_t variants =
+        growths >= PLENTY_OF_GROWTHS && search->wires->member_count <= FEW_MEMBERS
+            ? sizeof penalties / sizeof *penalties
+            : 1;
     weft_status_t status = WEFT_OK;
+    growths /= variants;
     for (int parts = 1; parts <= MAX_PARTS && status == WEFT_OK; parts = next_parts(parts)) {
-        if ((is_at_bound(search) && search->misses > 1) ||
+        if ((is_at_bound(search) && search->misses > 3 * variants) ||
             growths < (uint64_t) parts * MIN_PASSES) {
             break;
         }
-        status = try_parts(search, parts, growths / 4 * parts / weft_max(parts, 8));
+        for (size_t i = 0; i < variants && status == WEFT_OK; i++) {
+            search->goal.hop_penalty = weft_max(penalties[i], penalty);
+            status = try_parts(search, parts, growths / 4 * parts / weft_max(parts, 8));
+        }
         growths -= (uint64_t) parts * search->goal.passes;
     }
+    search->goal.hop_penalty = penalty;
     return status;
 }
 
@@ -288,8 +313,11 @@ static weft_status_t explore(search_t *search, uint64_t growths)
     if (growths < FEWEST_TAPERED) {
         return try_parts(search, growths < 2 ? 1 : 2, growths);
     }
+    if (search->wires->member_count <= FEW_MEMBERS) {
+        return compare_parts(search, growths);
+    }
     weft_status_t status = WEFT_OK;
-    if (growths >= 2 * MOST_TAPERED) {
+    if (growths >= (uint64_t) 2 * MOST_TAPERED) {
         status = compare_parts(search, growths - MOST_TAPERED);
     }
     if (status == WEFT_OK && !is_at_bound(search)) {

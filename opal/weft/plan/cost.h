@@ -21,7 +21,8 @@ typedef struct weft_profile {
 
 typedef struct weft_cost {
     uint64_t ns;
-    size_t fragment; /* the size that gives this time */
+    uint64_t fill_ns; /* the part of that in which relays wait for their first fragment */
+    size_t fragment;  /* the size that gives this time */
 } weft_cost_t;
 
 /* The profile of a schedule that sends nothing. */
