@@ -16,7 +16,8 @@ mpi_tests = \
 	%D%/manual.test \
 	%D%/programs.test \
 	%D%/report.test \
-	%D%/resources.test
+	%D%/resources.test \
+	%D%/schedules.test
 
 TESTS += $(mpi_tests)
 EXTRA_DIST += $(mpi_tests) %D%/cluster %D%/fabrics %D%/launch %D%/tap.sh

@@ -22,7 +22,10 @@ static weft_status_t open_scene(weft_planner_t *planner, const weft_shape_t *sha
     if (scene->call.hierarchy == NULL) {
         return WEFT_NO_MEMORY;
     }
-    return weft_wires_of(&scene->call, true, &scene->wires);
+    weft_wires_t *wires = NULL;
+    const weft_status_t status = weft_wires_of(&scene->call, true, &wires);
+    scene->wires = wires;
+    return status;
 }
 
 static weft_status_t find_bound(const scene_t *scene, uint64_t *ns)
@@ -42,7 +45,7 @@ weft_status_t weft_forecast_bound(weft_planner_t *planner, const weft_shape_t *s
     scene_t scene;
     *ns = 0;
     weft_status_t status = open_scene(planner, shape, &scene);
-    if (status == WEFT_OK && scene.wires->rated) {
+    if (scene.wires != NULL && scene.wires->rated) {
         status = find_bound(&scene, ns);
     }
     weft_wires_destroy(scene.wires);
@@ -121,9 +124,10 @@ weft_status_t weft_forecast(weft_planner_t *planner, const weft_shape_t *shape,
     scene_t scene;
     *forecast = (weft_forecast_t){0};
     weft_status_t status = open_scene(planner, shape, &scene);
-    if (status == WEFT_OK) {
-        status = weft_planner_explain(planner, shape, &forecast->explanation);
+    if (scene.wires == NULL) {
+        return status;
     }
+    status = weft_planner_explain(planner, shape, &forecast->explanation);
     if (status == WEFT_OK) {
         status = predict(&scene, forecast);
     }

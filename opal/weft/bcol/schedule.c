@@ -294,6 +294,9 @@ weft_extent_t weft_bundle_run(const weft_packing_t *packing, const weft_bundle_t
         before = i == index ? total : before;
         total += packing->trees[bundle->first + i].share;
     }
+    if (total == 0) {
+        return (weft_extent_t){0, 0};
+    }
     const uint64_t through = before + packing->trees[bundle->first + index].share;
     const size_t grain = weft_round_up(CACHE_LINE, unit);
     const size_t start = weft_round_down(weft_scale(bytes, before, total), grain);

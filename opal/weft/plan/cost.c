@@ -14,8 +14,8 @@ enum {
     RDMA_SPEEDUP = 10,
     /* Hosts work while the wires do, so only this part of the shorter time is added. */
     EXPOSED_PART = 4,
-    FRAGMENT_GRAIN = 4096,
-    MIN_FRAGMENT = 8192,
+    FRAGMENT_GRAIN = 16384, /* halved on links where it would take over a millisecond */
+    MILLISECOND_NS = 1000000,
     MAX_FRAGMENT = 1024 * 1024,
 };
 
@@ -124,7 +124,8 @@ weft_cost_t weft_cost(const weft_profile_t *profile, uint64_t bytes, size_t frag
         /* Where the time to fill the pipeline equals the overhead of the messages. */
         const uint64_t overhead = weft_scale(host_bytes, profile->overhead_ns, EXPOSED_PART);
         fragment = square_root(weft_scale(overhead, WEFT_WHOLE, relaying_ns + 1));
-        fragment = weft_round_up(weft_max(fragment, MIN_FRAGMENT), FRAGMENT_GRAIN);
+        const bool slow = weft_scale(profile->hop_ns, FRAGMENT_GRAIN, WEFT_WHOLE) > MILLISECOND_NS;
+        fragment = weft_round_up(fragment + 1, slow ? FRAGMENT_GRAIN / 2 : FRAGMENT_GRAIN);
         fragment = weft_min(fragment, MAX_FRAGMENT);
     }
     const uint64_t largest = weft_scale(profile->largest_share, bytes, WEFT_WHOLE);
