@@ -5,10 +5,10 @@
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "../test/unit/support/fabrics.h"
-#include "weft/base/clock.h"
 #include "weft/bcol/forecast.h"
 #include "weft/fabric/select.h"
 
@@ -57,10 +57,10 @@ static bool run_row(family_t family, int width)
 
     weft_planner_t *planner = NULL;
     weft_plan_t *plan = NULL;
-    const uint64_t start_ns = weft_now_ns();
+    const clock_t start = clock();
     require(weft_planner_create(&setting, places, hosts, hosts / 2, &planner) == WEFT_OK &&
             weft_planner_get(planner, &shape, &plan) == WEFT_OK);
-    const double seconds = (double) (weft_now_ns() - start_ns) / 1e9;
+    const double seconds = (double) (clock() - start) / CLOCKS_PER_SEC;
     free(places);
     struct rusage usage;
     getrusage(RUSAGE_SELF, &usage);
@@ -80,7 +80,7 @@ int main(void)
     static const int widths[] = {4, 6, 8, 12, 16};
     bool held = true;
     setvbuf(stdout, NULL, _IOLBF, 0);
-    printf("%-10s %6s %9s %9s %6s %6s %6s %13s %9s\n", "fabric", "hosts", "seconds", "peak MiB",
+    printf("%-10s %6s %9s %9s %6s %6s %6s %13s %9s\n", "fabric", "hosts", "CPU secs", "peak MiB",
            "trees", "depth", "steps", "predicted ms", "of bound");
     for (family_t family = 0; family < FAMILY_COUNT; family++) {
         for (size_t i = 0; i < sizeof widths / sizeof *widths; i++) {
