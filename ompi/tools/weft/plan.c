@@ -120,7 +120,7 @@ static void print_plan(const weft_fabric_t *fabric, const weft_preview_t *previe
         printf("fragment   at most %s\n", weft_size_text(forecast->fragment, " ").text);
     }
     printf("predicted  %s%s\n", time_label(microseconds(forecast->predicted_ns)).text,
-           forecast->rated ? "" : ", if the links are 1Gb/s; the file gives no rates");
+           forecast->rated ? "" : ", if the links are 10Gb/s; the file gives no rates");
     if (forecast->bound_ns > 0) {
         printf("bound      %s, which is %.0f%% of that\n",
                time_label(microseconds(forecast->bound_ns)).text,

@@ -10,7 +10,7 @@ typedef struct weft_forecast {
     uint64_t bound_ns;
     uint64_t *loads;   /* by arc: bytes */
     uint64_t *busy_ns; /* by arc */
-    bool rated;        /* if not, the times assume 1 Gb/s */
+    bool rated;        /* if not, the times assume 10 Gb/s */
     int trees;         /* or paths; 0 unless the algorithm follows a packing */
     int depth;         /* of those trees */
     size_t fragment;   /* 0 if that is left to the links */

@@ -9,9 +9,10 @@
 enum {
     TCP_PAYLOAD = 1448,
     ETHERNET_FRAME = 1514,
-    /* A low guess: a bulk schedule loses little on a fast link, a small one much on a slow link. */
-    ASSUMED_BITS_PER_SECOND = 1000000000,
 };
+
+/* Fast enough that small calls keep their few rounds, and slow enough to pack middling ones. */
+#define ASSUMED_BITS_PER_SECOND UINT64_C(10000000000)
 
 /* Which links may be used, from the fewest to the most. */
 typedef enum reach { ONE_PORT, MEMBERS_ONLY, ANY_HOST, EVEN_IF_DOWN } reach_t;

@@ -33,7 +33,7 @@ typedef struct weft_wires {
  * links that only a choice of port would reach. Whatever the members need to stay connected is
  * taken back, and WEFT_UNREACHABLE means that the fabric itself does not connect them.
  *
- * A link of unknown rate counts as the slowest known one, and as 1 Gb/s if none is known. */
+ * A link of unknown rate counts as the slowest known one, and as 10 Gb/s if none is known. */
 weft_status_t weft_wires_create(const weft_fabric_t *fabric, const int *hosts, int count,
                                 const weft_link_set_t *down, bool steerable, weft_wires_t **wires);
 

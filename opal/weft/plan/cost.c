@@ -41,7 +41,7 @@ static uint64_t speedup(const weft_wires_t *wires)
         return RDMA_SPEEDUP;
     }
     const uint64_t capacity = weft_wires_capacity(wires, wires->vertex_of[0]);
-    return capacity >= FAST_BYTES_PER_SECOND ? FAST_SPEEDUP : 1;
+    return wires->rated && capacity >= FAST_BYTES_PER_SECOND ? FAST_SPEEDUP : 1;
 }
 
 static uint64_t message_latency_ns(const weft_wires_t *wires)
