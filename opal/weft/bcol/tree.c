@@ -40,6 +40,7 @@ static int speaker_of(const descent_t *descent, int first, int last)
     const int start = descent->starts[first];
     const int end = descent->starts[last];
     const bool spoken_for = start <= descent->speaker && descent->speaker < end;
+    // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): no part is empty
     return spoken_for ? descent->speaker : start + descent->turn % (end - start);
 }
 
@@ -96,10 +97,10 @@ static void descend_chain(descent_t *descent, int count, int mine, bool ordered)
     const int centre = part_of(descent, descent->speaker);
     const bool leftward = ordered && mine < centre;
     if (mine != centre) {
-        const int before = leftward ? mine + 1 : (mine + count - 1) % count;
+        const int before = leftward ? mine + 1 : (mine > 0 ? mine : count) - 1;
         enter(descent, mine, mine + 1, speaker_of(descent, before, before + 1));
     }
-    const int next = ordered ? mine + 1 : (mine + 1) % count;
+    const int next = ordered || mine + 1 < count ? mine + 1 : 0;
     if (!leftward && next != centre && next < count) {
         adopt(descent, next, next + 1);
     }

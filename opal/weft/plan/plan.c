@@ -162,7 +162,7 @@ weft_plan_t *weft_draft_lay_out(weft_builder_t *builder)
     turn_t *turns = weft_builder_alloc(builder, (size_t) builder->step_count, sizeof *turns);
     int32_t *index = weft_builder_alloc(builder, (size_t) builder->step_count, sizeof *index);
     const size_t bytes = plan_bytes(builder);
-    weft_plan_t *plan = builder->status == WEFT_OK ? malloc(bytes) : NULL;
+    weft_plan_t *plan = builder->status == WEFT_OK ? calloc(1, bytes) : NULL;
     if (plan == NULL) {
         weft_builder_fail(builder, WEFT_NO_MEMORY);
         return NULL;

@@ -135,7 +135,7 @@ static void every_entry_in_large_groups(void **state)
                 continue;
             }
             try_entry(*entry, each, 65 + (int) draw(&seed, 100), false);
-            if (!((*entry)->collectives & quadratic) && !((*entry)->traits & WEFT_NEEDS_FABRIC)) {
+            if (!weft_collective_in(each, quadratic) && !((*entry)->traits & WEFT_NEEDS_FABRIC)) {
                 try_entry(*entry, each, 1000 + (int) draw(&seed, 100), false);
                 try_entry(*entry, each, 4096, true);
             }

@@ -54,11 +54,11 @@ static void rules_mean_the_same_however_they_are_typed(void **state)
     assert_int_not_equal(clean, digest_of((weft_table_sources_t){0}));
     static const char *const files[] = {
         "version 1\nbcast,reduce hosts=2.. bytes=1536..1MiB use tree radix=3\nscan use chain",
-        "\xEF\xBB\xBF# tuned; twice\r\n\r\nVERSION\t1 \r\nMPI_Bcast, Reduce\tHosts = 2..  "
-        "Bytes=1.5 kB .. 1 mb "
-        "USE Tree Radix=3 # why\r\nScan use=chain\r\n",
-        "version 1; bcast use tree radix=3 bytes=1536B..1024k hosts=2..\n"
-        "reduce\xC2\xA0hosts=2.. bytes=1536..1M use tree radix=3;;\n  scan use chain\n\n",
+        ("\xEF\xBB\xBF# tuned; twice\r\n\r\nVERSION\t1 \r\nMPI_Bcast, Reduce\tHosts = 2..  "
+         "Bytes=1.5 kB .. 1 mb "
+         "USE Tree Radix=3 # why\r\nScan use=chain\r\n"),
+        ("version 1; bcast use tree radix=3 bytes=1536B..1024k hosts=2..\n"
+         "reduce\xC2\xA0hosts=2.. bytes=1536..1M use tree radix=3;;\n  scan use chain\n\n"),
     };
     for (size_t i = 0; i < COUNT(files); i++) {
         assert_int_equal(digest_of((weft_table_sources_t){.rules_file = save(files[i])}), clean);
@@ -111,6 +111,18 @@ static void a_bad_rule_gets_its_place_and_cause(void **state)
     expect_error((weft_table_sources_t){.bcols = "^shm,direct,switched"}, "leaves no bcol");
 }
 
+static void too_many_rules_are_refused(void **state)
+{
+    (void) state;
+    FILE *file = fopen(save("version 1\n"), "a");
+    assert_non_null(file);
+    for (int bytes = 0; bytes <= 10000; bytes++) {
+        fprintf(file, "bcast bytes=%d use tree\n", bytes);
+    }
+    assert_int_equal(fclose(file), 0);
+    expect_error((weft_table_sources_t){.rules_file = path}, ":10002: more than 10000 rules");
+}
+
 static void the_printed_table_reads_back(void **state)
 {
     (void) state;
@@ -137,9 +149,9 @@ static void conditions_are_half_open_and_the_first_rule_wins(void **state)
     scene_t scene = {
         .size = 6,
         .placement = TWO_PER_HOST,
-        .sources = {"allreduce hosts=3 ranks_per_host=2 bytes=8..16 use slices; allreduce "
-                    "crowded=yes use recursive",
-                    save("version 1\nallreduce use tree")},
+        .sources = {.rules = "allreduce hosts=3 ranks_per_host=2 bytes=8..16 use slices; allreduce "
+                             "crowded=yes use recursive",
+                    .rules_file = save("version 1\nallreduce use tree")},
     };
     weft_shape_t call = {.collective = WEFT_ALLREDUCE};
     for (call.bytes = 7; call.bytes <= 16; call.bytes++) {
@@ -276,6 +288,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(rules_mean_the_same_however_they_are_typed),
         cmocka_unit_test(a_bad_rule_gets_its_place_and_cause),
+        cmocka_unit_test(too_many_rules_are_refused),
         cmocka_unit_test(the_printed_table_reads_back),
         cmocka_unit_test(conditions_are_half_open_and_the_first_rule_wins),
         cmocka_unit_test(the_bcol_suits_the_group),
