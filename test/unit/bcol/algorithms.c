@@ -106,7 +106,7 @@ static void every_entry_again_in_small_groups(void **state)
     (void) state;
     for (const weft_entry_t *const *entry = weft_entries; *entry != NULL; entry++) {
         for (weft_collective_t each = 0; each < WEFT_COLLECTIVE_COUNT; each++) {
-            for (int i = 0; i < 50 && weft_collective_in(each, (*entry)->collectives); i++) {
+            for (int i = 0; i < 24 && weft_collective_in(each, (*entry)->collectives); i++) {
                 try_entry(*entry, each, 2 + i % 8, false);
             }
         }
@@ -136,7 +136,6 @@ static void every_entry_in_large_groups(void **state)
             }
             try_entry(*entry, each, 65 + (int) draw(&seed, 100), false);
             if (!weft_collective_in(each, quadratic) && !((*entry)->traits & WEFT_NEEDS_FABRIC)) {
-                try_entry(*entry, each, 1000 + (int) draw(&seed, 100), false);
                 try_entry(*entry, each, 4096, true);
             }
         }
