@@ -152,10 +152,10 @@ bool weft_compat_modex_put(const char *key, const void *data, size_t bytes)
 
 void *weft_compat_modex_get(const opal_process_name_t *name, const char *key, size_t *bytes)
 {
-    /* 4.1 has no OPAL_MODEX_RECV_STRING_OPTIONAL. */
+    /* 4.1 has no OPAL_MODEX_RECV_STRING_IMMEDIATE. */
     opal_byte_object_t *object = NULL;
     int result = OPAL_ERROR;
-    OPAL_MODEX_RECV_VALUE_OPTIONAL(result, key, name, &object, OPAL_BYTE_OBJECT);
+    OPAL_MODEX_RECV_VALUE_IMMEDIATE(result, key, name, &object, OPAL_BYTE_OBJECT);
     if (result != OPAL_SUCCESS || object == NULL) {
         return NULL;
     }
@@ -218,7 +218,7 @@ void *weft_compat_modex_get(const opal_process_name_t *name, const char *key, si
 {
     uint8_t *data = NULL;
     int result = PMIX_ERROR;
-    OPAL_MODEX_RECV_STRING_OPTIONAL(result, key, name, &data, bytes);
+    OPAL_MODEX_RECV_STRING_IMMEDIATE(result, key, name, &data, bytes);
     return result == PMIX_SUCCESS ? data : NULL;
 }
 
