@@ -20,7 +20,7 @@ mpi_tests = \
 	%D%/schedules.test
 
 TESTS += $(mpi_tests)
-EXTRA_DIST += $(mpi_tests) %D%/cluster %D%/fabrics %D%/launch %D%/tap.sh
+EXTRA_DIST += $(mpi_tests) %D%/cluster %D%/env-on-ranks %D%/fabrics %D%/launch %D%/tap.sh
 
 MPI_TEST_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CPPFLAGS)
 MPI_TEST_LIBS = %D%/libsupport.la $(MPI_LIBS) -lm -ldl
