@@ -78,9 +78,14 @@ static MPI_Comm create_dist_graph(MPI_Comm parent, uint64_t seed)
     const int weights[MAX_NEIGHBORS] = {0};
     const int in = list_edges(size, rank_in(parent), true, true, seed, sources);
     const int out = list_edges(size, rank_in(parent), true, false, seed, destinations);
+
+    /* Open MPI 5.0 would leave the new communicator marked with its parent's topology as well. */
+    MPI_Comm plain = MPI_COMM_NULL;
+    MPI_Comm_split(parent, 0, 0, &plain);
     MPI_Comm comm = MPI_COMM_NULL;
-    MPI_Dist_graph_create_adjacent(parent, in, sources, weights, out, destinations, weights,
+    MPI_Dist_graph_create_adjacent(plain, in, sources, weights, out, destinations, weights,
                                    MPI_INFO_NULL, 0, &comm);
+    MPI_Comm_free(&plain);
     return comm;
 }
 

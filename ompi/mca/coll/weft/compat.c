@@ -214,12 +214,30 @@ bool weft_compat_modex_put(const char *key, const void *data, size_t bytes)
     return result == PMIX_SUCCESS;
 }
 
+static void *get_with(const char *directive, const opal_process_name_t *name, const char *key,
+                      size_t *bytes)
+{
+    pmix_proc_t process;
+    pmix_info_t info;
+    pmix_value_t *value = NULL;
+    OPAL_PMIX_CONVERT_NAME(&process, name);
+    PMIx_Info_load(&info, directive, NULL, PMIX_BOOL);
+    if (PMIx_Get(&process, key, &info, 1, &value) != PMIX_SUCCESS || value == NULL) {
+        return NULL;
+    }
+    void *data = value->data.bo.bytes;
+    *bytes = value->data.bo.size;
+    value->data.bo.bytes = NULL;
+    PMIX_VALUE_RELEASE(value);
+    return data;
+}
+
+/* Under 5.0's mpirun, the fence may leave the server without the data of other hosts. A refresh
+ * fetches all that the peer committed, and unlike a plain get does not wait for a missing key. */
 void *weft_compat_modex_get(const opal_process_name_t *name, const char *key, size_t *bytes)
 {
-    uint8_t *data = NULL;
-    int result = PMIX_ERROR;
-    OPAL_MODEX_RECV_STRING_IMMEDIATE(result, key, name, &data, bytes);
-    return result == PMIX_SUCCESS ? data : NULL;
+    void *data = get_with(PMIX_IMMEDIATE, name, key, bytes);
+    return data != NULL ? data : get_with(PMIX_GET_REFRESH_CACHE, name, key, bytes);
 }
 
 #endif

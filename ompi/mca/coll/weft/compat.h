@@ -112,8 +112,8 @@ ompi_communicator_t *weft_compat_alltoallw_comm(ompi_communicator_t *comm);
 /* Publishes a copy of `data` to the whole job. */
 bool weft_compat_modex_put(const char *key, const void *data, size_t bytes);
 
-/* A copy, for the caller to free, of what the fence left with this host's PMIx server; or NULL.
- * The process's own cache would not do: it may hold only the peers that were asked about. */
+/* After the fence: a copy, for the caller to free, of what a process published; or NULL. Every
+ * process gets the same answer, and none waits for a key that is missing. */
 void *weft_compat_modex_get(const opal_process_name_t *name, const char *key, size_t *bytes);
 
 #endif
