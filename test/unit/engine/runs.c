@@ -78,6 +78,30 @@ static void calls_that_start_in_any_order_are_right(void **state)
     }
 }
 
+/* A ring's fragments carry no offset, so one that was started out of turn would land wrongly. */
+static void outstanding_calls_keep_their_fragments_in_order_for_a_bcol_that_needs_it(void **state)
+{
+    (void) state;
+    enum { SIZE = 4, COUNT = CALLS * SIZE };
+    assert_true(weft_bcols[WEFT_BCOL_SHM].in_order);
+    world_t world;
+    world_create(&world, SIZE, 1, 2048, false);
+    trial_t trials[COUNT];
+    for (int i = 0; i < COUNT; i++) {
+        const int rank = i % SIZE;
+        const int call = rank % 2 == 0 ? i / SIZE : CALLS - 1 - i / SIZE;
+        trial_create(&trials[i], &world, rank, call % 2 == 0 ? WEFT_BCAST : WEFT_ALLREDUCE, 50000,
+                     1, (uint32_t) call);
+        assert_memory_equal(trials[i].plan->algorithm, "shm/", 4);
+        start(&world, &trials[i]);
+    }
+    drive(&world, trials, COUNT);
+    for (int i = 0; i < COUNT; i++) {
+        trial_check(&trials[i]);
+    }
+    destroy_all(&world, trials, COUNT);
+}
+
 static void a_call_that_has_not_started_starves_no_other(void **state)
 {
     (void) state;
@@ -225,6 +249,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(calls_that_start_in_any_order_are_right),
+        cmocka_unit_test(outstanding_calls_keep_their_fragments_in_order_for_a_bcol_that_needs_it),
         cmocka_unit_test(a_call_that_has_not_started_starves_no_other),
         cmocka_unit_test(a_sender_cannot_run_far_ahead_of_a_stalled_receiver),
         cmocka_unit_test(a_mismatch_fails_every_rank_and_later_calls_but_no_other_party),
