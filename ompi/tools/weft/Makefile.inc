@@ -25,6 +25,7 @@ libweft_tool_la_SOURCES = \
 libweft_tool_la_SOURCES += \
 	%D%/bench/bench.c \
 	%D%/bench/bench.h \
+	%D%/bench/bound.c \
 	%D%/bench/cell.c \
 	%D%/bench/plot.c \
 	%D%/bench/report.c \

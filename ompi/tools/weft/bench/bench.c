@@ -129,7 +129,8 @@ static weft_exit_t prepare(weft_session_t *session)
     }
     results.method.energy = results.energy.state == WEFT_PROBE_READY;
     describe_job(session);
-    return list_cells(session);
+    const weft_exit_t code = list_cells(session);
+    return code == WEFT_EXIT_OK ? weft_results_bound(session, &results) : code;
 }
 
 /* Extrapolates from the one or two sizes before. A library that has been left out stays out. */
