@@ -17,6 +17,7 @@ typedef struct site {
     int port_count;
     weft_branch_t branches[MAX_NODES];
     int disturb_every; /* every so many experiments run at half speed; 0 for none */
+    int busy_for;      /* so many experiments with several receivers each lose 30% */
     int experiments;
 } site_t;
 
@@ -79,10 +80,11 @@ static void experiment(void *context, weft_transfer_t *transfers, int count)
     share(site->branches, node_count(site), transfers, count);
     const int number = ++site->experiments;
     const bool disturbed = site->disturb_every > 0 && number % site->disturb_every == 0;
+    const bool busy = transfers[0].to != transfers[count - 1].to && site->busy_for-- > 0;
     for (int i = 0; i < count; i++) {
         const double noise =
             0.04 * (double) (weft_hash((uint64_t) number, (uint64_t) i) % 100) / 100;
-        transfers[i].bits_per_second *= (disturbed ? 0.5 : 1) - noise;
+        transfers[i].bits_per_second *= ((disturbed ? 0.5 : 1) - noise) * (busy ? 0.7 : 1);
     }
 }
 
@@ -194,6 +196,14 @@ static void disturbances_invent_and_hide_nothing(void **state)
     }
 }
 
+static void busy_hosts_are_not_an_uplink(void **state)
+{
+    (void) state;
+    site_t site = leaf_and_spine(8, 1, 400, 400);
+    site.busy_for = 14;
+    assert_int_equal(examine(&site), 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -202,6 +212,7 @@ int main(void)
         cmocka_unit_test(uplinks_faster_than_a_port_are_found_when_shared),
         cmocka_unit_test(ports_and_uplinks_may_differ),
         cmocka_unit_test(disturbances_invent_and_hide_nothing),
+        cmocka_unit_test(busy_hosts_are_not_an_uplink),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

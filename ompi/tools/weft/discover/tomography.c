@@ -9,8 +9,9 @@
 
 #include "weft/base/hash.h"
 
-/* A disturbance can only slow a transfer, so the best of a few tries is the truth. */
-enum { RATE_TRIES = 2, UPLINK_TRIES = 3 };
+/* A disturbance can only slow a transfer, so the best of a few tries is the truth. Busy hosts
+ * easily cause a mild shortfall, so that gets more tries than a stark one. */
+enum { RATE_TRIES = 2, STARK_TRIES = 3, MILD_TRIES = 10 };
 
 static const double CLEARLY_LESS = 0.8;
 /* A pair's closeness is its share of the full rate, to this power: a fifth less is far. */
@@ -257,8 +258,9 @@ static void test_cluster(weft_tomogram_t *tomogram, const cluster_t *cluster)
     hang_from(tomogram, cluster->size, added);
     const double limit = CLEARLY_LESS * fmin(inflow(tomogram, added, member.parent),
                                              inflow(tomogram, member.parent, added));
-    for (int try = 0; try < UPLINK_TRIES && uplink->bits_per_second < limit; try++) {
+    for (int try = 0, tries = STARK_TRIES; try < tries && uplink->bits_per_second < limit; try++) {
         draw_into(tomogram, cluster->size, uplink);
+        tries = uplink->bits_per_second > limit / 2 ? MILD_TRIES : STARK_TRIES;
     }
     uplink->latency_ns = fmax(LEAST_LATENCY_NS, uplink->latency_ns - 2 * member.latency_ns);
     if (uplink->bits_per_second >= limit) {
