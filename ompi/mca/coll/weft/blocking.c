@@ -42,6 +42,8 @@ static int run_in_engine(weft_request_t *request)
     for (unsigned spins = 0; !atomic_load_explicit(&request->done, memory_order_acquire);) {
         if (weft_engine_progress(weft_runtime.engine) == 0) {
             weft_progress_idle(&operation->run.order, spins++);
+        } else {
+            spins = 0;
         }
     }
     return weft_operation_conclude(operation);
