@@ -4,6 +4,7 @@
  * A stream has a window of its own, which is its credit. Each direction of a link has one too,
  * shared by this process's streams. A fragment counts there only if it asks for an acknowledgement,
  * and then with the smaller ones before it, which so cost no frame but their own. */
+#include "weft/fabric/route.h"
 #include "weft/net/state.h"
 
 enum {
@@ -41,6 +42,15 @@ static weft_lane_t *lane_of(const weft_stream_t *stream, int index)
 {
     const weft_arc_t arc = stream->course->route.arcs[index];
     return &stream->net->links[arc / 2].lanes[arc % 2];
+}
+
+/* A fragment spends its round trip queueing at its slowest links. Counted on a faster one as well,
+ * it would keep out the streams that could fill that. */
+static bool is_paced_by(const weft_stream_t *stream, int index)
+{
+    const weft_route_t *route = &stream->course->route;
+    const uint64_t slowest = weft_route_bandwidth(stream->net->config.members.fabric, route);
+    return link_of(stream->net, route->arcs[index])->bits_per_second <= slowest + slowest / 2;
 }
 
 static size_t first_window(const weft_link_t *link)
@@ -100,7 +110,7 @@ bool weft_pace_admits(weft_stream_t *stream, size_t bytes)
     weft_net_t *net = stream->net;
     for (int i = 0; i < stream->course->route.length && fills_share(stream, bytes); i++) {
         const weft_lane_t *lane = lane_of(stream, i);
-        if (lane->charged >= lane->window) {
+        if (lane->charged >= lane->window && is_paced_by(stream, i)) {
             if (net->lapse_ns == 0) {
                 net->lapse_ns = net->config.clock() + SHORTEST_LAPSE_NS / 2;
             }
@@ -128,7 +138,7 @@ void weft_pace_sent(weft_stream_t *stream, weft_parcel_t *parcel)
     }
     stream->charged += parcel->charge;
     for (int i = 0; i < stream->course->route.length; i++) {
-        lane_of(stream, i)->charged += parcel->charge;
+        lane_of(stream, i)->charged += is_paced_by(stream, i) ? parcel->charge : 0;
     }
 }
 
@@ -136,7 +146,7 @@ static void refund(weft_stream_t *stream, size_t charge)
 {
     stream->charged -= charge;
     for (int i = 0; i < stream->course->route.length; i++) {
-        lane_of(stream, i)->charged -= charge;
+        lane_of(stream, i)->charged -= is_paced_by(stream, i) ? charge : 0;
     }
 }
 
