@@ -61,6 +61,7 @@ static uint64_t square_root(uint64_t value)
 typedef struct host_work {
     uint64_t flows;
     uint64_t bytes;
+    uint64_t uplink_ns;
 } host_work_t;
 
 static void add_work(host_work_t *work, uint64_t flows, uint64_t bytes, weft_profile_t *profile)
@@ -106,6 +107,14 @@ weft_status_t weft_profile_packing(const weft_wires_t *wires, const weft_packing
                 route_ns += wires->fabric->links[route.arcs[i] / 2].latency_ns;
             }
             carried += tree->share;
+            if (slowest_ns > weft_wires_ns(wires, route.arcs[0], tree->share) &&
+                slowest_ns > weft_wires_ns(wires, route.arcs[route.length - 1], tree->share)) {
+                work[hop->from].uplink_ns += slowest_ns;
+                work[hop->to].uplink_ns += packing->both_ways ? slowest_ns : 0;
+                profile->uplink_ns =
+                    weft_max(profile->uplink_ns,
+                             weft_max(work[hop->from].uplink_ns, work[hop->to].uplink_ns));
+            }
             carrying_ns += slowest_ns;
             profile->route_ns = weft_max(profile->route_ns, route_ns);
         }
@@ -206,11 +215,15 @@ typedef struct search {
 } search_t;
 
 /* A fragment may find a window of others ahead of it at each relay, and every relay is a chance
- * for a late host to hold up the rest. So of two schedules that cost alike, the shallower wins. */
+ * for a late host to hold up the rest. So of two schedules that cost alike, the shallower wins.
+ * And one host's window seldom fills a thin uplink, so it is better that several feed it. */
 static uint64_t cautious_ns(const weft_profile_t *profile, uint64_t bytes)
 {
     const weft_cost_t cost = weft_cost(profile, bytes, 0);
-    return cost.ns + weft_scale(cost.fill_ns, QUEUED_FRAGMENTS, 1);
+    const uint64_t uplink_ns = weft_min(profile->uplink_ns, profile->peak_ns);
+    const uint64_t idle_ns = weft_scale(uplink_ns, uplink_ns, 6 * profile->peak_ns + 1);
+    return cost.ns + weft_scale(cost.fill_ns, QUEUED_FRAGMENTS, 1) +
+           weft_scale(idle_ns, bytes, WEFT_WHOLE);
 }
 
 static weft_status_t try_goal(search_t *search)

@@ -14,6 +14,7 @@ typedef struct weft_profile {
     uint64_t route_ns;      /* the longest latency of a hop's links */
     uint64_t latency_ns;    /* of a message, beside that */
     uint64_t overhead_ns;   /* of sending or receiving one message */
+    uint64_t uplink_ns;     /* the most time that one host needs on thin links between switches */
     uint64_t largest_share; /* of any one flow */
     uint64_t host_flows;    /* the most that one host sends and receives */
     uint64_t host_bytes;    /* likewise */
