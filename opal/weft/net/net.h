@@ -28,7 +28,7 @@ typedef struct weft_fragment {
     const void *data;
     size_t bytes; /* may be 0 */
     weft_traffic_t traffic;
-    bool urgent; /* only a label, sent without waiting for a window or for credit */
+    bool urgent; /* only a label, which waits for no window or credit, and may always detour */
     void *token; /* for `released` */
 } weft_fragment_t;
 

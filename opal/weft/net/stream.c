@@ -147,6 +147,7 @@ static weft_status_t wrap(weft_stream_t *stream, const weft_fragment_t *fragment
     parcel->sequence = stream->sequence;
     parcel->traffic = fragment->traffic;
     parcel->token = fragment->token;
+    parcel->flushed = fragment->urgent; /* every class depends on these */
     parcel->waiting = true;
     parcel->wants_ack |= net->draining || weft_pace_wants_ack(stream, fragment->bytes);
     *wrapped = parcel;

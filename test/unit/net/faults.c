@@ -145,6 +145,18 @@ static void a_class_that_is_off_waits_for_a_flush_or_the_link(void **state)
     }
 }
 
+static void an_urgent_label_detours_whatever_its_class(void **state)
+{
+    (void) state;
+    traffic_open(RAILS, 1, true, 1);
+    wires.reinject = 0;
+    wires.cut[wires_link("h1", "s0")] = true;
+    const flow_t *flow = traffic_add((flow_t){.destination = 1});
+    assert_int_equal(weft_stream_send(flow->stream, &(weft_fragment_t){.urgent = true}), WEFT_OK);
+    traffic_run_for(400 * MS);
+    assert_int_equal(flow->received, 1);
+}
+
 static void an_isolated_host_is_given_up_with_a_dump(void **state)
 {
     (void) state;
@@ -212,6 +224,7 @@ int main(void)
         cmocka_unit_test_teardown(lines_name_both_ends_and_the_new_route, close_traffic),
         cmocka_unit_test_teardown(counters_follow_a_reinjection_and_reset, close_traffic),
         cmocka_unit_test(a_class_that_is_off_waits_for_a_flush_or_the_link),
+        cmocka_unit_test_teardown(an_urgent_label_detours_whatever_its_class, close_traffic),
         cmocka_unit_test_teardown(an_isolated_host_is_given_up_with_a_dump, close_traffic),
         cmocka_unit_test_teardown(a_flapping_link_does_not_flood_the_log, close_traffic),
         cmocka_unit_test_teardown(a_process_that_was_stopped_blames_no_link, close_traffic),

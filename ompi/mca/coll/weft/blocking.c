@@ -40,10 +40,8 @@ static int run_in_engine(weft_request_t *request)
     operation->finished = operation_finished;
     weft_operation_start(operation, &operation->module->series[WEFT_BLOCKING_CALLS]);
     for (unsigned spins = 0; !atomic_load_explicit(&request->done, memory_order_acquire);) {
-        if (weft_engine_progress(weft_runtime.engine) == 0) {
+        if (weft_progress_poll() == 0) {
             weft_progress_idle(&operation->run.order, spins++);
-        } else {
-            spins = 0;
         }
     }
     return weft_operation_conclude(operation);

@@ -11,16 +11,25 @@
 /* Open MPI's progress takes as long as a message between cores, so it would delay one. */
 enum { SPINS_PER_PROGRESS = 32 };
 
-enum { IDLE_NS_BEFORE_NAP = 100 * 1000, NAP_NS = 100 * 1000 };
+/* In nanoseconds. Only a call that is long anyway naps, so that naps cost little and cannot
+ * cause each other. */
+enum { LONG_CALL = 2000 * 1000, LONG_IDLE = 40 * 1000, NAP = 100 * 1000 };
 
-static _Thread_local uint64_t idle_since_ns; /* 0 while there is work */
+static _Thread_local uint64_t waiting_since; /* first, in this call */
+static _Thread_local uint64_t idle_since;    /* 0 while there is work */
+
+int weft_progress_poll(void)
+{
+    const int events = weft_engine_progress(weft_runtime.engine);
+    if (events != 0 && weft_job.host_count > 1) {
+        idle_since = 0;
+    }
+    return events;
+}
 
 static int progress(void)
 {
-    const int events = weft_engine_progress(weft_runtime.engine);
-    if (events != 0) {
-        idle_since_ns = 0;
-    }
+    const int events = weft_progress_poll();
     return events + weft_requests_complete();
 }
 
@@ -38,11 +47,15 @@ void weft_progress_stop(void)
  * for a wire would spend that share spinning, while a rank of another has a fragment to pass on. */
 static void nap_if_long_idle(unsigned spins)
 {
-    const uint64_t now_ns = weft_now_ns();
-    if (spins == 0 || idle_since_ns == 0) {
-        idle_since_ns = now_ns;
-    } else if (now_ns - idle_since_ns >= IDLE_NS_BEFORE_NAP) {
-        nanosleep(&(struct timespec){.tv_nsec = NAP_NS}, NULL);
+    const uint64_t now = weft_now_ns();
+    if (spins == 0) {
+        waiting_since = now;
+    }
+    if (idle_since == 0) {
+        idle_since = now;
+    }
+    if (now - waiting_since >= LONG_CALL && now - idle_since >= LONG_IDLE) {
+        nanosleep(&(struct timespec){.tv_nsec = NAP}, NULL);
     }
 }
 

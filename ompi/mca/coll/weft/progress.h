@@ -7,6 +7,9 @@
 void weft_progress_start(void);
 void weft_progress_stop(void);
 
+/* Drives the engine once. Returns the number of events. */
+int weft_progress_poll(void);
+
 /* A weft_idle_fn. */
 void weft_progress_idle(const weft_order_t *order, unsigned spins);
 
