@@ -1,8 +1,8 @@
 ACLOCAL_AMFLAGS = -I config
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir)/opal $(HWLOC_CFLAGS) $(UCX_CFLAGS) $(CMOCKA_CFLAGS)
 # C11, in the dialect that UCX's headers need.
-AM_CFLAGS = -std=gnu11 -pthread -fopenmp-simd -fvisibility=hidden -Wall -Wextra -Wshadow -Wstrict-prototypes \
-	-Wmissing-prototypes $(CHECKING_CFLAGS)
+AM_CFLAGS = -std=gnu11 -pthread -fopenmp-simd -fvisibility=hidden -Wall -Wextra -Wshadow \
+	-Wstrict-prototypes -Wmissing-prototypes $(CHECKING_CFLAGS)
 
 # All that does not know Open MPI. The component, the command and the unit tests link it.
 noinst_LTLIBRARIES = libweft.la
@@ -17,7 +17,7 @@ check_LTLIBRARIES =
 check_PROGRAMS =
 noinst_PROGRAMS =
 TESTS =
-EXTRA_DIST = LICENSE autogen.sh config/install-packages config/shims docs quickstart.sh
+EXTRA_DIST = LICENSE autogen.sh bench config/install-packages config/shims docs quickstart.sh
 CLEANFILES =
 
 include opal/weft/base/Makefile.inc

@@ -16,7 +16,8 @@ def gradient(weights: Array, inputs: Array, targets: Array) -> Array:
     hidden = np.maximum(inputs @ weights[0], 0)
     error = (hidden @ weights[1] - targets) / BATCH
     first = inputs.T @ ((error @ weights[1].T) * (hidden > 0))
-    return np.stack([first, hidden.T @ error]).astype(np.float32)
+    both: Array = np.stack([first, hidden.T @ error]).astype(np.float32)
+    return both
 
 
 def main() -> None:
