@@ -32,6 +32,7 @@ include ompi/mca/coll/weft/Makefile.inc
 include ompi/tools/weft/Makefile.inc
 include test/mpi/Makefile.inc
 include test/fuzz/Makefile.inc
+include bench/Makefile.inc
 include contrib/Makefile.inc
 
 # The manual is all of docs/, pictures included.

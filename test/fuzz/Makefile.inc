@@ -3,8 +3,8 @@ fuzzers = \
 	%D%/fabric_file \
 	%D%/frame \
 	%D%/importers \
-	%D%/rules \
-	%D%/interface_list
+	%D%/interface_list \
+	%D%/rules
 
 check_PROGRAMS += $(fuzzers)
 TESTS += $(fuzzers)

@@ -12,8 +12,8 @@ mpi_tests = \
 	%D%/hangs.test \
 	%D%/hosts.test \
 	%D%/link_faults.test \
-	%D%/mpi_t.test \
 	%D%/manual.test \
+	%D%/mpi_t.test \
 	%D%/programs.test \
 	%D%/report.test \
 	%D%/resources.test \

@@ -7,11 +7,11 @@ weft_algorithms += %D%/algorithms/bundled_alltoall.c
 weft_algorithms += %D%/algorithms/bundled_reduce_scatter.c
 weft_algorithms += %D%/algorithms/chain_scan.c
 weft_algorithms += %D%/algorithms/one_tree.c
+weft_algorithms += %D%/algorithms/packed_trees.c
 weft_algorithms += %D%/algorithms/pairwise.c
 weft_algorithms += %D%/algorithms/recursive.c
 weft_algorithms += %D%/algorithms/recursive_scan.c
 weft_algorithms += %D%/algorithms/sliced.c
-weft_algorithms += %D%/algorithms/packed_trees.c
 weft_algorithms += %D%/algorithms/split_flows.c
 weft_algorithms += %D%/algorithms/spread_routes.c
 
@@ -65,7 +65,3 @@ TESTS += test/unit/bcol/packed
 test_unit_bcol_packed_SOURCES = test/unit/bcol/packed.c $(sample_fabrics) \
 	test/unit/support/optimum.c test/unit/support/optimum.h
 test_unit_bcol_packed_LDADD = $(SCENE_LIBS)
-
-noinst_PROGRAMS += bench/scale
-bench_scale_SOURCES = bench/scale.c $(sample_fabrics)
-bench_scale_LDADD = libweft.la

@@ -25,7 +25,3 @@ check_PROGRAMS += $(engine_tests)
 TESTS += $(engine_tests)
 test_unit_engine_runs_SOURCES = test/unit/engine/runs.c $(engine_world)
 test_unit_engine_threads_SOURCES = test/unit/engine/threads.c $(engine_world)
-
-noinst_PROGRAMS += bench/contention
-bench_contention_LDADD = libweft.la
-EXTRA_DIST += bench/fabrics bench/instructions.c bench/lap.c bench/run bench/tabulate.awk bench/train.py

@@ -1,0 +1,12 @@
+noinst_PROGRAMS += %D%/contention %D%/scale
+%C%_contention_LDADD = libweft.la
+%C%_scale_SOURCES = %D%/scale.c $(sample_fabrics)
+%C%_scale_LDADD = libweft.la
+
+EXTRA_DIST += \
+	%D%/fabrics \
+	%D%/instructions.c \
+	%D%/lap.c \
+	%D%/run \
+	%D%/tabulate.awk \
+	%D%/train.py
