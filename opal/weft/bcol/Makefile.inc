@@ -50,7 +50,7 @@ CLEANFILES += %D%/entries.inc
 
 check_LTLIBRARIES += test/unit/bcol/libscenes.la
 test_unit_bcol_libscenes_la_SOURCES = test/unit/bcol/scenes.c test/unit/bcol/scenes.h
-SCENE_LIBS = test/unit/bcol/libscenes.la $(UNIT_LIBS)
+SCENE_LIBS = test/unit/bcol/libscenes.la libweft_checker.la $(UNIT_LIBS)
 
 bcol_tests = test/unit/bcol/algorithms test/unit/bcol/selection test/unit/bcol/traffic
 check_PROGRAMS += $(bcol_tests)
