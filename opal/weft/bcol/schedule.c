@@ -27,7 +27,8 @@ typedef struct shelf {
     uint64_t uses;
 } shelf_t;
 
-bool weft_pattern_of(weft_collective_t collective, weft_pattern_t *pattern)
+/* Sets *pattern to a collective's, if it has one. */
+static bool pattern_of(weft_collective_t collective, weft_pattern_t *pattern)
 {
     switch (collective) {
     case WEFT_BCAST:
@@ -231,7 +232,7 @@ weft_status_t weft_schedule_get(const weft_call_t *call, bool packed,
                                 const weft_schedule_t **schedule)
 {
     weft_pattern_t pattern;
-    if (!weft_pattern_of(call->shape->collective, &pattern)) {
+    if (!pattern_of(call->shape->collective, &pattern)) {
         return WEFT_UNAVAILABLE;
     }
     weft_memo_t *memo = &call->group->packings;

@@ -24,9 +24,6 @@ typedef struct weft_extent {
     size_t bytes;
 } weft_extent_t;
 
-/* Sets *pattern to a collective's, if it has one. */
-bool weft_pattern_of(weft_collective_t collective, weft_pattern_t *pattern);
-
 /* The size of the vector that the call's pattern speaks of. A guess, if ranks do not know it. */
 uint64_t weft_vector_bytes(const weft_call_t *call);
 

@@ -26,28 +26,20 @@ int weft_leader(const weft_call_t *call, int host)
     return hierarchy->host_of[root] == host ? root : hierarchy->ranks[hierarchy->host_start[host]];
 }
 
-/* The first ranks of the stretches that begin at `starts`, but for `root`, which leads its own. */
+/* The first ranks of the stretches that begin at `starts`. */
 static weft_team_t leaders_of(const weft_call_t *call, weft_builder_t *builder, const int *starts,
-                              int count, int root)
+                              int count)
 {
     const weft_hierarchy_t *hierarchy = call->hierarchy;
     int *ranks = weft_builder_alloc(builder, (size_t) count, sizeof *ranks);
     uint8_t *splits = weft_builder_alloc(builder, (size_t) count, sizeof *splits);
     weft_team_t team = {splits == NULL ? 0 : count, WEFT_NOBODY, ranks, splits};
-    const int root_at = root == WEFT_NOBODY ? -1 : hierarchy->position[root];
     for (int i = 0; i < team.size; i++) {
-        const bool has_root = starts[i] <= root_at && root_at < starts[i + 1];
-        ranks[i] = has_root ? root : hierarchy->ranks[starts[i]];
+        ranks[i] = hierarchy->ranks[starts[i]];
         splits[i] = hierarchy->splits[starts[i]];
         team.me = ranks[i] == call->rank ? i : team.me;
     }
     return team;
-}
-
-weft_team_t weft_team_leaders(const weft_call_t *call, weft_builder_t *builder)
-{
-    return leaders_of(call, builder, call->hierarchy->host_start, call->hierarchy->host_count,
-                      call->shape->root);
 }
 
 bool weft_tiers(const weft_call_t *call, weft_builder_t *builder, weft_tiers_t *tiers)
@@ -68,7 +60,7 @@ bool weft_tiers(const weft_call_t *call, weft_builder_t *builder, weft_tiers_t *
         }
     }
     starts[count] = all.size;
-    *tiers = (weft_tiers_t){leaders_of(call, builder, starts, count, WEFT_NOBODY),
+    *tiers = (weft_tiers_t){leaders_of(call, builder, starts, count),
                             stretch(call, starts[mine], starts[mine + 1]), mine, starts};
     return tiers->leaders.size > 0;
 }

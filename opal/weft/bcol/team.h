@@ -23,18 +23,9 @@ weft_team_t weft_team_host(const weft_call_t *call, int host);
 /* The rank that speaks for a host: the call's root on its own host, and elsewhere the first. */
 int weft_leader(const weft_call_t *call, int host);
 
-/* The hosts' leaders, by host. Empty if the builder fails. */
-weft_team_t weft_team_leaders(const weft_call_t *call, weft_builder_t *builder);
-
 static inline int weft_my_host(const weft_call_t *call)
 {
     return call->hierarchy->host_of[call->rank];
-}
-
-/* The vertex of the fabric that a host is. */
-static inline int weft_host_vertex(const weft_call_t *call, int host)
-{
-    return call->group->places[weft_leader(call, host)].at[WEFT_LEVEL_HOST];
 }
 
 /* The group in two tiers. Its cells are the hosts; on one host, the outermost objects that split
@@ -52,8 +43,7 @@ bool weft_tiers(const weft_call_t *call, weft_builder_t *builder, weft_tiers_t *
 /* The greatest of the splits inside [first, last) of a team. */
 uint8_t weft_outermost_split(const weft_team_t *team, int first, int last);
 
-/* The radix for a level with this split: the call's knob, or else 4; but 2 if it is reproducible.
- */
+/* The radix for a level with this split: the call's knob, or else 4; but 2 to reproduce. */
 int weft_radix(const weft_call_t *call, uint8_t split);
 
 /* The ranks at indices [first, last) of a team, reached through `rank`. */

@@ -138,15 +138,15 @@ weft_range_t weft_pipe(weft_builder_t *builder, size_t bytes)
     return add_space(builder, bytes, true);
 }
 
-weft_range_t weft_slices(const weft_builder_t *builder, weft_range_t range, size_t first,
-                         size_t last, size_t parts)
+weft_range_t weft_slice(const weft_builder_t *builder, weft_range_t range, size_t index,
+                        size_t parts)
 {
     const size_t unit = builder->shape->unit;
     const size_t each = range.bytes / unit / parts;
     const size_t longer = range.bytes / unit % parts;
-    const size_t start = first * each + weft_min(first, longer);
-    const size_t end = last * each + weft_min(last, longer);
-    return weft_subrange(range, start * unit, (end - start) * unit);
+    const size_t start = index * each + weft_min(index, longer);
+    const size_t count = index < longer ? each + 1 : each;
+    return weft_subrange(range, start * unit, count * unit);
 }
 
 static bool overlap(weft_range_t a, weft_range_t b)

@@ -81,15 +81,9 @@ static inline bool weft_range_follows(weft_range_t range, weft_range_t next)
     return range.space == next.space && range.offset + range.bytes == next.offset;
 }
 
-/* Parts [first, last) of `range`, cut into `parts` nearly equal runs of whole elements. */
-weft_range_t weft_slices(const weft_builder_t *builder, weft_range_t range, size_t first,
-                         size_t last, size_t parts);
-
-static inline weft_range_t weft_slice(const weft_builder_t *builder, weft_range_t range,
-                                      size_t index, size_t parts)
-{
-    return weft_slices(builder, range, index, index + 1, parts);
-}
+/* One part of `range`, cut into `parts` nearly equal runs of whole elements. */
+weft_range_t weft_slice(const weft_builder_t *builder, weft_range_t range, size_t index,
+                        size_t parts);
 
 /* The steps. The ranges of one step are equally long, and either the same or apart. */
 void weft_send(weft_builder_t *builder, weft_range_t source, int peer);

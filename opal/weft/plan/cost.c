@@ -78,8 +78,8 @@ weft_profile_t weft_profile_idle(const weft_wires_t *wires)
                             .overhead_ns = OVERHEAD_NS / speedup(wires)};
 }
 
-weft_status_t weft_profile_packing(const weft_wires_t *wires, const weft_packing_t *packing,
-                                   weft_profile_t *profile)
+static weft_status_t profile_packing(const weft_wires_t *wires, const weft_packing_t *packing,
+                                     weft_profile_t *profile)
 {
     host_work_t *work = calloc(wires->member_count, sizeof *work);
     if (work == NULL) {
@@ -233,7 +233,7 @@ static weft_status_t try_goal(search_t *search)
     weft_status_t status =
         weft_packing_create(search->wires, search->demand, &search->goal, &packing);
     if (status == WEFT_OK) {
-        status = weft_profile_packing(search->wires, packing, &profile);
+        status = profile_packing(search->wires, packing, &profile);
     }
     const uint64_t ns = status == WEFT_OK ? cautious_ns(&profile, search->bytes) : UINT64_MAX;
     /* More trees must earn their keep: the model is no finer than this. */

@@ -29,9 +29,6 @@ typedef struct weft_cost {
 /* The profile of a schedule that sends nothing. */
 weft_profile_t weft_profile_idle(const weft_wires_t *wires);
 
-weft_status_t weft_profile_packing(const weft_wires_t *wires, const weft_packing_t *packing,
-                                   weft_profile_t *profile);
-
 /* The time for a vector of `bytes`. A `fragment` of 0 asks for the best. */
 weft_cost_t weft_cost(const weft_profile_t *profile, uint64_t bytes, size_t fragment);
 
