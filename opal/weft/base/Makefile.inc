@@ -2,6 +2,7 @@ libweft_la_SOURCES += \
 	%D%/array.h \
 	%D%/clock.h \
 	%D%/cpu.h \
+	%D%/form.h \
 	%D%/hash.h \
 	%D%/json.c \
 	%D%/json.h \

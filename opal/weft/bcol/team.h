@@ -94,7 +94,7 @@ void weft_reduce_from_all(weft_builder_t *builder, const weft_team_t *team, weft
 void weft_move(const weft_call_t *call, weft_builder_t *builder, weft_range_t target, int to,
                weft_range_t source, int from);
 
-/* In a gather, scatter or alltoall of any form: this rank's block for a peer, its place for a
+/* In any gather, scatter or alltoall: this rank's block for a peer, its place for a
  * peer's block, and the step for its own. */
 weft_range_t weft_block_to(const weft_call_t *call, const weft_builder_t *builder, int receiver);
 weft_range_t weft_block_from(const weft_call_t *call, const weft_builder_t *builder, int sender);

@@ -82,7 +82,7 @@ static size_t sent_position(const review_t *review, int index, int sender)
     if (weft_collective_in(mine->collective, WEFT_ALLTOALLS)) {
         return weft_shape_input_block(theirs, review->rank).offset;
     }
-    if (!weft_collective_in(mine->collective, WEFT_NEIGHBOR_FORMS)) {
+    if (!weft_collective_in(mine->collective, WEFT_NEIGHBOR_COLLECTIVES)) {
         return theirs->sends.count > 0 && !theirs->in_place ? theirs->sends.at[0].offset : 0;
     }
     int earlier = 0;
@@ -118,7 +118,7 @@ static void expect_all(review_t *review, weft_block_t whole)
     } else if (weft_collective_in(collective, WEFT_REDUCTIONS)) {
         expect(review, whole, 0, size, 0);
     } else {
-        const bool listed = weft_collective_in(collective, WEFT_NEIGHBOR_FORMS);
+        const bool listed = weft_collective_in(collective, WEFT_NEIGHBOR_COLLECTIVES);
         for (int i = 0; i < (listed ? shape->receives.count : size); i++) {
             const weft_block_t block = weft_shape_result_block(shape, i);
             expect(review, block, block.peer, block.peer + 1, sent_position(review, i, block.peer));

@@ -5,13 +5,13 @@
 /* How much a buffer holds. */
 typedef enum extent { NOTHING, ONE_BLOCK, BLOCK_PER_RANK, LISTED, MY_LISTED_BLOCK } extent_t;
 
-typedef struct form {
+typedef struct outline {
     const char *name;
     extent_t input;
     extent_t result;
-} form_t;
+} outline_t;
 
-static const form_t forms[WEFT_COLLECTIVE_COUNT] = {
+static const outline_t outlines[WEFT_COLLECTIVE_COUNT] = {
     [WEFT_BARRIER] = {"barrier", NOTHING, NOTHING},
     [WEFT_BCAST] = {"bcast", NOTHING, ONE_BLOCK},
     [WEFT_GATHER] = {"gather", ONE_BLOCK, BLOCK_PER_RANK},
@@ -38,7 +38,7 @@ static const form_t forms[WEFT_COLLECTIVE_COUNT] = {
 
 const char *weft_collective_name(weft_collective_t collective)
 {
-    return forms[collective].name;
+    return outlines[collective].name;
 }
 
 static size_t measure(extent_t extent, const weft_shape_t *shape, const weft_blocks_t *list,
@@ -58,7 +58,7 @@ static size_t measure(extent_t extent, const weft_shape_t *shape, const weft_blo
 
 size_t weft_shape_input_bytes(const weft_shape_t *shape, int size, int rank)
 {
-    const extent_t extent = forms[shape->collective].input;
+    const extent_t extent = outlines[shape->collective].input;
     if (weft_collective_in(shape->collective, WEFT_SCATTERS) && rank != shape->root) {
         return 0;
     }
@@ -72,7 +72,7 @@ size_t weft_shape_input_bytes(const weft_shape_t *shape, int size, int rank)
 
 size_t weft_shape_result_bytes(const weft_shape_t *shape, int size, int rank)
 {
-    const extent_t extent = forms[shape->collective].result;
+    const extent_t extent = outlines[shape->collective].result;
     const bool absent =
         rank == shape->root
             ? shape->in_place && weft_collective_in(shape->collective, WEFT_SCATTERS)
@@ -86,7 +86,7 @@ size_t weft_shape_result_bytes(const weft_shape_t *shape, int size, int rank)
 
 weft_block_t weft_shape_input_block(const weft_shape_t *shape, int index)
 {
-    if (forms[shape->collective].input == LISTED) {
+    if (outlines[shape->collective].input == LISTED) {
         return shape->sends.at[index];
     }
     return (weft_block_t){index, (size_t) index * shape->bytes, shape->bytes};
@@ -94,7 +94,7 @@ weft_block_t weft_shape_input_block(const weft_shape_t *shape, int index)
 
 weft_block_t weft_shape_result_block(const weft_shape_t *shape, int index)
 {
-    if (forms[shape->collective].result == LISTED) {
+    if (outlines[shape->collective].result == LISTED) {
         return shape->receives.at[index];
     }
     return (weft_block_t){index, (size_t) index * shape->bytes, shape->bytes};

@@ -45,10 +45,10 @@ enum {
     WEFT_SCANS = WEFT_BIT(WEFT_SCAN) | WEFT_BIT(WEFT_EXSCAN),
     WEFT_REDUCTIONS =
         WEFT_BIT(WEFT_REDUCE) | WEFT_BIT(WEFT_ALLREDUCE) | WEFT_REDUCE_SCATTERS | WEFT_SCANS,
-    WEFT_NEIGHBOR_FORMS = WEFT_BIT(WEFT_COLLECTIVE_COUNT) - WEFT_BIT(WEFT_NEIGHBOR_ALLGATHER),
+    WEFT_NEIGHBOR_COLLECTIVES = WEFT_BIT(WEFT_COLLECTIVE_COUNT) - WEFT_BIT(WEFT_NEIGHBOR_ALLGATHER),
     /* Those whose ranks have no size in common. */
     WEFT_SIZELESS = WEFT_BIT(WEFT_BARRIER) | WEFT_BIT(WEFT_GATHERV) | WEFT_BIT(WEFT_SCATTERV) |
-                    WEFT_BIT(WEFT_ALLTOALLV) | WEFT_BIT(WEFT_ALLTOALLW) | WEFT_NEIGHBOR_FORMS,
+                    WEFT_BIT(WEFT_ALLTOALLV) | WEFT_BIT(WEFT_ALLTOALLW) | WEFT_NEIGHBOR_COLLECTIVES,
 };
 
 static inline bool weft_collective_in(weft_collective_t collective, uint32_t set)
@@ -88,11 +88,11 @@ typedef struct weft_blocks {
  *   allreduce, (ex)scan   B                   B                   the result
  *   reduce_scatter_block  N * B               B                   -
  *   reduce_scatter        sends, end to end   my block's bytes    -
- *   neighbour forms       sends               receives            -
+ *   neighbor_*            sends               receives            -
  *
- * Lists with a block for every rank are in rank order. In the neighbour forms, my k-th block for
- * a peer is that peer's k-th from me, and a peer may be this rank. For allgatherv and
- * reduce_scatter, `bytes` is the sum of the blocks; other forms with lists leave it 0. */
+ * Lists with a block for every rank are in rank order. In a neighbour collective, my k-th block
+ * for a peer is that peer's k-th from me, and a peer may be this rank. For allgatherv and
+ * reduce_scatter, `bytes` is the sum of the blocks; other collectives with lists leave it 0. */
 typedef struct weft_shape {
     weft_collective_t collective;
     int root; /* 0 where there is none */

@@ -130,8 +130,8 @@ static void every_entry_in_large_groups(void **state)
     const uint32_t quadratic = WEFT_ALLGATHERS | WEFT_ALLTOALLS | WEFT_REDUCE_SCATTERS;
     for (const weft_entry_t *const *entry = weft_entries; *entry != NULL; entry++) {
         for (weft_collective_t each = 0; each < WEFT_COLLECTIVE_COUNT; each++) {
-            if (!weft_collective_in(each,
-                                    (*entry)->collectives & ~(uint32_t) WEFT_NEIGHBOR_FORMS)) {
+            if (!weft_collective_in(each, (*entry)->collectives &
+                                              ~(uint32_t) WEFT_NEIGHBOR_COLLECTIVES)) {
                 continue;
             }
             try_entry(*entry, each, 65 + (int) draw(&seed, 100), false);

@@ -174,7 +174,7 @@ static void add_lists(lister_t *lister, weft_shape_t *shape)
     const weft_collective_t collective = shape->collective;
     const int size = lister->scene->size;
     const int at_root = lister->rank == shape->root ? size : 0;
-    if (weft_collective_in(collective, WEFT_NEIGHBOR_FORMS)) {
+    if (weft_collective_in(collective, WEFT_NEIGHBOR_COLLECTIVES)) {
         shape->sends = list_neighbors(lister, true);
         shape->receives = list_neighbors(lister, false);
     } else if (collective == WEFT_GATHERV) {

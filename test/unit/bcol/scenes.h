@@ -53,7 +53,7 @@ size_t draw(uint64_t *seed, size_t bound);
 void scene_open(scene_t *scene);
 void scene_close(scene_t *scene);
 
-/* Plans `call` for every rank. Forms with lists get uneven blocks of up to `call.bytes`, some of
+/* Plans `call` for every rank. Calls with lists get uneven blocks of up to `call.bytes`, some of
  * them empty; and only some ranks are in place. */
 play_t play_open(const scene_t *scene, weft_shape_t call);
 

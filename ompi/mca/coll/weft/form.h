@@ -1,21 +1,9 @@
-/* The three ways in which MPI can call a collective. */
+/* From an order in the engine back to its call's communicator and form. */
 #ifndef COLL_WEFT_FORM_H
 #define COLL_WEFT_FORM_H
 
 #include "module.h"
-
-typedef enum weft_form {
-    WEFT_FORM_BLOCKING,
-    WEFT_FORM_NONBLOCKING,
-    WEFT_FORM_PERSISTENT,
-    WEFT_FORM_COUNT
-} weft_form_t;
-
-static inline const char *weft_form_name(weft_form_t form)
-{
-    static const char *const names[WEFT_FORM_COUNT] = {"blocking", "nonblocking", "persistent"};
-    return names[form];
-}
+#include "weft/base/form.h"
 
 static inline weft_module_t *weft_module_of(const weft_order_t *order)
 {

@@ -69,8 +69,10 @@ const char *weft_task_choice(int index)
 
 const char *weft_form_choice(int index)
 {
-    static const char *const words[] = {"blocking", "nonblocking", "persistent", "all", NULL};
-    return words[index];
+    if (index < WEFT_FORM_COUNT) {
+        return weft_form_name((weft_form_t) index);
+    }
+    return index == WEFT_FORM_COUNT ? "all" : NULL;
 }
 
 const char *weft_element_choice(int index)

@@ -5,6 +5,7 @@
 
 #include <mpi.h>
 
+#include "weft/base/form.h"
 #include "weft/plan/shape.h"
 
 typedef enum weft_element {
@@ -14,13 +15,6 @@ typedef enum weft_element {
     WEFT_ELEMENT_DOUBLE,
     WEFT_ELEMENT_COUNT
 } weft_element_t;
-
-typedef enum weft_form {
-    WEFT_FORM_BLOCKING,
-    WEFT_FORM_NONBLOCKING,
-    WEFT_FORM_PERSISTENT,
-    WEFT_FORM_COUNT
-} weft_form_t;
 
 typedef struct weft_task {
     weft_collective_t collective;

@@ -82,7 +82,7 @@ static const char *build(const weft_call_t *call, weft_builder_t *builder)
 
 const weft_entry_t weft_pairwise = {
     .name = "pairwise",
-    .collectives = WEFT_GATHERS | WEFT_SCATTERS | WEFT_ALLTOALLS | WEFT_NEIGHBOR_FORMS,
+    .collectives = WEFT_GATHERS | WEFT_SCATTERS | WEFT_ALLTOALLS | WEFT_NEIGHBOR_COLLECTIVES,
     .bcols = WEFT_ALL_BCOLS,
     .build = build,
 };

@@ -1,5 +1,5 @@
 /* Every block goes straight from its sender to its receiver, and the net relays it. Only the two
- * ends of a block need to know its size, so this serves the v and w forms.
+ * ends of a block need to know its size, so this serves the v and w variants.
  *
  * A large block is split over the paths that would suit equal blocks. Where there are too many
  * hosts to pack paths, it takes one of the shortest routes, drawn by the links' rates. */
