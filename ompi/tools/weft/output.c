@@ -56,6 +56,11 @@ json_t *weft_json_number(double value)
     return isfinite(value) ? json_real(value) : json_null();
 }
 
+json_t *weft_json_known(uint64_t value)
+{
+    return value != 0 ? json_integer((json_int_t) value) : json_null();
+}
+
 void weft_json_append(json_t **array, json_t *item)
 {
     if (json_array_append_new(*array, item) != 0) {

@@ -3,6 +3,7 @@
 #define WEFT_TOOL_OUTPUT_H
 
 #include <jansson.h>
+#include <stdint.h>
 #include <stdio.h>
 
 #include "command.h"
@@ -21,6 +22,9 @@ json_t *weft_json_text(const char *text);
 
 /* A JSON number, or null for an infinity or a NaN. */
 json_t *weft_json_number(double value);
+
+/* A JSON integer, or null for 0, which stands for a figure that is not known. */
+json_t *weft_json_known(uint64_t value);
 
 /* Appends `item` to *array. If either is NULL or memory runs out, frees both and clears *array,
  * so that the failure reaches weft_json_save() through json_pack(). */

@@ -2,6 +2,7 @@
 #include "fabric/common.h"
 #include "preview.h"
 #include "weft/base/size.h"
+#include "weft/base/words.h"
 #include "weft/fabric/file.h"
 #include "weft/fabric/units.h"
 

@@ -23,7 +23,8 @@ libweft_la_SOURCES += \
 	%D%/text.c \
 	%D%/text.h \
 	%D%/utf8.c \
-	%D%/utf8.h
+	%D%/utf8.h \
+	%D%/words.h
 
 check_PROGRAMS += test/unit/base/json
 TESTS += test/unit/base/json

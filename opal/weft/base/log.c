@@ -3,6 +3,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "weft/base/words.h"
+
 enum { LINE_BYTES = 4000 }; /* under PIPE_BUF, so that ranks' lines do not interleave */
 
 void weft_log(const char *format, ...)
@@ -12,12 +14,7 @@ void weft_log(const char *format, ...)
     va_start(arguments, format);
     vsnprintf(line, sizeof line, format, arguments);
     va_end(arguments);
-
-    for (char *c = line; *c != '\0'; c++) {
-        if ((unsigned char) *c < ' ' || *c == '\x7f') {
-            *c = '?';
-        }
-    }
+    weft_mask_controls(line);
     fprintf(stderr, "weft: %s\n", line);
 }
 

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "weft/base/minmax.h"
+#include "weft/base/words.h"
 
 enum { FIRST_READ_BYTES = 64 * 1024 };
 
@@ -15,14 +16,14 @@ static const char NO_BREAK_SPACE[] = "\xc2\xa0";
 static const char ZERO_WIDTH_SPACE[] = "\xe2\x80\x8b";
 
 /* The length of `prefix` if `text` starts with it, or 0. */
-static size_t starts_with(const char *text, const char *prefix)
+static size_t prefix_length(const char *text, const char *prefix)
 {
-    return strncmp(text, prefix, strlen(prefix)) == 0 ? strlen(prefix) : 0;
+    return weft_starts_with(text, prefix) ? strlen(prefix) : 0;
 }
 
 static void normalize(char *text)
 {
-    const char *from = text + starts_with(text, BYTE_ORDER_MARK);
+    const char *from = text + prefix_length(text, BYTE_ORDER_MARK);
     for (; *from != '\0'; from++) {
         if (*from != '\r') {
             *text++ = *from;
@@ -104,8 +105,8 @@ static size_t blank_length(const char *text)
     if ((unsigned char) *text < 0x80) {
         return *text == ' ' || *text == '\t' || *text == '\r' || *text == '\f';
     }
-    return starts_with(text, NO_BREAK_SPACE) + starts_with(text, ZERO_WIDTH_SPACE) +
-           starts_with(text, BYTE_ORDER_MARK);
+    return prefix_length(text, NO_BREAK_SPACE) + prefix_length(text, ZERO_WIDTH_SPACE) +
+           prefix_length(text, BYTE_ORDER_MARK);
 }
 
 const char *weft_skip_blanks(const char *text)

@@ -5,6 +5,7 @@
 
 #include "weft/base/minmax.h"
 #include "weft/base/size.h"
+#include "weft/base/words.h"
 #include "weft/bcol/rule.h"
 #include "weft/bcol/table.h"
 
@@ -36,7 +37,7 @@ typedef struct statement {
 static bool take(parser_t *parser, const char *mark)
 {
     parser->at = weft_skip_blanks(parser->at);
-    const bool found = strncmp(parser->at, mark, strlen(mark)) == 0;
+    const bool found = weft_starts_with(parser->at, mark);
     parser->at += found ? strlen(mark) : 0;
     return found;
 }

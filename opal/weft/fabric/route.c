@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "weft/base/words.h"
+
 /* The best route so far to one vertex. */
 typedef struct reach {
     int length;
@@ -173,7 +175,7 @@ const char *weft_port_kind(const char *port)
                  {"cxi", "hsn"}, {"tb", "tb"},   {"thunderbolt", "tb"}, {"numa", "numa"}};
 
     for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++) {
-        if (strncmp(port, kinds[i].prefix, strlen(kinds[i].prefix)) == 0) {
+        if (weft_starts_with(port, kinds[i].prefix)) {
             return kinds[i].kind;
         }
     }

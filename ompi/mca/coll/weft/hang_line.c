@@ -10,6 +10,7 @@
 
 #include "hang.h"
 #include "weft/base/clock.h"
+#include "weft/base/words.h"
 #include "weft/net/counters.h"
 
 enum { MAX_GROUPS = 8, MAX_RANGES = 24, MAX_REPORTED = 16, NO_GROUP = -1 };
@@ -238,7 +239,7 @@ static void say_group(phrase_t *line, const roll_t *roll, int group)
         ranges += roll->group_of[rank] == group;
     }
     int left = roll->groups[group].size;
-    say(line, " %s: rank%s ", roll->groups[group].label, left > 1 ? "s" : "");
+    say(line, " %s: rank%s ", roll->groups[group].label, weft_plural(left));
     hosts_t earlier = {0};
     for (int rank = 0, end = 0, said = 0; left > 0 && said < MAX_RANGES; rank = end) {
         end = end_of_range(roll, rank, ranges <= MAX_RANGES);

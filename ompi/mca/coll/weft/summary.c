@@ -9,6 +9,7 @@
 #include "policy.h"
 #include "runtime.h"
 #include "weft/base/hash.h"
+#include "weft/base/words.h"
 #include "weft_config.h"
 
 enum { MAX_REMEMBERED = 1024, LIST_BYTES = 256 };
@@ -93,8 +94,8 @@ void weft_summary_print(int local_peers)
     list_rivals(rivals);
 
     weft_log("version %s is active on %d rank%s and %d host%s%s; levels: %s; shared memory: %s",
-             WEFT_VERSION, weft_job.size, weft_job.size == 1 ? "" : "s", weft_job.host_count,
-             weft_job.host_count == 1 ? "" : "s", weft_job.crowded ? ", oversubscribed" : "",
+             WEFT_VERSION, weft_job.size, weft_plural(weft_job.size), weft_job.host_count,
+             weft_plural(weft_job.host_count), weft_job.crowded ? ", oversubscribed" : "",
              or_else(levels, "flat"), local_peers > 0 ? "on" : "unused");
     if (weft_job.host_count > 1) {
         weft_log("path: %s", weft_runtime.path.summary);

@@ -14,6 +14,7 @@
 #include "weft/base/array.h"
 #include "weft/base/minmax.h"
 #include "weft/base/size.h"
+#include "weft/base/words.h"
 
 enum { OSU_MAX_BYTES = 1 << 20 };
 
@@ -111,7 +112,7 @@ static void describe_job(const weft_session_t *session)
     snprintf(results.binding, sizeof results.binding, "not bound");
     if (most[1] == 0) {
         snprintf(results.binding, sizeof results.binding, "bound to %d CPU%s each", most[0],
-                 most[0] == 1 ? "" : "s");
+                 weft_plural(most[0]));
     }
 }
 

@@ -5,6 +5,7 @@
 #include "job/tasks.h"
 #include "output.h"
 #include "weft/base/size.h"
+#include "weft/base/words.h"
 
 enum {
     COLUMNS = 3,
@@ -141,7 +142,7 @@ static void draw_head(FILE *out, const weft_results_t *results)
           "Time for one call against message size (lower is better)</text>\n",
           out);
     fprintf(out, "<text x='16' y='42'>%d ranks on %d host%s, %s; %s; ", results->ranks,
-            results->hosts, results->hosts == 1 ? "" : "s", results->binding, results->element);
+            results->hosts, weft_plural(results->hosts), results->binding, results->element);
     weft_xml_text(out, results->mpi);
     fputs("</text>\n", out);
     int x = 16;

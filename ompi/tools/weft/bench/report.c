@@ -5,6 +5,7 @@
 #include "bench/bench.h"
 #include "job/tasks.h"
 #include "output.h"
+#include "weft/base/words.h"
 #include "weft_config.h"
 
 enum { JSON_VERSION = 1, NAME_WIDTH = 22, BYTES_WIDTH = 10, GAP = 2, SPEEDUP_WIDTH = 9 };
@@ -113,7 +114,7 @@ void weft_results_print_head(const weft_results_t *results)
 {
     printf("# Weft " WEFT_VERSION " on %s\n", results->mpi);
     printf("# %d ranks on %d host%s, %s\n", results->ranks, results->hosts,
-           results->hosts == 1 ? "" : "s", results->binding);
+           weft_plural(results->hosts), results->binding);
     printf("# Datatype: %s%s. Every call has new data, and its result is checked.\n",
            results->element, results->in_place ? ", in place" : "");
     if (results->energy.detail[0] != '\0') {

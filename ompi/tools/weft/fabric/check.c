@@ -3,6 +3,7 @@
 
 #include "fabric/common.h"
 #include "fabric/survey.h"
+#include "weft/base/words.h"
 #include "weft/fabric/file.h"
 #include "weft/fabric/units.h"
 

@@ -95,13 +95,3 @@ weft_exit_t weft_check_hosts_option(const char *list)
     const char *fault = list != NULL ? weft_hostlist_count(list, strlen(list), &count) : NULL;
     return fault != NULL ? weft_misuse("--hosts '%s': %s", list, fault) : WEFT_EXIT_OK;
 }
-
-json_t *weft_json_known(uint64_t value)
-{
-    return value != 0 ? json_integer((json_int_t) value) : json_null();
-}
-
-const char *weft_plural(int count)
-{
-    return count == 1 ? "" : "s";
-}

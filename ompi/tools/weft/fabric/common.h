@@ -20,10 +20,4 @@ int weft_fabric_lookup(const weft_fabric_t *fabric, const char *name);
 /* Says what is wrong with the host list of --hosts, which may be NULL. */
 weft_exit_t weft_check_hosts_option(const char *list);
 
-/* A rate or a latency: null for 0, which means unknown. */
-json_t *weft_json_known(uint64_t value);
-
-/* "s" unless `count` is 1. */
-const char *weft_plural(int count);
-
 #endif

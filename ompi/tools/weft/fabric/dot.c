@@ -7,6 +7,7 @@
 #include "fabric/common.h"
 #include "fabric/importer.h"
 #include "weft/base/names.h"
+#include "weft/base/words.h"
 #include "weft/fabric/hostlist.h"
 #include "weft/fabric/units.h"
 

@@ -7,6 +7,7 @@
 #include "fabric/sketch.h"
 #include "preview.h"
 #include "weft/base/size.h"
+#include "weft/base/words.h"
 
 enum { TITLE_BYTES = 512, NO_COLLECTIVE = -1 };
 

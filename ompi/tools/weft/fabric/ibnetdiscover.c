@@ -12,6 +12,7 @@
 #include "fabric/importer.h"
 #include "weft/base/array.h"
 #include "weft/base/names.h"
+#include "weft/base/words.h"
 #include "weft/fabric/hostlist.h"
 
 enum { MOST_PORTS = 255, WORD_BYTES = 128 };
@@ -42,11 +43,6 @@ typedef struct reader {
     cable_t *cables;
     int current; /* the node whose record this is, or -1 */
 } reader_t;
-
-static bool starts_with(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
 
 /* Cuts out the text between the first quotation mark at *at and the next one, or the last. Moves
  * past it. Returns NULL if there is none. */
@@ -105,7 +101,7 @@ static int add_node(reader_t *reader, const char *id, const char *description)
         return -1;
     }
     if (entry->value == reader->node_count) {
-        nodes[reader->node_count++] = (node_t){.id = id, .adapter = starts_with(id, "H-")};
+        nodes[reader->node_count++] = (node_t){.id = id, .adapter = weft_starts_with(id, "H-")};
     }
     if (description != NULL) {
         nodes[entry->value].description = description;
@@ -168,7 +164,7 @@ static weft_status_t read_port(reader_t *reader, char *line)
 static bool opens_with(const char *line, const char *word)
 {
     const char *rest = line + strlen(word);
-    return starts_with(line, word) && weft_skip_blanks(rest) != rest &&
+    return weft_starts_with(line, word) && weft_skip_blanks(rest) != rest &&
            isdigit((unsigned char) *weft_skip_blanks(rest));
 }
 
@@ -209,14 +205,14 @@ static bool is_device(const char *word)
 /* "node01 mlx5_0", "node01 HCA-1" and "node01" name a host. A vendor's own string does not. */
 static void name_adapter(node_t *node)
 {
-    const char *text = node->description != NULL     ? node->description
-                       : starts_with(node->id, "H-") ? ""
-                                                     : node->id;
+    const char *text = node->description != NULL          ? node->description
+                       : weft_starts_with(node->id, "H-") ? ""
+                                                          : node->id;
     take_word(take_word(text, " \t", node->name), " \t", node->device);
     char short_name[WEFT_NAME_BYTES];
     weft_short_name(node->name, short_name);
     if ((node->device[0] != '\0' && !is_device(node->device) &&
-         !starts_with(node->device, "HCA-")) ||
+         !weft_starts_with(node->device, "HCA-")) ||
         strcmp(short_name, "localhost") == 0 || node->name[0] == '(') {
         node->name[0] = '\0';
     }
@@ -226,7 +222,7 @@ static void name_adapter(node_t *node)
 static void name_switch(node_t *node)
 {
     const char *text = node->description != NULL ? node->description : "";
-    const bool managed = starts_with(text, "MF0;");
+    const bool managed = weft_starts_with(text, "MF0;");
     take_word(text + (managed ? strlen("MF0;") : 0), managed ? ":" : "", node->name);
     if (node->name[0] == '\0') {
         take_word(node->id, "", node->name);
@@ -251,7 +247,7 @@ static weft_status_t name_nodes(reader_t *reader)
             char word[WORD_BYTES];
             take_word(node->name, " \t", word);
             snprintf(node->name, sizeof node->name, "%.60s-%.60s", word,
-                     node->id + (starts_with(node->id, "S-") ? strlen("S-") : 0));
+                     node->id + (weft_starts_with(node->id, "S-") ? strlen("S-") : 0));
         }
     }
     weft_names_clear(&counts);

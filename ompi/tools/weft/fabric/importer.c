@@ -1,6 +1,5 @@
 #include "fabric/importer.h"
 
-#include <ctype.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,6 +7,7 @@
 #include "fabric/common.h"
 #include "weft/base/array.h"
 #include "weft/base/sets.h"
+#include "weft/base/words.h"
 #include "weft/fabric/file.h"
 #include "weft/fabric/hostlist.h"
 
@@ -20,9 +20,7 @@ weft_status_t weft_import_note(weft_import_t *import, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(note, sizeof note, format, arguments);
     va_end(arguments);
-    for (char *c = note; *c != '\0'; c++) {
-        *c = iscntrl((unsigned char) *c) ? '?' : *c;
-    }
+    weft_mask_controls(note);
 
     for (int i = 0; i < import->note_count; i++) {
         if (strcmp(import->notes[i], note) == 0) {
