@@ -2,12 +2,12 @@
 
 #include <string.h>
 
-static bool is_rank(const weft_members_t *members, int32_t rank)
+static bool is_rank(const weft_roster_t *members, int32_t rank)
 {
     return rank >= 0 && rank < members->size;
 }
 
-static bool has_sound_fields(const weft_members_t *members, const weft_frame_t *frame)
+static bool has_sound_fields(const weft_roster_t *members, const weft_frame_t *frame)
 {
     const bool bare = frame->kind == WEFT_FRAME_ACK || frame->kind == WEFT_FRAME_ECHO;
     return frame->key == members->key && frame->kind < WEFT_FRAME_KINDS &&
@@ -18,7 +18,7 @@ static bool has_sound_fields(const weft_members_t *members, const weft_frame_t *
            frame->bytes <= (bare ? 0 : WEFT_MAX_PAYLOAD);
 }
 
-static bool has_sound_route(const weft_members_t *members, const weft_frame_t *frame)
+static bool has_sound_route(const weft_roster_t *members, const weft_frame_t *frame)
 {
     const weft_fabric_t *fabric = members->fabric;
     int vertex = members->hosts[frame->source];
@@ -36,7 +36,7 @@ static bool has_sound_route(const weft_members_t *members, const weft_frame_t *f
            (frame->arcs_done > 0 || frame->arc_count == 0);
 }
 
-bool weft_frame_decode(const weft_members_t *members, bool routed, const void *header,
+bool weft_frame_decode(const weft_roster_t *members, bool routed, const void *header,
                        size_t header_bytes, size_t payload_bytes, weft_frame_t *frame)
 {
     if (header_bytes < weft_frame_header_bytes(0) || header_bytes > sizeof *frame) {

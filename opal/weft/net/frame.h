@@ -45,13 +45,13 @@ typedef struct weft_frame {
 } weft_frame_t;
 
 /* The processes that frames can come from and go to. */
-typedef struct weft_members {
+typedef struct weft_roster {
     int size;
     int rank;
     uint64_t key;                /* random, and the same in the whole job */
     const weft_fabric_t *fabric; /* may be NULL if all are on one host */
     const int *hosts;            /* by rank: a vertex of the fabric */
-} weft_members_t;
+} weft_roster_t;
 
 static inline size_t weft_frame_header_bytes(int arc_count)
 {
@@ -68,7 +68,7 @@ static inline bool weft_precedes(uint32_t a, uint32_t b)
 /* Reads a header from any bytes, at any alignment. False if the frame is truncated, oversized or
  * from another job, or if its route does not lead from its source through here to its
  * destination. Frames have routes between hosts if and only if `routed`. */
-bool weft_frame_decode(const weft_members_t *members, bool routed, const void *header,
+bool weft_frame_decode(const weft_roster_t *members, bool routed, const void *header,
                        size_t header_bytes, size_t payload_bytes, weft_frame_t *frame);
 
 #endif

@@ -98,7 +98,7 @@ weft_hop_t *weft_hop_behind(weft_net_t *net, const weft_frame_t *frame)
 weft_status_t weft_net_route(weft_net_t *net, int peer, const weft_link_set_t *avoided,
                              weft_route_t *route)
 {
-    const weft_members_t *members = &net->config.members;
+    const weft_roster_t *members = &net->config.members;
     *route = no_route;
     if (members->hosts[peer] == members->hosts[members->rank]) {
         return WEFT_OK;

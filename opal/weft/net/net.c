@@ -31,7 +31,7 @@ static void read_controls(weft_net_t *net)
 
 static weft_status_t map_fabric(weft_net_t *net)
 {
-    const weft_members_t *members = &net->config.members;
+    const weft_roster_t *members = &net->config.members;
     net->link_count = members->fabric->link_count;
     net->links = calloc((size_t) net->link_count + 1, sizeof *net->links);
     net->relays = calloc((size_t) members->fabric->vertex_count, sizeof *net->relays);

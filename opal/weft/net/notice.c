@@ -105,7 +105,7 @@ void weft_notice_healed(weft_net_t *net, int link)
 
 static const char *host_of(const weft_net_t *net, int rank)
 {
-    const weft_members_t *members = &net->config.members;
+    const weft_roster_t *members = &net->config.members;
     return members->fabric != NULL ? members->fabric->vertices[members->hosts[rank]].name
                                    : "this host";
 }

@@ -7,10 +7,10 @@
 
 typedef struct weft_port weft_port_t;
 
-typedef struct weft_address {
+typedef struct weft_port_address {
     int rank;
     int port; /* among that rank's ports */
-} weft_address_t;
+} weft_port_address_t;
 
 /* A frame on its way into a port. */
 typedef struct weft_packet {
@@ -25,7 +25,7 @@ typedef struct weft_packet {
 typedef struct weft_port_ops {
     /* WEFT_OK: the port has done with the packet. WEFT_PENDING: it will call weft_net_sent from
      * `progress`. Anything else: the frame is lost. */
-    weft_status_t (*send)(weft_port_t *port, weft_address_t to, weft_packet_t *packet);
+    weft_status_t (*send)(weft_port_t *port, weft_port_address_t to, weft_packet_t *packet);
     /* Returns the number of events. */
     int (*progress)(weft_port_t *port);
     /* Ends the port's use of every packet, without calling the net, and frees the port. */
@@ -35,7 +35,7 @@ typedef struct weft_port_ops {
 
     /* Gives up the connection to `to`. Its pending packets come back soon, whatever the wire does,
      * and the next send makes a new one. */
-    void (*reset)(weft_port_t *port, weft_address_t to);
+    void (*reset)(weft_port_t *port, weft_port_address_t to);
     /* False if there is work now. Otherwise work will make `descriptor` readable. */
     bool (*arm)(weft_port_t *port);
     /* Says once where the net keeps its copies of payloads, so that a device can register it. */
@@ -57,7 +57,7 @@ typedef struct weft_net_controls {
 } weft_net_controls_t;
 
 typedef struct weft_net_config {
-    weft_members_t members;
+    weft_roster_t members;
     /* If set, frames follow their routes, and may be lost, repeated or late. If not, there is one
      * port, which reaches every rank and loses nothing; it copies a payload before `send` returns,
      * and only the application's threads may drive it. */

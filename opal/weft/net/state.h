@@ -25,7 +25,7 @@ typedef struct weft_hop {
     struct weft_hop *next;    /* of the net */
     struct weft_hop *sibling; /* to the same process */
     weft_port_t *port;        /* NULL if either end lacks its port */
-    weft_address_t to;
+    weft_port_address_t to;
     int pending;             /* packets that the port holds */
     weft_moment_t asked;     /* since when an answer is owed */
     weft_moment_t probed;    /* last */

@@ -54,9 +54,9 @@ typedef struct weft_ucx_port {
 } weft_ucx_port_t;
 
 /* The port's operations of the same names. */
-weft_status_t weft_ucx_send(weft_port_t *base, weft_address_t to, weft_packet_t *packet);
+weft_status_t weft_ucx_send(weft_port_t *base, weft_port_address_t to, weft_packet_t *packet);
 int weft_ucx_progress(weft_port_t *base);
-void weft_ucx_reset(weft_port_t *base, weft_address_t to);
+void weft_ucx_reset(weft_port_t *base, weft_port_address_t to);
 bool weft_ucx_arm(weft_port_t *base);
 
 /* Closes and frees every endpoint. */

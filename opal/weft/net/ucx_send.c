@@ -43,7 +43,7 @@ static void close_endpoint(weft_ucx_port_t *port, weft_ucx_endpoint_t *endpoint)
     }
 }
 
-static weft_ucx_endpoint_t *find_endpoint(const weft_ucx_port_t *port, weft_address_t to)
+static weft_ucx_endpoint_t *find_endpoint(const weft_ucx_port_t *port, weft_port_address_t to)
 {
     weft_ucx_endpoint_t *endpoint = port->endpoints[to.rank];
     while (endpoint != NULL && endpoint->port != to.port) {
@@ -52,7 +52,7 @@ static weft_ucx_endpoint_t *find_endpoint(const weft_ucx_port_t *port, weft_addr
     return endpoint;
 }
 
-static weft_ucx_endpoint_t *connect_to(weft_ucx_port_t *port, weft_address_t to)
+static weft_ucx_endpoint_t *connect_to(weft_ucx_port_t *port, weft_port_address_t to)
 {
     weft_ucx_endpoint_t *endpoint = find_endpoint(port, to);
     if (endpoint == NULL) {
@@ -126,7 +126,7 @@ static weft_status_t offer(weft_ucx_port_t *port, ucp_ep_h endpoint, weft_packet
     return WEFT_PENDING;
 }
 
-weft_status_t weft_ucx_send(weft_port_t *base, weft_address_t to, weft_packet_t *packet)
+weft_status_t weft_ucx_send(weft_port_t *base, weft_port_address_t to, weft_packet_t *packet)
 {
     weft_ucx_port_t *port = (weft_ucx_port_t *) base;
     weft_ucx_muted = true;
@@ -202,7 +202,7 @@ int weft_ucx_progress(weft_port_t *base)
     return events > 0;
 }
 
-void weft_ucx_reset(weft_port_t *base, weft_address_t to)
+void weft_ucx_reset(weft_port_t *base, weft_port_address_t to)
 {
     weft_ucx_port_t *port = (weft_ucx_port_t *) base;
     weft_ucx_endpoint_t *endpoint = find_endpoint(port, to);
@@ -226,7 +226,7 @@ void weft_ucx_disconnect(weft_ucx_port_t *port)
     for (int rank = 0; rank < port->directory.size; rank++) {
         while (port->endpoints[rank] != NULL) {
             weft_ucx_endpoint_t *endpoint = port->endpoints[rank];
-            weft_ucx_reset(&port->base, (weft_address_t){rank, endpoint->port});
+            weft_ucx_reset(&port->base, (weft_port_address_t){rank, endpoint->port});
             port->endpoints[rank] = endpoint->next;
             free(endpoint);
         }

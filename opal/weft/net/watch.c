@@ -96,7 +96,7 @@ static bool crosses(const weft_route_t *route, int link)
 static int probe_beyond(weft_net_t *net, const weft_route_t *silent, weft_arc_t *arcs, int length,
                         int distance, int wanted)
 {
-    const weft_members_t *members = &net->config.members;
+    const weft_roster_t *members = &net->config.members;
     const int at = weft_arc_head(members->fabric, arcs[length - 1]);
     const weft_route_t route = {length, arcs};
     if (weft_is_host(members->fabric, at)) {
@@ -142,7 +142,7 @@ static void call_witnesses(weft_net_t *net, weft_hop_t *hop)
 
 void weft_watch_own_links(weft_net_t *net)
 {
-    const weft_members_t *members = &net->config.members;
+    const weft_roster_t *members = &net->config.members;
     const weft_vertex_t *host = &members->fabric->vertices[members->hosts[members->rank]];
     for (int i = 0; i < host->degree; i++) {
         weft_arc_t arcs[1 + WITNESS_DISTANCE] = {host->arcs[i]};

@@ -167,7 +167,7 @@ static void closing_a_busy_connection_loses_nothing(void **state)
     for (int count = FRAGMENTS / 6; count <= FRAGMENTS; count += FRAGMENTS / 6) {
         const int i = count / (FRAGMENTS / 6) % RANKS;
         send_up_to(&ranks[i], count);
-        ranks[i].port->ops->reset(ranks[i].port, (weft_address_t){1 - i, 0});
+        ranks[i].port->ops->reset(ranks[i].port, (weft_port_address_t){1 - i, 0});
         exchange(count);
     }
     assert_true(weft_net_counter(ranks[1].net, WEFT_NET_REINJECTIONS) > 0);

@@ -19,7 +19,7 @@ typedef struct flight {
     size_t header_bytes;
     size_t bytes;
     weft_frame_t frame;
-    weft_address_t to;
+    weft_port_address_t to;
     weft_packet_t *packet; /* while the sender's port holds it */
     bool reset;
     size_t skew; /* misaligns the payload */
@@ -28,7 +28,7 @@ typedef struct flight {
 
 typedef struct fake_port {
     weft_port_t base;
-    weft_address_t self;
+    weft_port_address_t self;
     flight_t *held;     /* by time due */
     flight_t *arriving; /* by time due */
 } fake_port_t;
@@ -140,7 +140,7 @@ static void launch(const fake_port_t *port, const flight_t *flight)
     }
 }
 
-static weft_status_t send_packet(weft_port_t *base, weft_address_t to, weft_packet_t *packet)
+static weft_status_t send_packet(weft_port_t *base, weft_port_address_t to, weft_packet_t *packet)
 {
     fake_port_t *port = (fake_port_t *) base;
     const size_t bytes = packet->frame.bytes;
@@ -208,7 +208,7 @@ static int progress(weft_port_t *base)
     return 0;
 }
 
-static void reset(weft_port_t *base, weft_address_t to)
+static void reset(weft_port_t *base, weft_port_address_t to)
 {
     for (flight_t *flight = ((fake_port_t *) base)->held; flight != NULL; flight = flight->next) {
         flight->reset |= flight->to.rank == to.rank && flight->to.port == to.port;
@@ -302,7 +302,7 @@ void wires_open(const char *fabric, int ranks_per_host, bool steerable, uint64_t
 
     /* Sequence and transaction numbers start from the key, so these wrap almost at once. */
     const uint64_t key = wires_random(UINT64_MAX) | (UINT32_MAX & ~UINT64_C(7));
-    wires.members = (weft_members_t){.key = key, .fabric = wires.fabric, .hosts = wires.hosts};
+    wires.members = (weft_roster_t){.key = key, .fabric = wires.fabric, .hosts = wires.hosts};
     for (int host = 0; host < wires.fabric->vertex_count; host++) {
         for (int i = 0; i < ranks_per_host && weft_is_host(wires.fabric, host); i++) {
             wires.hosts[wires.members.size++] = host;

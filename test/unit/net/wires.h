@@ -31,7 +31,7 @@ typedef struct wires {
     int partition_timeout;
 
     weft_fabric_t *fabric;
-    weft_members_t members; /* as rank 0 sees them */
+    weft_roster_t members; /* as rank 0 sees them */
     int hosts[MAX_RANKS];
     weft_net_t *nets[MAX_RANKS];
 

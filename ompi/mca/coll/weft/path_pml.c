@@ -45,7 +45,7 @@ static weft_status_t finish(message_t *message)
     return error == OMPI_SUCCESS ? WEFT_OK : WEFT_FAILED;
 }
 
-static weft_status_t send_packet(weft_port_t *base, weft_address_t to, weft_packet_t *packet)
+static weft_status_t send_packet(weft_port_t *base, weft_port_address_t to, weft_packet_t *packet)
 {
     pml_port_t *port = (pml_port_t *) base;
     if (port->left) {
