@@ -28,3 +28,4 @@ libweft_la_SOURCES += \
 
 check_PROGRAMS += test/unit/base/json
 TESTS += test/unit/base/json
+EXTRA_DIST += test/unit/support/random.h

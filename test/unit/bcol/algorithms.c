@@ -13,14 +13,14 @@ static uint64_t seed;
 static scene_t draw_scene(int size, bool plain)
 {
     static const char *const hierarchies[] = {"", "", "", "", "none", "^host", "host", "^numa"};
-    scene_t scene = {.size = size, .seed = draw(&seed, SIZE_MAX)};
-    scene.placement = (placement_t) draw(&seed, PLACEMENT_COUNT + 2);
+    scene_t scene = {.size = size, .seed = random_below(&seed, SIZE_MAX)};
+    scene.placement = (placement_t) random_below(&seed, PLACEMENT_COUNT + 2);
     scene.placement = scene.placement < PLACEMENT_COUNT ? scene.placement : SHUFFLED;
-    scene.hierarchy = plain ? "" : hierarchies[draw(&seed, COUNT(hierarchies))];
-    scene.cabled = draw(&seed, 3) == 0;
-    scene.crowded = draw(&seed, 4) == 0;
-    scene.steerable = draw(&seed, 2) == 0;
-    scene.reproducible = !plain && draw(&seed, 4) == 0;
+    scene.hierarchy = plain ? "" : hierarchies[random_below(&seed, LENGTH(hierarchies))];
+    scene.cabled = random_below(&seed, 3) == 0;
+    scene.crowded = random_below(&seed, 4) == 0;
+    scene.steerable = random_below(&seed, 2) == 0;
+    scene.reproducible = !plain && random_below(&seed, 4) == 0;
     return scene;
 }
 
@@ -30,15 +30,17 @@ static weft_shape_t draw_call(weft_collective_t collective, int size, bool plain
     static const size_t units[] = {1, 4, 12, 256, 1000, 300 * (size_t) KIB};
     const size_t most[] = {3, 2 * (size_t) size, 5000, size <= 12 ? 3 * MIB : 64 * KIB};
     weft_shape_t call = {.collective = collective, .unit = 1};
-    call.root = (int) draw(&seed, (size_t) size);
-    call.in_place = draw(&seed, 2) == 0;
+    call.root = (int) random_below(&seed, (size_t) size);
+    call.in_place = random_below(&seed, 2) == 0;
     if (weft_collective_in(collective, WEFT_REDUCTIONS)) {
-        call.unit = units[draw(&seed, plain || size > 12 ? COUNT(units) - 1 : COUNT(units))];
-        call.ordered = !plain && draw(&seed, 2) == 0;
-        call.inexact = draw(&seed, 4) != 0;
+        call.unit =
+            units[random_below(&seed, plain || size > 12 ? LENGTH(units) - 1 : LENGTH(units))];
+        call.ordered = !plain && random_below(&seed, 2) == 0;
+        call.inexact = random_below(&seed, 4) != 0;
     }
-    const size_t kind = draw(&seed, plain ? 2 : COUNT(most));
-    call.bytes = call.unit * (1 + draw(&seed, kind < 2 ? most[kind] : most[kind] / call.unit + 1));
+    const size_t kind = random_below(&seed, plain ? 2 : LENGTH(most));
+    call.bytes =
+        call.unit * (1 + random_below(&seed, kind < 2 ? most[kind] : most[kind] / call.unit + 1));
     return call;
 }
 
@@ -50,10 +52,10 @@ static bool try_entry(const weft_entry_t *entry, weft_collective_t collective, i
     static const char *const trees[] = {"", "", "", "trees=1", "trees=7"};
     char rule[200] = "";
     if (entry != NULL) {
-        const char *radix = radixes[draw(&seed, COUNT(radixes))];
-        const char *host_radix = inner[draw(&seed, COUNT(inner))];
+        const char *radix = radixes[random_below(&seed, LENGTH(radixes))];
+        const char *host_radix = inner[random_below(&seed, LENGTH(inner))];
         snprintf(rule, sizeof rule, "%s use %s %s %s %s", weft_collective_name(collective),
-                 entry->name, radix, host_radix, trees[draw(&seed, COUNT(trees))]);
+                 entry->name, radix, host_radix, trees[random_below(&seed, LENGTH(trees))]);
     }
     scene_t scene = draw_scene(size, plain);
     scene.sources.rules = rule;
@@ -134,7 +136,7 @@ static void every_entry_in_large_groups(void **state)
                                               ~(uint32_t) WEFT_NEIGHBOR_COLLECTIVES)) {
                 continue;
             }
-            try_entry(*entry, each, 65 + (int) draw(&seed, 100), false);
+            try_entry(*entry, each, 65 + (int) random_below(&seed, 100), false);
             if (!weft_collective_in(each, quadratic) && !((*entry)->traits & WEFT_NEEDS_FABRIC)) {
                 try_entry(*entry, each, 4096, true);
             }

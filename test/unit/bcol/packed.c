@@ -140,7 +140,7 @@ static void large_calls_come_near_the_optimum(void **state)
         scene_t scene;
         open_irregular(&scene, seed, seed % 4 != 0, NULL);
         const weft_link_set_t down = {1, {(int) (seed % scene.fabric->link_count)}};
-        for (size_t i = 0; i < COUNT(sized); i++) {
+        for (size_t i = 0; i < LENGTH(sized); i++) {
             const bool reduces = weft_collective_in(sized[i], WEFT_REDUCTIONS);
             const weft_shape_t shape = {.collective = sized[i],
                                         .root = (int) (seed % scene.size),
@@ -169,7 +169,7 @@ static void odd_sizes_and_elements_are_right(void **state)
         scene_t scene;
         open_irregular(&scene, seed, seed % 2 == 0,
                        "all use packed_trees trees=5; all use split_flows");
-        for (size_t i = 0; i < COUNT(sized); i++) {
+        for (size_t i = 0; i < LENGTH(sized); i++) {
             const size_t unit = weft_collective_in(sized[i], WEFT_REDUCTIONS) ? units[seed % 3] : 1;
             play_t play = play_open(&scene, (weft_shape_t){.collective = sized[i],
                                                            .root = scene.size - 1,
@@ -221,7 +221,7 @@ static void large_groups_are_right(void **state)
 {
     (void) state;
     weft_fabric_t *fabrics[] = {sample_torus(5, 4, 4), sample_dragonfly(6, 4, 3)};
-    for (size_t i = 0; i < COUNT(fabrics); i++) {
+    for (size_t i = 0; i < LENGTH(fabrics); i++) {
         scene_t scene;
         open_regular(&scene, fabrics[i], 1, NULL);
         assert_true(share_of_arcs(&scene, WEFT_ALLREDUCE, (size_t) 64 * MIB, "packed") > 0.5);
@@ -264,7 +264,7 @@ static void small_and_ordered_calls_keep_the_textbook(void **state)
         {.collective = WEFT_BCAST, .bytes = (size_t) 4 * KIB},
         {.collective = WEFT_ALLREDUCE, .bytes = (size_t) 4 * MIB, .ordered = true},
     };
-    for (size_t i = 0; i < COUNT(shapes); i++) {
+    for (size_t i = 0; i < LENGTH(shapes); i++) {
         play_t play = play_open(&scene, shapes[i]);
         assert_false(play.plans[0]->follows_faults);
         play_close(&play);
@@ -278,7 +278,7 @@ static void forecasts_match_closed_forms(void **state)
     (void) state;
     const char *const rules[] = {NULL, "allreduce use slices"};
     const weft_shape_t shape = {.collective = WEFT_ALLREDUCE, .bytes = 64000000, .unit = 4};
-    for (size_t i = 0; i < COUNT(rules); i++) {
+    for (size_t i = 0; i < LENGTH(rules); i++) {
         scene_t scene;
         open_regular(&scene, sample_star(4), 2, rules[i]);
         weft_forecast_t forecast;

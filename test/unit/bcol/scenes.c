@@ -7,12 +7,6 @@
 
 enum { HOSTS_PER_SWITCH = 4, NEIGHBOR_GAPS = 4, GIGABIT = 1000000000 };
 
-size_t draw(uint64_t *seed, size_t bound)
-{
-    *seed = weft_hash(*seed, 1);
-    return *seed % bound;
-}
-
 static weft_place_t place_rank(const scene_t *scene, int rank, uint64_t *seed)
 {
     weft_place_t place = {{WEFT_ANYWHERE, WEFT_ANYWHERE, WEFT_ANYWHERE, 0, WEFT_ANYWHERE}};
@@ -21,8 +15,8 @@ static weft_place_t place_rank(const scene_t *scene, int rank, uint64_t *seed)
         core = rank;
     } else if (scene->placement == SHUFFLED) {
         place.at[WEFT_LEVEL_HOST] =
-            (int32_t) draw(seed, 1 + draw(seed, (size_t) scene->size / 2 + 1));
-        core = (int) draw(seed, 25) - 1;
+            (int32_t) random_below(seed, 1 + random_below(seed, (size_t) scene->size / 2 + 1));
+        core = (int) random_below(seed, 25) - 1;
     } else if (scene->placement != ONE_HOST) {
         place.at[WEFT_LEVEL_HOST] = scene->placement == HOST_EACH ? rank : rank / 2;
     }
@@ -126,7 +120,9 @@ static size_t block_bytes(const lister_t *lister, int from, int to, int edge)
     const weft_shape_t *call = lister->call;
     uint64_t seed =
         weft_hash(weft_hash(lister->scene->seed + (uint64_t) edge, (uint64_t) from), (uint64_t) to);
-    return draw(&seed, 4) == 0 ? 0 : call->unit * (1 + draw(&seed, call->bytes / call->unit));
+    return random_below(&seed, 4) == 0
+               ? 0
+               : call->unit * (1 + random_below(&seed, call->bytes / call->unit));
 }
 
 /* Odd ranks lay their blocks out backwards, with holes, unless they must be end to end. */

@@ -9,9 +9,10 @@
 
 #include <cmocka.h>
 
+#include "../support/random.h"
 #include "weft/bcol/planner.h"
 
-#define COUNT(array) (sizeof(array) / sizeof *(array))
+#define LENGTH(array) (sizeof(array) / sizeof *(array))
 
 typedef enum placement {
     ONE_HOST,      /* unbound */
@@ -46,9 +47,6 @@ typedef struct play {
     weft_plan_t **plans;
     weft_block_t *blocks;
 } play_t;
-
-/* A number below `bound`, which moves *seed on. */
-size_t draw(uint64_t *seed, size_t bound);
 
 void scene_open(scene_t *scene);
 void scene_close(scene_t *scene);

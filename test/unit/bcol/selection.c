@@ -60,7 +60,7 @@ static void rules_mean_the_same_however_they_are_typed(void **state)
         ("version 1; bcast use tree radix=3 bytes=1536B..1024k hosts=2..\n"
          "reduce\xC2\xA0hosts=2.. bytes=1536..1M use tree radix=3;;\n  scan use chain\n\n"),
     };
-    for (size_t i = 0; i < COUNT(files); i++) {
+    for (size_t i = 0; i < LENGTH(files); i++) {
         assert_int_equal(digest_of((weft_table_sources_t){.rules_file = save(files[i])}), clean);
     }
     assert_int_equal(digest_of((weft_table_sources_t){.rules = "\"scan use chain\""}),
@@ -94,7 +94,7 @@ static void a_bad_rule_gets_its_place_and_cause(void **state)
         {"bcast use sm/tree", "shm, direct or switched"},
         {"gatherv bytes=8 use pairwise", "no size that all ranks know"},
     };
-    for (size_t i = 0; i < COUNT(cases); i++) {
+    for (size_t i = 0; i < LENGTH(cases); i++) {
         char text[200];
         snprintf(text, sizeof text, "version 1\r\n# comment\r\n%s\r\n", cases[i][0]);
         expect_error((weft_table_sources_t){.rules_file = save(text)}, cases[i][1]);

@@ -82,7 +82,7 @@ static void small_calls_poll_few_peers_and_cross_sockets_once_each_way(void **st
         place_on_two_sockets(places, dealt);
         scene_t scene = {.size = RANKS, .places = places};
         scene_open(&scene);
-        for (size_t i = 0; i < COUNT(collectives); i++) {
+        for (size_t i = 0; i < LENGTH(collectives); i++) {
             const traffic_t traffic = measure(&scene, collectives[i], 8);
             assert_in_range(traffic.most_polled, 1, MAX_POLLED);
             assert_in_range(traffic.messages[WEFT_LEVEL_PACKAGE], 1, 2);
@@ -125,7 +125,7 @@ static void large_data_crosses_sockets_no_more_than_it_must(void **state)
         place_on_two_sockets(places, dealt);
         scene_t scene = {.size = RANKS, .places = places};
         scene_open(&scene);
-        expect_least(&scene, WEFT_LEVEL_PACKAGE, cases, COUNT(cases));
+        expect_least(&scene, WEFT_LEVEL_PACKAGE, cases, LENGTH(cases));
         /* A prefix must cross wherever rank order does. */
         expect_least(&scene, WEFT_LEVEL_PACKAGE, &(least_t){WEFT_SCAN, dealt ? RANKS - 1 : 1}, 1);
         scene_close(&scene);
@@ -151,8 +151,8 @@ static void hosts_send_each_byte_once_and_bundle_small_ones(void **state)
     scene_t scene = {.size = SIZE, .places = places};
     scene_open(&scene);
     scene.setting.fabric = NULL;
-    expect_least(&scene, WEFT_LEVEL_HOST, cases, COUNT(cases));
-    for (size_t i = 0; i < COUNT(cases); i++) {
+    expect_least(&scene, WEFT_LEVEL_HOST, cases, LENGTH(cases));
+    for (size_t i = 0; i < LENGTH(cases); i++) {
         assert_in_range(measure(&scene, cases[i].collective, 8).messages[WEFT_LEVEL_HOST],
                         HOSTS - 1, HOSTS * (HOSTS - 1));
     }

@@ -7,7 +7,7 @@
 
 #include <cmocka.h>
 
-#include "weft/base/hash.h"
+#include "../support/random.h"
 
 enum { STREAM_WINDOW = 4 };
 
@@ -20,8 +20,7 @@ void seed(uint64_t value)
 
 uint64_t draw(uint64_t limit)
 {
-    state = weft_hash(state, 1);
-    return state % limit;
+    return random_below(&state, limit);
 }
 
 typedef struct flight {

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "weft/base/hash.h"
+#include "../support/random.h"
 #include "weft/fabric/file.h"
 #include "weft/fabric/route.h"
 #include "weft/fabric/select.h"
@@ -42,8 +42,7 @@ static weft_router_t *router; /* only where the nets are not steerable */
 
 uint64_t wires_random(uint64_t bound)
 {
-    wires.random = weft_hash(wires.random, 1);
-    return wires.random % bound;
+    return random_below(&wires.random, bound);
 }
 
 static bool happens(int percent)

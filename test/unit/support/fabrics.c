@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "weft/base/hash.h"
+#include "random.h"
 
 enum { FAST_MBPS = 100000 };
 
@@ -16,8 +16,7 @@ static void require(bool done)
 
 int sample_below(uint64_t *seed, int limit)
 {
-    *seed = weft_hash(*seed, 1);
-    return (int) (*seed % (uint64_t) limit);
+    return (int) random_below(seed, (uint64_t) limit);
 }
 
 static weft_fabric_t *begin(int hosts, int switches)
