@@ -42,11 +42,11 @@ libweft_la_SOURCES += \
 	%D%/team.h \
 	%D%/tree.c
 
-%D%/entries.inc: Makefile
-	$(AM_V_GEN)$(MKDIR_P) %D% && printf '%s\n' $(weft_algorithms) | \
+weft_entries.inc: Makefile
+	$(AM_V_GEN)printf '%s\n' $(weft_algorithms) | \
 		$(SED) 's|.*/\(.*\)\.c|WEFT_ENTRY(weft_\1)|' >$@
-%D%/bcol.lo: %D%/entries.inc
-CLEANFILES += %D%/entries.inc
+%D%/bcol.lo print-lint-flags: weft_entries.inc
+CLEANFILES += weft_entries.inc
 
 check_LTLIBRARIES += test/unit/bcol/libscenes.la
 test_unit_bcol_libscenes_la_SOURCES = test/unit/bcol/scenes.c test/unit/bcol/scenes.h

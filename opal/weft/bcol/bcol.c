@@ -11,14 +11,14 @@ const weft_bcol_t weft_bcols[WEFT_BCOL_COUNT] = {
     [WEFT_BCOL_SWITCHED] = {"switched", 30, KIB, MIB, .user_buffers = true},
 };
 
-/* make writes entries.inc from the list of algorithms in Makefile.inc. */
+/* make writes weft_entries.inc from the list of algorithms in Makefile.inc. */
 #define WEFT_ENTRY(name) extern const weft_entry_t name;
-#include "opal/weft/bcol/entries.inc"
+#include "weft_entries.inc"
 #undef WEFT_ENTRY
 
 const weft_entry_t *const weft_entries[] = {
 #define WEFT_ENTRY(name) &(name),
-#include "opal/weft/bcol/entries.inc" // NOLINT(readability-duplicate-include): it is a list
+#include "weft_entries.inc" // NOLINT(readability-duplicate-include): it is a list
     NULL};
 
 const char *weft_knob_name(weft_knob_t knob)
