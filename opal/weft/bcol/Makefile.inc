@@ -1,4 +1,5 @@
 # One line here registers an algorithm: algorithms/NAME.c defines the entry weft_NAME.
+# Where no rule serves a call they are tried in this order, so those that need a fabric come last.
 weft_algorithms =
 weft_algorithms += %D%/algorithms/block_tree.c
 weft_algorithms += %D%/algorithms/bruck_allgather.c
@@ -7,11 +8,11 @@ weft_algorithms += %D%/algorithms/bundled_alltoall.c
 weft_algorithms += %D%/algorithms/bundled_reduce_scatter.c
 weft_algorithms += %D%/algorithms/chain_scan.c
 weft_algorithms += %D%/algorithms/one_tree.c
-weft_algorithms += %D%/algorithms/packed_trees.c
 weft_algorithms += %D%/algorithms/pairwise.c
 weft_algorithms += %D%/algorithms/recursive.c
 weft_algorithms += %D%/algorithms/recursive_scan.c
 weft_algorithms += %D%/algorithms/sliced.c
+weft_algorithms += %D%/algorithms/packed_trees.c
 weft_algorithms += %D%/algorithms/split_flows.c
 weft_algorithms += %D%/algorithms/spread_routes.c
 
