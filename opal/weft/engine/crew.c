@@ -30,6 +30,8 @@ struct weft_crew {
     member_t members[WEFT_MAX_PROGRESS_THREADS + 1]; /* the monitor, if there is one, is first */
 };
 
+_Thread_local bool weft_in_background;
+
 static int net_descriptor(const weft_engine_t *engine)
 {
     return engine->net != NULL ? weft_net_descriptor(engine->net) : -1;
@@ -60,29 +62,27 @@ static int work(weft_engine_t *engine, int polls)
 static void work_or_sleep(const member_t *member, uint64_t nap)
 {
     weft_engine_t *engine = member->crew->engine;
-    engine->in_background = true;
     uint64_t rest = work(engine, member->crew->polls) != 0 ? 0 : LONGEST_SLEEP;
 
-    const bool idle = rest != 0 && member->progresses && weft_node_alone(&engine->active);
-    if (idle) {
-        atomic_fetch_add(&engine->sleepers, 1);
-        rest = weft_engine_take_handed(engine) != 0 ? 0 : rest;
-    }
     if (!weft_node_alone(&engine->polled) || !weft_node_alone(&engine->ready) ||
         !weft_node_alone(&engine->failing) ||
         (net_descriptor(engine) < 0 && !weft_node_alone(&engine->active))) {
         rest = weft_min(rest, nap);
     }
+    const bool needs_alarm = member->progresses && rest > nap;
+    if (needs_alarm) {
+        atomic_fetch_add(&engine->sleepers, 1);
+        rest = weft_engine_take_handed(engine) != 0 ? 0 : rest;
+    }
     if (rest != 0 && net_descriptor(engine) >= 0) {
         rest = weft_min(rest, weft_net_arm(engine->net));
     }
-    engine->in_background = false;
     weft_engine_unlock(engine);
 
     if (rest != 0) {
         sleep_on(net_descriptor(engine), engine->alarm, rest);
     }
-    if (idle) {
+    if (needs_alarm) {
         atomic_fetch_sub(&engine->sleepers, 1);
     }
 }
@@ -92,6 +92,7 @@ static void *serve(void *argument)
     const member_t *member = argument;
     weft_engine_t *engine = member->crew->engine;
     const uint64_t nap = member->progresses ? PROGRESS_NAP : MONITOR_NAP;
+    weft_in_background = true;
 
     /* The longer the application drives, the less often this looks whether it has stopped. */
     uint64_t aside = nap;

@@ -30,7 +30,7 @@ static bool is_anchored(const weft_task_t *task)
 /* How many more bytes this thread can use now. */
 static size_t usable_bytes(const weft_task_t *task)
 {
-    if (is_anchored(task) && task->run->engine->in_background) {
+    if (is_anchored(task) && weft_in_background) {
         return 0;
     }
     const size_t bytes = weft_task_limit(task) - task->done;
@@ -145,7 +145,7 @@ weft_status_t weft_receive_next(weft_task_t *task)
         return status == WEFT_PENDING ? WEFT_OK : status;
     }
     /* Nothing will wake a task that only lacks the right thread. */
-    return is_anchored(task) && task->run->engine->in_background ? WEFT_AGAIN : WEFT_PENDING;
+    return is_anchored(task) && weft_in_background ? WEFT_AGAIN : WEFT_PENDING;
 }
 
 static void keep(weft_engine_t *engine, weft_node_t *stashes, const weft_arrival_t *arrival,

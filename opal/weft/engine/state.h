@@ -65,13 +65,15 @@ typedef struct weft_task {
     bool asked;
 } weft_task_t;
 
+/* Whether this thread is one of Weft's own. Those also drive from inside `finished` callbacks. */
+extern _Thread_local bool weft_in_background;
+
 struct weft_engine {
     weft_queue_t handed; /* runs to start, from threads that are not driving */
 
     bool threaded;
     bool driven; /* stands in for the lock in an engine that is not threaded */
     pthread_mutex_t lock;
-    bool in_background;      /* the driver is one of Weft's own threads */
     atomic_uint heartbeat;   /* changes while the application drives */
     atomic_bool delegates;   /* progress threads start the runs */
     atomic_int sleepers;     /* threads to wake, through `alarm`, when a run starts */
@@ -140,7 +142,7 @@ static inline bool weft_partner_is_attached(const weft_partner_t *peer)
 /* Whether the driving thread may use the net. */
 static inline bool weft_engine_owns_net(const weft_engine_t *engine)
 {
-    return !engine->in_background || weft_net_descriptor(engine->net) >= 0;
+    return !weft_in_background || weft_net_descriptor(engine->net) >= 0;
 }
 
 static inline int weft_partner_rank(const weft_engine_t *engine, const weft_partner_t *peer)

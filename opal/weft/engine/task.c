@@ -171,7 +171,7 @@ static weft_status_t work_locally(weft_task_t *task)
 {
     const weft_order_t *order = &task->run->order;
     const bool reduces = task->step->action == WEFT_REDUCE_LOCAL;
-    if (reduces && order->reducer.anchored && task->run->engine->in_background) {
+    if (reduces && order->reducer.anchored && weft_in_background) {
         return WEFT_AGAIN;
     }
     const size_t unit = reduces || order->plan->unit <= WEFT_MAX_FUSED_UNIT ? order->plan->unit : 1;

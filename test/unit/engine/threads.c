@@ -121,6 +121,61 @@ static void work_passes_back_to_the_application(void **state)
     finish_with(0);
 }
 
+static pthread_t application;
+static atomic_int strays;
+static trial_t first_calls[SIZE];
+static trial_t second_calls[SIZE];
+
+static void add_and_note_thread(const weft_reducer_t *reducer, void *target, const void *left,
+                                const void *right, size_t bytes)
+{
+    strays += !pthread_equal(pthread_self(), application);
+    weft_reducer_kernel(WEFT_OP_SUM, WEFT_UNSIGNED, 4).apply(reducer, target, left, right, bytes);
+}
+
+static void start_second_call(weft_run_t *run, weft_status_t status)
+{
+    const int rank = run->order.party->rank;
+    weft_engine_start(run->engine, &second_calls[rank].run);
+    first_calls[rank].status = status;
+}
+
+/* The other ranks' data is there already when the last one's monitor starts the second call. */
+static void a_call_that_a_thread_starts_leaves_user_ops_to_the_application(void **state)
+{
+    (void) state;
+    application = pthread_self();
+    world_t world;
+    world_create(&world, SIZE, 1, 65536, true);
+    for (int rank = 0; rank < SIZE; rank++) {
+        trial_create(&first_calls[rank], &world, rank, WEFT_BCAST, 1, 1, 0);
+        trial_create(&second_calls[rank], &world, rank, WEFT_ALLREDUCE, 10, 1, 1);
+        first_calls[rank].run.finished = start_second_call;
+        second_calls[rank].run.order.reducer.apply = add_and_note_thread;
+        second_calls[rank].run.order.reducer.anchored = true;
+    }
+    const int last = SIZE - 1;
+    weft_engine_start(world.engines[last], &first_calls[last].run);
+    for (int rank = 0; rank < last; rank++) {
+        weft_engine_start(world.engines[rank], &first_calls[rank].run);
+    }
+    weft_crew_t *crew = NULL;
+    const weft_crew_options_t options = {.monitor = true, .polls = 1};
+    assert_int_equal(weft_crew_start(world.engines[last], &options, &crew), 0);
+    await(&world, &first_calls[last], false);
+    for (int rank = 0; rank < SIZE; rank++) {
+        await(&world, &second_calls[rank], true);
+        trial_check(&second_calls[rank]);
+    }
+    weft_crew_stop(crew);
+    world_destroy(&world);
+    for (int rank = 0; rank < SIZE; rank++) {
+        trial_destroy(&first_calls[rank]);
+        trial_destroy(&second_calls[rank]);
+    }
+    assert_int_equal(strays, 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -128,6 +183,7 @@ int main(void)
         cmocka_unit_test(threads_finish_calls_without_the_application),
         cmocka_unit_test(work_passes_to_the_thread_that_is_left),
         cmocka_unit_test(work_passes_back_to_the_application),
+        cmocka_unit_test(a_call_that_a_thread_starts_leaves_user_ops_to_the_application),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
