@@ -25,6 +25,10 @@ static weft_arguments_t exchange(weft_collective_t collective, const void *sbuf,
 static weft_arguments_t reduction(weft_collective_t collective, const void *sbuf, const void *rbuf,
                                   int count, ompi_datatype_t *type, ompi_op_t *op, int root)
 {
+    /* MPI forbids this, but Open MPI lets it pass, except at the root of a reduce. */
+    if (sbuf == rbuf && collective != WEFT_REDUCE) {
+        sbuf = MPI_IN_PLACE;
+    }
     weft_arguments_t arguments = exchange(collective, sbuf, count, type, rbuf, count, type, root);
     arguments.op = op;
     return arguments;
