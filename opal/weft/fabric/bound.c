@@ -57,7 +57,7 @@ static void flip(cut_t *cut, int vertex)
         cut->members += entering ? 1 : -1;
         cut->weight = entering ? cut->weight + weight : cut->weight - weight;
     }
-    if (cut->members > 0 && cut->members < wires->member_count) {
+    if (cut->capacity > 0 && cut->members > 0 && cut->members < wires->member_count) {
         const uint64_t ns = weft_scale(crossing_bytes(cut), WEFT_NS_PER_SECOND, cut->capacity);
         cut->tightest_ns = weft_max(cut->tightest_ns, ns);
     }
