@@ -17,6 +17,8 @@ enum {
 };
 
 static const double METERED_SECONDS = 0.25;
+/* Unless the user asks for more, a call that takes longer is warmed up once and timed once. */
+static const double SLOW_SECONDS = 0.5;
 
 typedef struct runner {
     weft_trial_t trial;
@@ -35,17 +37,14 @@ static void warm_up(runner_t *runner, const weft_method_t *method)
     double each = 0;
     if (calls < 0) {
         each = weft_trial_time(&runner->trial, 1, 0).wall;
-        calls = weft_calls_within(method->seconds / 10, each, usual / 10);
+        calls = each > SLOW_SECONDS ? 0 : weft_calls_within(method->seconds / 10, each, usual / 10);
     }
     if (calls > 0) {
         each = weft_trial_time(&runner->trial, calls, 0).wall;
     }
-    runner->iterations = method->iterations;
-    if (method->iterations == 0) {
-        runner->iterations =
-            each > 0 ? (int) fmax(MIN_ITERATIONS, weft_calls_within(method->seconds, each, usual))
-                     : usual;
-    }
+    const int least = each > SLOW_SECONDS ? 1 : MIN_ITERATIONS;
+    const int fitting = each > 0 ? weft_calls_within(method->seconds, each, usual) : usual;
+    runner->iterations = method->iterations > 0 ? method->iterations : (int) fmax(least, fitting);
     runner->round_count = runner->iterations < MAX_ROUNDS ? runner->iterations : MAX_ROUNDS;
 }
 
