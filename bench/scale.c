@@ -12,7 +12,7 @@
 #include "weft/bcol/forecast.h"
 #include "weft/fabric/select.h"
 
-enum { GIB = 1 << 30, MOST_MIB = 64 };
+enum { GIB = 1 << 30, MAX_MIB = 64 };
 
 typedef enum family { FAT_TREE, DRAGONFLY, TORUS, FAMILY_COUNT } family_t;
 
@@ -72,7 +72,7 @@ static bool run_row(family_t family, int width)
     printf("%-10s %6d %9.3f %9.1f %6d %6d %6d %13.1f %8.0f%%\n", family_names[family], hosts,
            seconds, mib, forecast.trees, forecast.depth, plan->step_count,
            (double) forecast.predicted_ns / 1e6, 100 * share);
-    return seconds < 1 && mib < MOST_MIB && share >= 0.8;
+    return seconds < 1 && mib < MAX_MIB && share >= 0.8;
 }
 
 int main(void)

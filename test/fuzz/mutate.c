@@ -8,10 +8,10 @@
 #include "weft/base/hash.h"
 #include "weft/base/minmax.h"
 
-enum { MOST_BYTES = 4096, MUTANTS = 1000, MOST_CHANGES = 4, LONGEST_PIECE = 24 };
+enum { MAX_BYTES = 4096, MUTANTS = 1000, MAX_CHANGES = 4, LONGEST_PIECE = 24 };
 
 typedef struct input {
-    uint8_t data[MOST_BYTES];
+    uint8_t data[MAX_BYTES];
     size_t size;
 } input_t;
 
@@ -28,7 +28,7 @@ static void change(input_t *input, const input_t *seed)
     const size_t removed = weft_min(roll(2) * roll(LONGEST_PIECE), input->size - at);
     const size_t from = roll(seed->size);
     const size_t lengths[] = {0, 1, weft_min(roll(LONGEST_PIECE), seed->size - from)};
-    const size_t added = weft_min(lengths[roll(3)], MOST_BYTES - input->size);
+    const size_t added = weft_min(lengths[roll(3)], MAX_BYTES - input->size);
 
     memmove(input->data + at + added, input->data + at + removed, input->size - at - removed);
     memcpy(input->data + at, seed->data + from, added);
@@ -50,7 +50,7 @@ static void run_mutants(const char *path)
     LLVMFuzzerTestOneInput(seed.data, seed.size);
     for (int i = 0; i < MUTANTS; i++) {
         input_t mutant = seed;
-        for (size_t changes = 1 + roll(MOST_CHANGES); changes > 0; changes--) {
+        for (size_t changes = 1 + roll(MAX_CHANGES); changes > 0; changes--) {
             change(&mutant, &seed);
         }
         LLVMFuzzerTestOneInput(mutant.data, mutant.size);

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "weft/base/cpu.h"
 #include "weft/base/hash.h"
 #include "weft/base/minmax.h"
 #include "weft/fabric/bound.h"
@@ -12,7 +13,6 @@ enum {
     /* Weights keep this many leading bits, so that calls with like counts share a schedule. */
     WEIGHT_BITS = 4,
     FULL_WEIGHT = 1 << 20,
-    CACHE_LINE = 64,
 };
 
 typedef struct kept {
@@ -299,7 +299,7 @@ weft_extent_t weft_bundle_run(const weft_packing_t *packing, const weft_bundle_t
         return (weft_extent_t){0, 0};
     }
     const uint64_t through = before + packing->trees[bundle->first + index].share;
-    const size_t grain = weft_round_up(CACHE_LINE, unit);
+    const size_t grain = weft_round_up(WEFT_CACHE_LINE, unit);
     const size_t start = weft_round_down(weft_scale(bytes, before, total), grain);
     const size_t end =
         through == total ? bytes : weft_round_down(weft_scale(bytes, through, total), grain);

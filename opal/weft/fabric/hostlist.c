@@ -7,7 +7,7 @@
 
 #include "weft/base/minmax.h"
 
-enum { MOST_DIGITS = 18 };
+enum { MAX_DIGITS = 18 };
 
 static const char TOO_MANY[] = "it has more than the limit of 1,000,000 names";
 
@@ -21,7 +21,7 @@ typedef struct range {
 static size_t scan_number(const char **at, const char *end, uint64_t *value)
 {
     size_t digits = 0;
-    for (*value = 0; *at < end && isdigit((unsigned char) **at) && digits < MOST_DIGITS; digits++) {
+    for (*value = 0; *at < end && isdigit((unsigned char) **at) && digits < MAX_DIGITS; digits++) {
         *value = *value * 10 + (uint64_t) (*(*at)++ - '0');
     }
     return digits;

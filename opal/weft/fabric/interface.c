@@ -12,7 +12,7 @@
 #include "weft/base/array.h"
 #include "weft/base/sets.h"
 
-enum { VALUE_BYTES = 64, MOST_LAYERS = 8, GID_PREFIX_BITS = 64 };
+enum { VALUE_BYTES = 64, MAX_LAYERS = 8, GID_PREFIX_BITS = 64 };
 
 typedef struct scan {
     const char *root;
@@ -173,7 +173,7 @@ static weft_status_t append(weft_interfaces_t *interfaces, const weft_interface_
 static weft_status_t add_device(scan_t *scan, int d)
 {
     const weft_device_t *device = &scan->devices[d];
-    const wire_t wire = wire_under(scan, d, MOST_LAYERS);
+    const wire_t wire = wire_under(scan, d, MAX_LAYERS);
     scan->first[d] = scan->interfaces->count;
 
     weft_interface_t interface;

@@ -11,7 +11,7 @@
 #include "weft/base/minmax.h"
 #include "weft/fabric/grow.h"
 
-enum { GENTLE = 3, STEEP = 4, STEEPEST = 5, FINEST_MOVE = 64, MOST_ROUNDS = 4 };
+enum { GENTLE = 3, STEEP = 4, STEEPEST = 5, FINEST_MOVE = 64, MAX_ROUNDS = 4 };
 
 typedef struct packer {
     const weft_wires_t *wires;
@@ -271,7 +271,7 @@ static void balance(packer_t *packer)
 {
     weft_packing_t *packing = packer->packing;
     const uint64_t good_ns = packer->goal->bound_ns + packer->goal->bound_ns / 100;
-    const int rounds = (int) weft_min(packer->goal->passes, MOST_ROUNDS);
+    const int rounds = (int) weft_min(packer->goal->passes, MAX_ROUNDS);
     for (uint64_t fineness = 2; fineness <= FINEST_MOVE; fineness *= 2) {
         for (int round = 0; round < rounds && packing->peak_ns > good_ns; round++) {
             weft_market_calibrate(&packer->market, packing->peak_ns, STEEPEST);

@@ -12,8 +12,8 @@
 
 enum { UNIT_BYTES = 24 };
 
-static const double MOST_BITS_PER_SECOND = 1e15;
-static const double MOST_NS = 1e11;
+static const double MAX_BITS_PER_SECOND = 1e15;
+static const double MAX_NS = 1e11;
 
 /* Appends digits to *value, and returns how many there were. */
 static int scan_digits(const char **text, double *value)
@@ -122,7 +122,7 @@ const char *weft_scan_rate(const char **text, uint64_t *bits_per_second)
     if (ambiguous) {
         return "it could mean bits or bytes. Write Gb/s or Gbit/s for bits, and GB/s for bytes";
     }
-    if (!(value >= 1 && value <= MOST_BITS_PER_SECOND)) {
+    if (!(value >= 1 && value <= MAX_BITS_PER_SECOND)) {
         return "it must be from 1b/s to 1000Tb/s. Leave out a rate that is not known";
     }
     *bits_per_second = (uint64_t) llround(value);
@@ -151,7 +151,7 @@ const char *weft_scan_latency(const char **text, uint64_t *ns)
         return "it needs a unit: ns, us, ms or s";
     }
     value *= units[i].ns;
-    if (!(value <= MOST_NS)) {
+    if (!(value <= MAX_NS)) {
         return "it must be at most 100s";
     }
     *ns = value < 1 ? 1 : (uint64_t) llround(value); /* 0 would mean unknown */

@@ -7,7 +7,7 @@
 
 #include "weft/fabric/units.h"
 
-enum { MOST_DIGITS = 9 };
+enum { MAX_DIGITS = 9 };
 
 /* A name cut around its last number. */
 typedef struct numbered {
@@ -60,7 +60,7 @@ static numbered_t first_end(const weft_fabric_t *fabric, int link)
     while (start > 0 && isdigit((unsigned char) name[start - 1])) {
         start--;
     }
-    if (end - start > MOST_DIGITS || !is_plain_name(name)) {
+    if (end - start > MAX_DIGITS || !is_plain_name(name)) {
         return (numbered_t){.name = name};
     }
     return (numbered_t){name, start, end - start, strtol(name + start, NULL, 10)};

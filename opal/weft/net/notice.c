@@ -6,7 +6,7 @@
 
 enum {
     FREE_REPORTS = 16, /* of one link; after that, only every power of two */
-    MOST_DUMPS = 8,
+    MAX_DUMPS = 8,
 };
 
 typedef struct phrase {
@@ -135,7 +135,7 @@ static const char *cure(weft_net_t *net, int peer)
 
 void weft_notice_unreachable(weft_net_t *net, int peer, const char *why)
 {
-    if (++net->dumps > MOST_DUMPS || atomic_load(&net->retired)) {
+    if (++net->dumps > MAX_DUMPS || atomic_load(&net->retired)) {
         return;
     }
     size_t fragments = 0;

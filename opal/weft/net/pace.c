@@ -13,8 +13,8 @@ enum {
     LARGEST_WINDOW = 4096 * KIB,
     WINDOW_US = 1000,
     ASKS_PER_WINDOW = 4,
-    MOST_UNASKED = 64,    /* fragments */
-    MOST_IN_FLIGHT = 256, /* fragments */
+    MAX_UNASKED = 64,    /* fragments */
+    MAX_IN_FLIGHT = 256, /* fragments */
 
     /* A link of unknown rate has its window set by the round trips. */
     FIRST_GUESS = 256 * KIB,
@@ -91,7 +91,7 @@ static bool fills_share(const weft_stream_t *stream, size_t bytes)
 
 bool weft_pace_wants_ack(const weft_stream_t *stream, size_t bytes)
 {
-    return fills_share(stream, bytes) || stream->unasked_count + 1 >= MOST_UNASKED;
+    return fills_share(stream, bytes) || stream->unasked_count + 1 >= MAX_UNASKED;
 }
 
 bool weft_pace_is_bulk(const weft_stream_t *stream, size_t bytes)
@@ -104,7 +104,7 @@ bool weft_pace_admits(weft_stream_t *stream, size_t bytes)
     /* If the window has shrunk, what is in flight may hold no request for an acknowledgement. */
     const bool answer_is_coming = stream->in_flight > stream->unasked_bytes;
     if ((stream->in_flight >= stream->window && answer_is_coming) ||
-        stream->sequence - stream->acknowledged >= MOST_IN_FLIGHT) {
+        stream->sequence - stream->acknowledged >= MAX_IN_FLIGHT) {
         return false;
     }
     weft_net_t *net = stream->net;

@@ -6,7 +6,7 @@
 
 /* A stream that stalls on a live route waits two reroute timeouts, by when a dead link would have
  * been named, and twice as long after each resend that brings nothing. */
-enum { MOST_DOUBLINGS = 3 };
+enum { MAX_DOUBLINGS = 3 };
 
 void weft_reinject_all(weft_stream_t *stream)
 {
@@ -120,7 +120,7 @@ bool weft_reinject_tick(weft_stream_t *stream)
         weft_reinject_steer(stream);
     }
     if (is_overdue(stream)) {
-        stream->resends += stream->resends < MOST_DOUBLINGS;
+        stream->resends += stream->resends < MAX_DOUBLINGS;
         stream->generation = net->generation - 1; /* steer again, in case memory was short */
         weft_reinject_all(stream);
     }

@@ -10,7 +10,7 @@ enum {
     WITNESSES_PER_SWITCH = 2,
     WITNESS_DISTANCE = 3, /* links from the switch */
     ECHOES_PER_FAILURE = 3,
-    MOST_ECHOES = 48, /* a link that flaps must answer for longer before it is taken back */
+    MAX_ECHOES = 48, /* a link that flaps must answer for longer before it is taken back */
 };
 
 static weft_link_state_t *link_at(const weft_net_t *net, const weft_hop_t *hop, int index)
@@ -49,7 +49,7 @@ static void take_echo(weft_net_t *net, weft_hop_t *hop, uint32_t generation)
             continue;
         }
         link->echoes++;
-        if (link->news.status == WEFT_LINK_SUSPECT || link->echoes >= MOST_ECHOES ||
+        if (link->news.status == WEFT_LINK_SUSPECT || link->echoes >= MAX_ECHOES ||
             link->echoes >= ECHOES_PER_FAILURE * link->failures) {
             weft_link_declare(net, hop->arcs[i] / 2, WEFT_LINK_UP);
         }

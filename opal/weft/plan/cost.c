@@ -31,8 +31,8 @@ enum {
     QUEUED_FRAGMENTS = 3,
     PLENTY_OF_GROWTHS = 64,
     FEW_MEMBERS = 64,
-    FEWEST_TAPERED = 8,
-    MOST_TAPERED = 48,
+    MIN_TAPERED = 8,
+    MAX_TAPERED = 48,
 };
 
 static uint64_t speedup(const weft_wires_t *wires)
@@ -324,18 +324,18 @@ static weft_status_t compare_parts(search_t *search, uint64_t growths)
 /* Two trees suit any switch. Many tapered ones suit anything, where passes are too dear. */
 static weft_status_t explore(search_t *search, uint64_t growths)
 {
-    if (growths < FEWEST_TAPERED) {
+    if (growths < MIN_TAPERED) {
         return try_parts(search, growths < 2 ? 1 : 2, growths);
     }
     if (search->wires->member_count <= FEW_MEMBERS) {
         return compare_parts(search, growths);
     }
     weft_status_t status = WEFT_OK;
-    if (growths >= (uint64_t) 2 * MOST_TAPERED) {
-        status = compare_parts(search, growths - MOST_TAPERED);
+    if (growths >= (uint64_t) 2 * MAX_TAPERED) {
+        status = compare_parts(search, growths - MAX_TAPERED);
     }
     if (status == WEFT_OK && !is_at_bound(search)) {
-        search->goal.parts = (int) weft_min(growths, MOST_TAPERED);
+        search->goal.parts = (int) weft_min(growths, MAX_TAPERED);
         search->goal.passes = 1;
         search->goal.tapered = true;
         status = try_goal(search);

@@ -5,10 +5,10 @@
 #include "weft/fabric/filter.h"
 #include "weft/fabric/units.h"
 
-enum { MOST_HOSTS = 8, MOST_INTERFACES = 6 };
+enum { MAX_HOSTS = 8, MAX_INTERFACES = 6 };
 
-static weft_interface_t storage[MOST_HOSTS][MOST_INTERFACES];
-static weft_interfaces_t hosts[MOST_HOSTS];
+static weft_interface_t storage[MAX_HOSTS][MAX_INTERFACES];
+static weft_interfaces_t hosts[MAX_HOSTS];
 static int host_count;
 static weft_filter_t filter;
 static char warnings[2000];
@@ -48,7 +48,7 @@ static void describe_interface(weft_interfaces_t *host, char *text)
 /* Adds hosts that have these interfaces, parted by commas. '#' stands for a host's number. */
 static void add_hosts(int count, const char *interfaces)
 {
-    static const char *const names[MOST_HOSTS] = {"h1", "h2", "h3", "h4", "h5", "h6", "h7", "h8"};
+    static const char *const names[MAX_HOSTS] = {"h1", "h2", "h3", "h4", "h5", "h6", "h7", "h8"};
     for (; count > 0; count--, host_count++) {
         char text[300];
         snprintf(text, sizeof text, "%s", interfaces);

@@ -3,7 +3,7 @@
 
 #include "weft/fabric/select.h"
 
-enum { MOST_HOSTS = 8 };
+enum { MAX_HOSTS = 8 };
 
 static const char FAT_TREE[] = "link a[1-2]:e leaf1\nlink b[1-2]:e leaf2\nlink c[1-2]:e leaf3\n"
                                "link leaf[1-3] spine1\nlink leaf[1-3] spine2\n"
@@ -13,7 +13,7 @@ static const char FAT_TREE[] = "link a[1-2]:e leaf1\nlink b[1-2]:e leaf2\nlink c
 static weft_fabric_t *part_of(const char *text, const char *const *names)
 {
     weft_fabric_t *site = fabric_from(text);
-    int hosts[MOST_HOSTS];
+    int hosts[MAX_HOSTS];
     int count = 0;
     for (; names[count] != NULL; count++) {
         hosts[count] = host_named(site, names[count]);

@@ -12,7 +12,7 @@
 #include "weft/fabric/route.h"
 #include "weft/net/ucx.h"
 
-enum { MOST_PORTS = 16 };
+enum { MAX_PORTS = 16 };
 
 static const char KEY[] = "weft.ports";
 
@@ -24,14 +24,14 @@ typedef struct entry {
 typedef struct card {
     char *bytes; /* starts with the text */
     int count;
-    entry_t entries[MOST_PORTS];
+    entry_t entries[MAX_PORTS];
 } card_t;
 
 static struct {
     const weft_job_t *job;
     card_t *cards; /* by rank */
     int card_count;
-    weft_port_t *ports[MOST_PORTS]; /* in the order of this rank's card */
+    weft_port_t *ports[MAX_PORTS]; /* in the order of this rank's card */
     int port_count;
     bool handed_over;
 } table;
@@ -68,10 +68,10 @@ static void publish(const char *complaint, const char *const *names)
 void weft_ucx_ports_open(const char *const *names, int count)
 {
     const weft_ucx_directory_t directory = {weft_compat_job_size(), address_of, NULL};
-    const char *opened[MOST_PORTS];
+    const char *opened[MAX_PORTS];
     table.port_count = 0;
     weft_error_t error = {""};
-    for (int i = 0; i < count && table.port_count < MOST_PORTS; i++) {
+    for (int i = 0; i < count && table.port_count < MAX_PORTS; i++) {
         if (weft_ucx_open(names[i], &directory, &table.ports[table.port_count], &error) ==
             WEFT_OK) {
             opened[table.port_count++] = names[i];
@@ -120,7 +120,7 @@ static const weft_vertex_t *host_of(int rank)
 static void match_links(int rank, weft_link_set_t *dead)
 {
     const weft_vertex_t *host = host_of(rank);
-    bool used[MOST_PORTS] = {false};
+    bool used[MAX_PORTS] = {false};
     for (int i = 0; i < host->degree; i++) {
         const int port = port_of(NULL, rank, host->arcs[i]);
         if (port >= 0) {

@@ -12,7 +12,7 @@ enum {
     PANEL_WIDTH = 310,
     PANEL_HEIGHT = 240,
     HEAD_HEIGHT = 72,
-    LEAST_WIDTH = 2 * PANEL_WIDTH,
+    MIN_WIDTH = 2 * PANEL_WIDTH,
     /* The edges of the axes, inside a panel. */
     LEFT = 62,
     RIGHT = 286,
@@ -163,7 +163,7 @@ static void draw(FILE *out, const void *subject)
     for (int first = 0; first < results->cell_count; first += panel_at(results, first).count) {
         panels++;
     }
-    const int width = panels < COLUMNS ? LEAST_WIDTH : COLUMNS * PANEL_WIDTH;
+    const int width = panels < COLUMNS ? MIN_WIDTH : COLUMNS * PANEL_WIDTH;
     const int height = HEAD_HEIGHT + (panels + COLUMNS - 1) / COLUMNS * PANEL_HEIGHT;
     fprintf(out,
             "<svg xmlns='http://www.w3.org/2000/svg' width='%d' height='%d' viewBox='0 0 %d %d' "

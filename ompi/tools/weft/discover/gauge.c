@@ -13,7 +13,7 @@
 enum {
     PATIENCE_MS = 2500, /* enough to send a lost SYN or ARP request again */
     PINGS = 16,
-    LEAST_WINDOW = 4096,
+    MIN_WINDOW = 4096,
     /* TCP with timestamps, IPv4 and Ethernet, with its preamble and gap. */
     HEADER_BYTES = 90,
 };
@@ -136,7 +136,7 @@ void weft_gauges_ping(weft_gauge_t *gauges, int count)
 
 static void ask_ahead(weft_gauge_t *gauge, tally_t *tally)
 {
-    const double window = fmax(LEAST_WINDOW, tally->recent);
+    const double window = fmax(MIN_WINDOW, tally->recent);
     const double more = floor(window - tally->asked);
     if (gauge->fd >= 0 && more >= window / 8 && send_word(gauge, (uint64_t) more)) {
         tally->asked += more;

@@ -16,7 +16,7 @@ enum { RATE_TRIES = 2, STARK_TRIES = 3, MILD_TRIES = 10 };
 static const double CLEARLY_LESS = 0.8;
 /* A pair's closeness is its share of the full rate, to this power: a fifth less is far. */
 static const double SHARPNESS = 8;
-static const double LEAST_LATENCY_NS = 100;
+static const double MIN_LATENCY_NS = 100;
 
 /* Ports in a list through `next`. Merged lists are joined end to start, so a cluster is for ever
  * the `size` ports from its first. */
@@ -262,7 +262,7 @@ static void test_cluster(weft_tomogram_t *tomogram, const cluster_t *cluster)
         draw_into(tomogram, cluster->size, uplink);
         tries = uplink->bits_per_second > limit / 2 ? MILD_TRIES : STARK_TRIES;
     }
-    uplink->latency_ns = fmax(LEAST_LATENCY_NS, uplink->latency_ns - 2 * member.latency_ns);
+    uplink->latency_ns = fmax(MIN_LATENCY_NS, uplink->latency_ns - 2 * member.latency_ns);
     if (uplink->bits_per_second >= limit) {
         hang_from(tomogram, cluster->size, member.parent);
         tomogram->branch_count--;

@@ -15,7 +15,7 @@
 #include "weft/base/words.h"
 #include "weft/fabric/hostlist.h"
 
-enum { MOST_PORTS = 255, WORD_BYTES = 128 };
+enum { MAX_PORTS = 255, WORD_BYTES = 128 };
 
 /* Its strings point into the text. */
 typedef struct node {
@@ -63,7 +63,7 @@ static int port_at(const char *text)
 {
     char *end = NULL;
     const long port = *text == '[' ? strtol(text + 1, &end, 10) : -1;
-    return port >= 0 && port <= MOST_PORTS && *end == ']' && end > text + 1 ? (int) port : -1;
+    return port >= 0 && port <= MAX_PORTS && *end == ']' && end > text + 1 ? (int) port : -1;
 }
 
 /* Finds a word such as "4xEDR". These are rates of data, after the line code. */

@@ -7,7 +7,7 @@
 #include "weft/fabric/file.h"
 #include "weft/fabric/units.h"
 
-enum { MOST_INCLUDES = 1000 };
+enum { MAX_INCLUDES = 1000 };
 
 static const struct {
     const char *name;
@@ -27,7 +27,7 @@ static struct {
     const char *rate;
     const char *uplink_rate;
     weft_import_hints_t hints;
-} settings = {.hints.most_includes = MOST_INCLUDES};
+} settings = {.hints.most_includes = MAX_INCLUDES};
 
 static const char *format_name(int index)
 {

@@ -14,7 +14,7 @@ enum {
     LINK_PIXELS = 70,
     ORDERING_SWEEPS = 4,
     STRESS_BUDGET = 100 * 1000 * 1000, /* pairs of boxes to look at */
-    MOST_STRESS_ROUNDS = 300,
+    MAX_STRESS_ROUNDS = 300,
 };
 
 static double box_width(const weft_sketch_t *sketch, const weft_box_t *box)
@@ -171,7 +171,7 @@ static void relax(weft_sketch_t *sketch, int b, const int *distances, double lin
 /* Enlarges the picture, within reason, until no boxes overlap, and moves it to the origin. */
 static void fit(weft_sketch_t *sketch)
 {
-    static const double MOST_ENLARGEMENT = 4;
+    static const double MAX_ENLARGEMENT = 4;
     weft_box_t *boxes = sketch->boxes;
     double scale = 1;
     for (int a = 0; a < sketch->box_count; a++) {
@@ -179,7 +179,7 @@ static void fit(weft_sketch_t *sketch)
             const double across = ((boxes[a].width + boxes[b].width) / 2 + GAP) /
                                   fmax(fabs(boxes[a].x - boxes[b].x), 1);
             const double down = 3 * PADDING / fmax(fabs(boxes[a].y - boxes[b].y), 1);
-            scale = fmin(fmax(scale, fmin(across, down)), MOST_ENLARGEMENT);
+            scale = fmin(fmax(scale, fmin(across, down)), MAX_ENLARGEMENT);
         }
     }
     double left = INFINITY;
@@ -210,7 +210,7 @@ static weft_status_t lay_out_freely(weft_sketch_t *sketch)
         sketch->boxes[b].y = -cos(2 * M_PI * b / count) * LINK_PIXELS;
         widest = fmax(widest, sketch->boxes[b].width);
     }
-    for (int round = 0; round < MOST_STRESS_ROUNDS && round < STRESS_BUDGET / count / count;
+    for (int round = 0; round < MAX_STRESS_ROUNDS && round < STRESS_BUDGET / count / count;
          round++) {
         for (int b = 0; b < count; b++) {
             relax(sketch, b, &distances[b * count], widest + LINK_PIXELS);

@@ -9,17 +9,17 @@ enum {
     MARGIN = 24,
     HEADING_PIXELS = 76,
     FOOTING_PIXELS = 72,
-    LEAST_WIDTH = 640,
+    MIN_WIDTH = 640,
     BOX_PIXELS = 26,
     TEXT_PIXELS = 14,
     KEY_PIXELS = 128,
-    MOST_KEYS = 6,
-    MOST_LABELLED_LINES = 40,
+    MAX_KEYS = 6,
+    MAX_LABELLED_LINES = 40,
 };
 
 /* For kinds of line; the last is for all that the key has no room for. */
-static const char *const COLOURS[MOST_KEYS + 1] = {"#0072b2", "#d55e00", "#009e73", "#cc79a7",
-                                                   "#e69f00", "#56b4e9", "#8c959f"};
+static const char *const COLOURS[MAX_KEYS + 1] = {"#0072b2", "#d55e00", "#009e73", "#cc79a7",
+                                                  "#e69f00", "#56b4e9", "#8c959f"};
 
 static const struct {
     double below;
@@ -34,7 +34,7 @@ static const struct {
 /* The kinds of line, by rate and number of cables, in order of appearance. */
 typedef struct legend {
     int count;
-    weft_caption_t captions[MOST_KEYS];
+    weft_caption_t captions[MAX_KEYS];
     double thinnest;
     bool overflows;
 } legend_t;
@@ -60,8 +60,8 @@ static legend_t make_legend(const weft_sketch_t *sketch)
     for (const weft_line_t *line = sketch->lines; line < sketch->lines + sketch->line_count;
          line++) {
         const int kind = kind_of(&legend, line);
-        legend.overflows |= kind == MOST_KEYS;
-        if (kind == legend.count && kind < MOST_KEYS) {
+        legend.overflows |= kind == MAX_KEYS;
+        if (kind == legend.count && kind < MAX_KEYS) {
             legend.captions[legend.count++] = weft_line_caption(line);
         }
         legend.thinnest =
@@ -185,7 +185,7 @@ static void print_legend(FILE *out, const weft_sketch_t *sketch, const legend_t 
     }
     for (int kind = 0; kind < legend->count + legend->overflows; kind++) {
         print_key(out, kind, y, COLOURS[kind],
-                  kind < MOST_KEYS ? legend->captions[kind].text : "others");
+                  kind < MAX_KEYS ? legend->captions[kind].text : "others");
     }
 }
 
@@ -195,7 +195,7 @@ void weft_sketch_print_svg(FILE *out, const void *subject)
     const legend_t legend = make_legend(sketch);
     const double words = fmax((legend.count + legend.overflows) * KEY_PIXELS,
                               (double) strlen(sketch->title) * TEXT_PIXELS * 0.6);
-    const double width = fmax(fmax(sketch->width, words), LEAST_WIDTH) + 2 * MARGIN;
+    const double width = fmax(fmax(sketch->width, words), MIN_WIDTH) + 2 * MARGIN;
     const double height = sketch->height + HEADING_PIXELS + FOOTING_PIXELS;
     fprintf(out,
             "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%.0f\" height=\"%.0f\" "
@@ -213,7 +213,7 @@ void weft_sketch_print_svg(FILE *out, const void *subject)
         print_line(out, sketch, &legend, &sketch->lines[i]);
     }
     fputs("</g>\n", out);
-    const bool labelled = sketch->loaded && sketch->line_count <= MOST_LABELLED_LINES;
+    const bool labelled = sketch->loaded && sketch->line_count <= MAX_LABELLED_LINES;
     for (int i = 0; labelled && i < sketch->line_count; i++) {
         print_load(out, sketch, &sketch->lines[i]);
     }

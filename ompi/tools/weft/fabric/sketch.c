@@ -10,7 +10,7 @@
 #include "weft/fabric/select.h"
 #include "weft/fabric/units.h"
 
-enum { MOST_SINGLE_HOSTS = 32, KEY_BYTES = 64 };
+enum { MAX_SINGLE_HOSTS = 32, KEY_BYTES = 64 };
 
 /* Equal for hosts with the same links to the same places, in any order. */
 static uint64_t wiring_of(const weft_fabric_t *fabric, int host)
@@ -37,7 +37,7 @@ static weft_status_t make_boxes(weft_sketch_t *sketch, const int *heights, int *
     weft_names_t kinds = {0};
     for (int v = 0; v < fabric->vertex_count; v++) {
         box_of[v] = sketch->box_count;
-        if (hosts > MOST_SINGLE_HOSTS && weft_is_host(fabric, v)) {
+        if (hosts > MAX_SINGLE_HOSTS && weft_is_host(fabric, v)) {
             char key[KEY_BYTES];
             snprintf(key, sizeof key, "%" PRIx64, wiring_of(fabric, v));
             const weft_name_t *kind = weft_names_add(&kinds, key, sketch->box_count);

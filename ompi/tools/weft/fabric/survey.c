@@ -7,10 +7,10 @@
 #include "weft/base/sets.h"
 #include "weft/fabric/select.h"
 
-enum { MOST_TIERS = 8 };
+enum { MAX_TIERS = 8 };
 
 /* Less than this is rounding, as when 54.56Gb/s links feed 50Gb/s ones. */
-static const double LEAST_OVERSUBSCRIPTION = 1.1;
+static const double MIN_OVERSUBSCRIPTION = 1.1;
 
 /* A vertex in the depth-first search. */
 typedef struct visit {
@@ -206,7 +206,7 @@ static void find_oversubscription(surveyor_t *surveyor)
         }
     }
     bool any = true;
-    for (int tier = 1; tier <= MOST_TIERS && any; tier++) {
+    for (int tier = 1; tier <= MAX_TIERS && any; tier++) {
         form_groups(surveyor, tier);
         any = false;
         for (int v = 0; v < fabric->vertex_count; v++) {
@@ -218,7 +218,7 @@ static void find_oversubscription(surveyor_t *surveyor)
             const double outside =
                 surveyor->island_rates[surveyor->visits[v].island] - group->host_rates;
             const double demand = fmin(group->host_rates, outside);
-            if (!group->unrated && demand > group->exit_rates * LEAST_OVERSUBSCRIPTION) {
+            if (!group->unrated && demand > group->exit_rates * MIN_OVERSUBSCRIPTION) {
                 note(surveyor, (weft_finding_t){.kind = WEFT_FINDING_OVERSUBSCRIBED,
                                                 .vertex = group->top,
                                                 .hosts = group->hosts,

@@ -12,9 +12,9 @@
 enum { MIN_ROUNDS = 3, MAX_ROUNDS = 11, MAX_TIMED_CALLS = 500 };
 
 /* Two runs of one recipe can differ by this much however long they are. */
-static const double LEAST_GAIN = 1.05;
+static const double MIN_GAIN = 1.05;
 /* Energy counters tick about once a millisecond. */
-static const double LEAST_METERED_SECONDS = 0.05;
+static const double MIN_METERED_SECONDS = 0.05;
 
 typedef struct entrant {
     weft_trial_t trial;
@@ -88,7 +88,7 @@ static double cost_of(weft_tuner_t *tuner, entrant_t *entrant, double seconds)
     if (!tuner->for_energy) {
         return round.max;
     }
-    const int metered = weft_calls_within(fmax(seconds, LEAST_METERED_SECONDS), round.max, INT_MAX);
+    const int metered = weft_calls_within(fmax(seconds, MIN_METERED_SECONDS), round.max, INT_MAX);
     const double joules = weft_trial_meter(&entrant->trial, metered).joules;
     if (isnan(joules) && !tuner->failed) {
         weft_fail("the energy counters of a host stand still. Tune for time instead.");
@@ -145,7 +145,7 @@ static void race(weft_tuner_t *tuner, weft_point_t *point, const weft_recipe_t *
 {
     pace(&entrants[0]);
     pace(&entrants[1]);
-    const double shortest = tuner->for_energy ? 2 * LEAST_METERED_SECONDS : 0;
+    const double shortest = tuner->for_energy ? 2 * MIN_METERED_SECONDS : 0;
     const double pair = fmax(shortest, entrants[0].wall + entrants[1].wall);
     const size_t rounds = (size_t) fmax(MIN_ROUNDS, weft_calls_within(seconds, pair, MAX_ROUNDS));
     double gains[MAX_ROUNDS];
@@ -157,7 +157,7 @@ static void race(weft_tuner_t *tuner, weft_point_t *point, const weft_recipe_t *
         gains[round] = entrants[0].costs[round] / entrants[1].costs[round];
     }
     /* The challenger must gain enough in three rounds of four, or in all if they are few. */
-    const bool wins = weft_quantile(gains, rounds, rounds < MAX_ROUNDS / 2 ? 0 : 0.25) > LEAST_GAIN;
+    const bool wins = weft_quantile(gains, rounds, rounds < MAX_ROUNDS / 2 ? 0 : 0.25) > MIN_GAIN;
     const double standing = weft_quantile(entrants[0].costs, rounds, 0.5);
     /* The machine's mood may have changed since an earlier duel, but that one's gain stands. */
     point->before = isnan(point->before) ? standing : standing * point->before / point->after;
