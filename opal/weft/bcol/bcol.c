@@ -43,8 +43,9 @@ weft_status_t weft_choice_build(const weft_choice_t *choice, const weft_call_t *
         tuned.knobs.fragment =
             weft_min(weft_max(tuned.knobs.fragment, bcol->min_fragment), bcol->max_fragment);
     }
-    const size_t ring = call->group->host_count == 1 ? WEFT_HOST_RING : WEFT_NETWORK_RING;
-    weft_builder_t *builder = weft_builder_create(call->shape, call->size, call->rank, ring);
+    const size_t capacity =
+        call->group->host_count == 1 ? WEFT_HOST_PIPE_BYTES : WEFT_NETWORK_PIPE_BYTES;
+    weft_builder_t *builder = weft_builder_create(call->shape, call->size, call->rank, capacity);
     if (builder == NULL) {
         return WEFT_NO_MEMORY;
     }

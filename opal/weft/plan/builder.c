@@ -36,13 +36,13 @@ static weft_range_t add_space(weft_builder_t *builder, size_t bytes, bool pipe)
     return whole;
 }
 
-weft_builder_t *weft_builder_create(const weft_shape_t *shape, int size, int rank, size_t ring)
+weft_builder_t *weft_builder_create(const weft_shape_t *shape, int size, int rank, size_t capacity)
 {
     weft_builder_t *builder = malloc(sizeof *builder);
     if (builder == NULL) {
         return NULL;
     }
-    *builder = (weft_builder_t){.shape = shape, .size = size, .rank = rank, .ring = ring};
+    *builder = (weft_builder_t){.shape = shape, .size = size, .rank = rank, .capacity = capacity};
     builder->input = add_space(builder, weft_shape_input_bytes(shape, size, rank), false);
     builder->result = add_space(builder, weft_shape_result_bytes(shape, size, rank), false);
 

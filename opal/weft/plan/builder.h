@@ -13,11 +13,11 @@
 #include "weft/plan/plan.h"
 
 enum {
-    WEFT_HOST_RING = 256 * 1024,
-    WEFT_NETWORK_RING = 1024 * 1024,
-    /* Rings shrink until a plan's pipes fit in this, but not below WEFT_MIN_RING or one element. */
+    WEFT_HOST_PIPE_BYTES = 256 * 1024,
+    WEFT_NETWORK_PIPE_BYTES = 1024 * 1024,
+    /* Pipes shrink until all of a plan's fit in this, but not below the minimum or one element. */
     WEFT_PIPE_BUDGET = 32 * 1024 * 1024,
-    WEFT_MIN_RING = 4096,
+    WEFT_MIN_PIPE_BYTES = 4096,
 };
 
 typedef struct weft_builder weft_builder_t;
@@ -29,9 +29,9 @@ typedef struct weft_range {
     size_t bytes;
 } weft_range_t;
 
-/* Starts the plan of `rank` among `size`, whose pipes hold up to `ring` bytes. Borrows `shape`.
+/* Starts the plan of `rank` among `size`, whose pipes hold up to `capacity` bytes. Borrows `shape`.
  * Returns NULL when out of memory. */
-weft_builder_t *weft_builder_create(const weft_shape_t *shape, int size, int rank, size_t ring);
+weft_builder_t *weft_builder_create(const weft_shape_t *shape, int size, int rank, size_t capacity);
 
 /* Frees the builder, and gives the caller a new plan or the first failure. */
 weft_status_t weft_builder_finish(weft_builder_t *builder, weft_plan_t **plan);
@@ -62,7 +62,7 @@ weft_range_t weft_result_block(const weft_builder_t *builder, int index);
 weft_range_t weft_scratch(weft_builder_t *builder, size_t bytes);
 
 /* Space of any length in bounded memory. Every step must take a pipe whole, and its writer runs at
- * most a ring ahead of its readers: so make one for each piece that should flow on its own. */
+ * most its capacity ahead of its readers: so make one for each piece that flows on its own. */
 weft_range_t weft_pipe(weft_builder_t *builder, size_t bytes);
 
 static inline weft_range_t weft_subrange(weft_range_t range, size_t offset, size_t bytes)

@@ -75,7 +75,7 @@ typedef struct memory {
     weft_spans_t users; /* of scratch: 1 + the first use of each span, as step * roles + role */
 } memory_t;
 
-/* A ring belongs to one pipe, whose steps all take it whole. */
+/* A pipe's memory is its own, and its steps all take it whole. */
 static weft_status_t place_scratch(weft_checker_t *checker, memory_t *memory, int32_t index,
                                    weft_role_t role)
 {
@@ -101,7 +101,7 @@ static weft_status_t place_scratch(weft_checker_t *checker, memory_t *memory, in
         const weft_operand_t *its = weft_step_operand(user->step, its_role);
         if (its->wrap != operand->wrap ||
             (its->wrap != 0 && (its->offset != operand->offset || user->step->bytes != bytes))) {
-            return weft_check_fail(checker, index, "shares part of a pipe's ring");
+            return weft_check_fail(checker, index, "shares part of a pipe's memory");
         }
         if (operand->wrap != 0) {
             checked->address[role] = user->address[its_role];
@@ -128,7 +128,7 @@ static weft_status_t place_step(weft_checker_t *checker, memory_t *memory, int32
         if (operand->wrap % checker->plans[checked->rank]->unit != 0 ||
             (operand->wrap != 0 && operand->buffer != WEFT_BUFFER_SCRATCH)) {
             return weft_check_fail(checker, index,
-                                   "has a ring that is not whole elements of scratch");
+                                   "has a pipe that is not whole elements of scratch");
         }
         if (operand->buffer == WEFT_BUFFER_SCRATCH) {
             status = place_scratch(checker, memory, index, role);

@@ -33,7 +33,7 @@ struct weft_builder {
     const weft_shape_t *shape;
     int size;
     int rank;
-    size_t ring;
+    size_t capacity;
     size_t fragment;
     bool follows_faults;
     weft_status_t status;

@@ -83,7 +83,7 @@ static void touch_range(history_t *history, int32_t step, weft_range_t range, bo
 }
 
 /* A pipe's first writer must not lap its last users. */
-static void close_rings(history_t *history)
+static void close_pipes(history_t *history)
 {
     weft_builder_t *builder = history->builder;
     for (int32_t i = 0; i < builder->step_count && builder->status == WEFT_OK; i++) {
@@ -121,7 +121,7 @@ void weft_draft_find_waits(weft_builder_t *builder)
         }
         touch_range(&history, i, step->target, true);
     }
-    close_rings(&history);
+    close_pipes(&history);
 
     for (int32_t i = 0; i < builder->space_count; i++) {
         free(history.spans[i].at);

@@ -17,11 +17,11 @@ typedef struct turn {
     int32_t step;
 } turn_t;
 
-static size_t pipe_total(const weft_builder_t *builder, size_t ring)
+static size_t pipe_total(const weft_builder_t *builder, size_t capacity)
 {
     size_t total = 0;
     for (int32_t i = 0; i < builder->space_count; i++) {
-        total += builder->spaces[i].pipe ? weft_min(builder->spaces[i].bytes, ring) : 0;
+        total += builder->spaces[i].pipe ? weft_min(builder->spaces[i].bytes, capacity) : 0;
     }
     return total;
 }
@@ -29,18 +29,19 @@ static size_t pipe_total(const weft_builder_t *builder, size_t ring)
 /* Returns the bytes of scratch that the plan needs. */
 static size_t place_spaces(weft_builder_t *builder)
 {
-    size_t ring = builder->ring;
-    while (ring / 2 >= WEFT_MIN_RING && pipe_total(builder, ring) > WEFT_PIPE_BUDGET) {
-        ring /= 2;
+    size_t capacity = builder->capacity;
+    while (capacity / 2 >= WEFT_MIN_PIPE_BYTES &&
+           pipe_total(builder, capacity) > WEFT_PIPE_BUDGET) {
+        capacity /= 2;
     }
-    ring = weft_max(weft_round_down(ring, builder->shape->unit), builder->shape->unit);
+    capacity = weft_max(weft_round_down(capacity, builder->shape->unit), builder->shape->unit);
 
     size_t end = 0;
     for (int32_t i = WEFT_BUFFER_SCRATCH; i < builder->space_count; i++) {
         weft_space_t *space = &builder->spaces[i];
         space->offset = weft_round_up(end, WEFT_SCRATCH_ALIGNMENT);
-        space->wrap = space->pipe && space->bytes > ring ? ring : 0;
-        end = space->offset + (space->wrap != 0 ? ring : space->bytes);
+        space->wrap = space->pipe && space->bytes > capacity ? capacity : 0;
+        end = space->offset + (space->wrap != 0 ? capacity : space->bytes);
     }
     return end;
 }

@@ -10,7 +10,7 @@
 #include "weft/plan/builder.h"
 #include "weft/plan/check.h"
 
-enum { MAX_RANKS = 3, RING = WEFT_MIN_RING, BYTES = 16 * RING };
+enum { MAX_RANKS = 3, CAPACITY = WEFT_MIN_PIPE_BYTES, BYTES = 16 * CAPACITY };
 
 typedef void program_fn(weft_builder_t *builder, int rank);
 
@@ -28,7 +28,7 @@ static trial_t build(weft_shape_t shape, int size, program_fn *program)
     trial_t trial = {.size = size};
     for (int rank = 0; rank < size; rank++) {
         trial.shapes[rank] = shape;
-        weft_builder_t *builder = weft_builder_create(&shape, size, rank, RING);
+        weft_builder_t *builder = weft_builder_create(&shape, size, rank, CAPACITY);
         assert_non_null(builder);
         program(builder, rank);
         assert_int_equal(weft_builder_finish(builder, &trial.plans[rank]), WEFT_OK);
@@ -290,7 +290,7 @@ static void rings_shrink_to_fit_the_budget(void **state)
     trial_t trial = {
         .size = 1,
         .shapes = {{.collective = WEFT_ALLREDUCE, .bytes = (size_t) 3 << 29, .unit = 12}}};
-    weft_builder_t *builder = weft_builder_create(trial.shapes, 1, 0, WEFT_NETWORK_RING);
+    weft_builder_t *builder = weft_builder_create(trial.shapes, 1, 0, WEFT_NETWORK_PIPE_BYTES);
     assert_non_null(builder);
     fills_many_pipes(builder, 0);
     assert_int_equal(weft_builder_finish(builder, trial.plans), WEFT_OK);
@@ -303,7 +303,7 @@ static void the_builder_refuses_bad_steps(void **state)
     (void) state;
     enum { KINDS = 5 };
     for (int kind = 0; kind < KINDS; kind++) {
-        weft_builder_t *builder = weft_builder_create(&allreduce, 2, 0, RING);
+        weft_builder_t *builder = weft_builder_create(&allreduce, 2, 0, CAPACITY);
         assert_non_null(builder);
         const weft_range_t result = weft_result(builder);
         const weft_range_t targets[KINDS] = {
