@@ -66,8 +66,6 @@ libweft_tool_la_SOURCES += \
 # Commands on fabrics.
 libweft_tool_la_SOURCES += \
 	%D%/fabric/check.c \
-	%D%/fabric/common.c \
-	%D%/fabric/common.h \
 	%D%/fabric/dot.c \
 	%D%/fabric/draw.c \
 	%D%/fabric/ibnetdiscover.c \
@@ -75,6 +73,8 @@ libweft_tool_la_SOURCES += \
 	%D%/fabric/importer.c \
 	%D%/fabric/importer.h \
 	%D%/fabric/layout.c \
+	%D%/fabric/load.c \
+	%D%/fabric/load.h \
 	%D%/fabric/picture.c \
 	%D%/fabric/route.c \
 	%D%/fabric/sketch.c \

@@ -1,5 +1,5 @@
 /* weft plan */
-#include "fabric/common.h"
+#include "fabric/load.h"
 #include "preview.h"
 #include "weft/base/size.h"
 #include "weft/base/words.h"

@@ -15,13 +15,13 @@ enum { MAX_PORTS = 48, MAX_NODES = 2 * MAX_PORTS, MAX_TRANSFERS = MAX_PORTS * WE
 /* Ports first, as in a tomogram. */
 typedef struct site {
     int port_count;
-    weft_branch_t branches[MAX_NODES];
+    weft_tomogram_branch_t branches[MAX_NODES];
     int disturb_every; /* every so many experiments run at half speed; 0 for none */
     int busy_for;      /* so many experiments with several receivers each lose 30% */
     int experiments;
 } site_t;
 
-static bool is_under(const weft_branch_t *branches, int node, int top)
+static bool is_under(const weft_tomogram_branch_t *branches, int node, int top)
 {
     while (node >= 0 && node != top) {
         node = branches[node].parent;
@@ -30,14 +30,16 @@ static bool is_under(const weft_branch_t *branches, int node, int top)
 }
 
 /* Arc 2n goes up from node n, and 2n + 1 down to it. */
-static bool crosses(const weft_branch_t *branches, const weft_transfer_t *transfer, int arc)
+static bool crosses(const weft_tomogram_branch_t *branches, const weft_transfer_t *transfer,
+                    int arc)
 {
     const bool from = is_under(branches, transfer->from, arc / 2);
     return from != is_under(branches, transfer->to, arc / 2) && from == (arc % 2 == 0);
 }
 
 /* Max-min fairness: the arc that can give its unsettled transfers least settles them. */
-static void share(const weft_branch_t *branches, int nodes, weft_transfer_t *transfers, int count)
+static void share(const weft_tomogram_branch_t *branches, int nodes, weft_transfer_t *transfers,
+                  int count)
 {
     for (int tightest = 0; tightest >= 0;) {
         double least = INFINITY;
@@ -94,18 +96,19 @@ static site_t leaf_and_spine(int ports, int leaves, double port_rate, double upl
     site_t site = {.port_count = ports};
     site.branches[ports].parent = -1;
     for (int port = 0; port < ports; port++) {
-        site.branches[port] =
-            (weft_branch_t){.parent = ports + 1 + port % leaves, .bits_per_second = port_rate};
+        site.branches[port] = (weft_tomogram_branch_t){.parent = ports + 1 + port % leaves,
+                                                       .bits_per_second = port_rate};
     }
     for (int leaf = 0; leaf < leaves; leaf++) {
         site.branches[ports + 1 + leaf] =
-            (weft_branch_t){.parent = ports, .bits_per_second = uplink_rate};
+            (weft_tomogram_branch_t){.parent = ports, .bits_per_second = uplink_rate};
     }
     return site;
 }
 
 /* What the ports on the switch `leaf` of the site can draw from all the others, in some tree. */
-static double draw_of(const site_t *site, int leaf, const weft_branch_t *branches, int nodes)
+static double draw_of(const site_t *site, int leaf, const weft_tomogram_branch_t *branches,
+                      int nodes)
 {
     weft_transfer_t transfers[MAX_PORTS * MAX_PORTS / 4];
     int count = 0;

@@ -15,7 +15,7 @@ static weft_workload_t ranks[RANKS];
 
 static void open_ranks(weft_collective_t collective, weft_element_t element)
 {
-    const weft_task_t task = {.collective = collective, .element = element, .bytes = BYTES};
+    const weft_tool_task_t task = {.collective = collective, .element = element, .bytes = BYTES};
     for (int rank = 0; rank < RANKS; rank++) {
         assert_true(weft_workload_open(&ranks[rank], &task, rank, RANKS));
         weft_workload_fill(&ranks[rank]);

@@ -45,7 +45,7 @@ static bool is_overview(void)
 }
 
 /* The index-th size of a series, or SIZE_MAX past its last. */
-static size_t size_at(const weft_task_t *task, int index)
+static size_t size_at(const weft_tool_task_t *task, int index)
 {
     if (task->collective == WEFT_BARRIER) {
         return index == 0 ? 0 : SIZE_MAX;
@@ -60,7 +60,7 @@ static size_t size_at(const weft_task_t *task, int index)
                : SIZE_MAX;
 }
 
-static weft_exit_t list_series(weft_task_t task, int ranks)
+static weft_exit_t list_series(weft_tool_task_t task, int ranks)
 {
     const size_t limit = weft_min(settings.memory, INT_MAX);
     task.element = (weft_element_t) settings.element;
@@ -72,13 +72,13 @@ static weft_exit_t list_series(weft_task_t task, int ranks)
                       weft_size_text(limit, " ").text);
             break;
         }
-        weft_cell_t *cells =
+        weft_bench_cell_t *cells =
             weft_array_grow(results.cells, (size_t) results.cell_count, sizeof *cells);
         if (cells == NULL) {
             return WEFT_EXIT_FAILURE;
         }
         results.cells = cells;
-        cells[results.cell_count++] = (weft_cell_t){.task = task, .bound_us = NAN};
+        cells[results.cell_count++] = (weft_bench_cell_t){.task = task, .bound_us = NAN};
     }
     return WEFT_EXIT_OK;
 }
@@ -137,7 +137,7 @@ static weft_exit_t prepare(weft_session_t *session)
 /* Extrapolates from the one or two sizes before. A library that has been left out stays out. */
 static bool is_too_slow(int index, int library)
 {
-    const weft_cell_t *cell = &results.cells[index];
+    const weft_bench_cell_t *cell = &results.cells[index];
     if (!is_overview() || index == 0 || !weft_cells_in_series(cell, cell - 1)) {
         return false;
     }
@@ -152,7 +152,7 @@ static bool is_too_slow(int index, int library)
 static weft_exit_t measure_cells(const weft_session_t *session, const MPI_Comm *comms, bool table)
 {
     for (int i = 0; i < results.cell_count; i++) {
-        weft_cell_t *cell = &results.cells[i];
+        weft_bench_cell_t *cell = &results.cells[i];
         if (!table) {
             weft_progress_show((double) i / results.cell_count, "%s, %s",
                                weft_task_name(&cell->task).text,

@@ -27,12 +27,12 @@ typedef enum weft_metric {
 } weft_metric_t;
 
 /* One collective in one form at one size. What has not been measured is NaN. */
-typedef struct weft_cell {
-    weft_task_t task;
+typedef struct weft_bench_cell {
+    weft_tool_task_t task;
     double bound_us;
     double figures[WEFT_LIBRARIES][WEFT_METRIC_COUNT];
     weft_algorithm_name_t algorithm;
-} weft_cell_t;
+} weft_bench_cell_t;
 
 typedef struct weft_method {
     int iterations; /* 0 for OSU's number, or as many as `seconds` allow */
@@ -56,22 +56,22 @@ typedef struct weft_results {
     weft_method_t method;
     weft_probe_status_t energy;
     int cell_count;
-    weft_cell_t *cells; /* those of one collective and form are adjacent, by rising size */
+    weft_bench_cell_t *cells; /* those of one collective and form are adjacent, by rising size */
 } weft_results_t;
 
 /* Fills in a cell whose task and bound are set. The libraries take turns; one whose communicator
  * is MPI_COMM_NULL is left out. A wrong result is a failure. Collective. */
 weft_exit_t weft_cell_measure(const weft_session_t *session, const weft_method_t *method,
-                              const MPI_Comm comms[WEFT_LIBRARIES], weft_cell_t *cell);
+                              const MPI_Comm comms[WEFT_LIBRARIES], weft_bench_cell_t *cell);
 
 /* Sets rank 0's cells' bounds, if coll_weft_fabric names the job's hosts. Collective. */
 weft_exit_t weft_results_bound(const weft_session_t *session, weft_results_t *results);
 
 /* Stock's time over Weft's. */
-double weft_cell_speedup(const weft_cell_t *cell);
+double weft_cell_speedup(const weft_bench_cell_t *cell);
 
 /* Whether two cells differ only in size. */
-bool weft_cells_in_series(const weft_cell_t *a, const weft_cell_t *b);
+bool weft_cells_in_series(const weft_bench_cell_t *a, const weft_bench_cell_t *b);
 
 /* The table, piece by piece, so that it can grow while the job runs. */
 void weft_results_print_head(const weft_results_t *results);

@@ -43,7 +43,7 @@ static weft_status_t bound_cells(weft_planner_t *planner, weft_results_t *result
 {
     weft_status_t status = WEFT_OK;
     for (int i = 0; i < results->cell_count && status == WEFT_OK; i++) {
-        weft_cell_t *cell = &results->cells[i];
+        weft_bench_cell_t *cell = &results->cells[i];
         const weft_shape_t shape = {.collective = plain_form(cell->task.collective),
                                     .bytes = weft_task_block_bytes(&cell->task, results->ranks),
                                     .unit = 1};

@@ -125,7 +125,7 @@ static void note_energy(runner_t *runner)
 }
 
 static weft_exit_t measure(runner_t *runners, int count, const weft_method_t *method,
-                           const weft_cell_t *cell)
+                           const weft_bench_cell_t *cell)
 {
     bool allocated = true;
     for (int i = 0; i < count; i++) {
@@ -162,7 +162,8 @@ static weft_exit_t measure(runner_t *runners, int count, const weft_method_t *me
 }
 
 static weft_exit_t measure_on(const weft_session_t *session, const weft_method_t *method,
-                              const MPI_Comm *comms, weft_workload_t *workload, weft_cell_t *cell)
+                              const MPI_Comm *comms, weft_workload_t *workload,
+                              weft_bench_cell_t *cell)
 {
     runner_t runners[WEFT_LIBRARIES];
     int count = 0;
@@ -190,7 +191,7 @@ static weft_exit_t measure_on(const weft_session_t *session, const weft_method_t
 }
 
 weft_exit_t weft_cell_measure(const weft_session_t *session, const weft_method_t *method,
-                              const MPI_Comm comms[WEFT_LIBRARIES], weft_cell_t *cell)
+                              const MPI_Comm comms[WEFT_LIBRARIES], weft_bench_cell_t *cell)
 {
     for (int library = 0; library < WEFT_LIBRARIES; library++) {
         for (int metric = 0; metric < WEFT_METRIC_COUNT; metric++) {
@@ -207,13 +208,13 @@ weft_exit_t weft_cell_measure(const weft_session_t *session, const weft_method_t
     return code;
 }
 
-double weft_cell_speedup(const weft_cell_t *cell)
+double weft_cell_speedup(const weft_bench_cell_t *cell)
 {
     return cell->figures[WEFT_LIBRARY_STOCK][WEFT_METRIC_AVG] /
            cell->figures[WEFT_LIBRARY_WEFT][WEFT_METRIC_AVG];
 }
 
-bool weft_cells_in_series(const weft_cell_t *a, const weft_cell_t *b)
+bool weft_cells_in_series(const weft_bench_cell_t *a, const weft_bench_cell_t *b)
 {
     return a->task.collective == b->task.collective && a->task.form == b->task.form;
 }

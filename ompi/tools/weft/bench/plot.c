@@ -34,13 +34,13 @@ static const struct {
 };
 
 typedef struct panel {
-    const weft_cell_t *cells;
+    const weft_bench_cell_t *cells;
     int count;
     int lowest; /* the time axis, in powers of ten of a microsecond */
     int highest;
 } panel_t;
 
-static double time_of(const weft_cell_t *cell, int line)
+static double time_of(const weft_bench_cell_t *cell, int line)
 {
     return line == BOUND_LINE ? cell->bound_us : cell->figures[line][WEFT_METRIC_AVG];
 }

@@ -39,7 +39,7 @@ static bool compares(const weft_results_t *results)
     return results->libraries[WEFT_LIBRARY_WEFT] && results->libraries[WEFT_LIBRARY_STOCK];
 }
 
-static bool is_shown(const weft_results_t *results, const weft_cell_t *cell, int metric)
+static bool is_shown(const weft_results_t *results, const weft_bench_cell_t *cell, int metric)
 {
     const bool met[] = {
         [ALWAYS] = true,
@@ -52,13 +52,13 @@ static bool is_shown(const weft_results_t *results, const weft_cell_t *cell, int
     return met[METRICS[metric].need];
 }
 
-static const char *heading_of(const weft_cell_t *cell, int metric)
+static const char *heading_of(const weft_bench_cell_t *cell, int metric)
 {
     const bool pure = metric == WEFT_METRIC_AVG && cell->task.form == WEFT_FORM_NONBLOCKING;
     return pure ? "Pure Comm.(us)" : METRICS[metric].heading;
 }
 
-static int width_of(const weft_cell_t *cell, int metric)
+static int width_of(const weft_bench_cell_t *cell, int metric)
 {
     return GAP + (int) strlen(heading_of(cell, metric));
 }
@@ -73,7 +73,7 @@ static void print_figure(int width, int decimals, double value)
 }
 
 /* Rules off each library's columns with its name. */
-static void print_libraries(const weft_results_t *results, const weft_cell_t *cell)
+static void print_libraries(const weft_results_t *results, const weft_bench_cell_t *cell)
 {
     static const char *const names[] = {"Weft ", "Stock Open MPI "};
     for (int library = 0; library < WEFT_LIBRARIES; library++) {
@@ -88,7 +88,7 @@ static void print_libraries(const weft_results_t *results, const weft_cell_t *ce
     putchar('\n');
 }
 
-static void print_headings(const weft_results_t *results, const weft_cell_t *cell)
+static void print_headings(const weft_results_t *results, const weft_bench_cell_t *cell)
 {
     if (results->compact) {
         printf("\n%-*s", NAME_WIDTH + BYTES_WIDTH, "#");
@@ -125,7 +125,7 @@ void weft_results_print_head(const weft_results_t *results)
 
 void weft_results_print_row(const weft_results_t *results, int index)
 {
-    const weft_cell_t *cell = &results->cells[index];
+    const weft_bench_cell_t *cell = &results->cells[index];
     if (index == 0 || !(results->compact || weft_cells_in_series(cell, cell - 1))) {
         print_headings(results, cell);
     }
@@ -196,7 +196,7 @@ static json_t *figures_json(const double *figures)
     return object;
 }
 
-static json_t *cell_json(const weft_cell_t *cell)
+static json_t *cell_json(const weft_bench_cell_t *cell)
 {
     const char *algorithm = cell->algorithm.text[0] != '\0' ? cell->algorithm.text : NULL;
     /* clang-format off */

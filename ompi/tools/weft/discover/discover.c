@@ -20,17 +20,17 @@ static struct {
     bool json;
 } settings;
 
-double weft_segment_rate(const weft_segment_t *segment)
+double weft_lan_rate(const weft_lan_t *lan)
 {
     double rate = 0;
-    for (int i = 0; i < segment->tomogram.port_count; i++) {
-        rate = fmax(rate, segment->tomogram.branches[i].bits_per_second);
+    for (int i = 0; i < lan->tomogram.port_count; i++) {
+        rate = fmax(rate, lan->tomogram.branches[i].bits_per_second);
     }
     return rate;
 }
 
 /* `sets` and `members` have a place for each port. Returns false when out of memory. */
-static bool find_segments(weft_discovery_t *discovery, int *sets, int *members)
+static bool find_lans(weft_discovery_t *discovery, int *sets, int *members)
 {
     weft_scout_t *scout = &discovery->scout;
     const int total = scout->port_count;
@@ -46,9 +46,8 @@ static bool find_segments(weft_discovery_t *discovery, int *sets, int *members)
                 members[count++] = port;
             }
         }
-        if (count > 1 &&
-            !weft_tomogram_open(&discovery->segments[discovery->segment_count++].tomogram, members,
-                                count, weft_scout_experiment, scout)) {
+        if (count > 1 && !weft_tomogram_open(&discovery->lans[discovery->lan_count++].tomogram,
+                                             members, count, weft_scout_experiment, scout)) {
             return false;
         }
         scout->experiments_foreseen += count > 1 ? count * (count < 4 ? 2 : 4) : 0;
@@ -56,7 +55,7 @@ static bool find_segments(weft_discovery_t *discovery, int *sets, int *members)
     return true;
 }
 
-/* Joins the hosts by the segments that are in use and faster than `rate`. `sets` has a place for
+/* Joins the hosts by the lans that are in use and faster than `rate`. `sets` has a place for
  * each host. */
 static void join_hosts(const weft_discovery_t *discovery, double rate, int *sets)
 {
@@ -64,9 +63,9 @@ static void join_hosts(const weft_discovery_t *discovery, double rate, int *sets
     for (int host = 0; host < discovery->scout.hosts_only.size; host++) {
         sets[host] = host;
     }
-    for (int i = 0; i < discovery->segment_count; i++) {
-        const weft_tomogram_t *tomogram = &discovery->segments[i].tomogram;
-        const bool fast = weft_segment_rate(&discovery->segments[i]) > rate;
+    for (int i = 0; i < discovery->lan_count; i++) {
+        const weft_tomogram_t *tomogram = &discovery->lans[i].tomogram;
+        const bool fast = weft_lan_rate(&discovery->lans[i]) > rate;
         for (int port = 1; fast && port < tomogram->port_count; port++) {
             weft_sets_join(sets, ports[tomogram->branches[0].port].host,
                            ports[tomogram->branches[port].port].host);
@@ -74,13 +73,13 @@ static void join_hosts(const weft_discovery_t *discovery, double rate, int *sets
     }
 }
 
-/* Whether far faster segments join all of this one's hosts. */
-static bool is_too_slow(const weft_discovery_t *discovery, const weft_segment_t *segment, int *sets)
+/* Whether far faster lans join all of this one's hosts. */
+static bool is_too_slow(const weft_discovery_t *discovery, const weft_lan_t *lan, int *sets)
 {
     const weft_scout_port_t *ports = discovery->scout.ports;
-    const weft_branch_t *branches = segment->tomogram.branches;
-    join_hosts(discovery, weft_segment_rate(segment) / TOO_SLOW, sets);
-    for (int port = 1; port < segment->tomogram.port_count; port++) {
+    const weft_tomogram_branch_t *branches = lan->tomogram.branches;
+    join_hosts(discovery, weft_lan_rate(lan) / TOO_SLOW, sets);
+    for (int port = 1; port < lan->tomogram.port_count; port++) {
         if (weft_sets_find(sets, ports[branches[port].port].host) !=
             weft_sets_find(sets, ports[branches[0].port].host)) {
             return false;
@@ -105,14 +104,14 @@ static weft_exit_t check_connected(const weft_discovery_t *discovery, int *sets)
 
 static weft_exit_t examine(weft_discovery_t *discovery, int *host_sets)
 {
-    for (int i = 0; i < discovery->segment_count; i++) {
-        weft_tomogram_find_rates(&discovery->segments[i].tomogram);
+    for (int i = 0; i < discovery->lan_count; i++) {
+        weft_tomogram_find_rates(&discovery->lans[i].tomogram);
     }
-    for (int i = 0; i < discovery->segment_count; i++) {
-        weft_segment_t *segment = &discovery->segments[i];
-        segment->too_slow = is_too_slow(discovery, segment, host_sets);
-        if (!segment->too_slow) {
-            weft_tomogram_find_switches(&segment->tomogram);
+    for (int i = 0; i < discovery->lan_count; i++) {
+        weft_lan_t *lan = &discovery->lans[i];
+        lan->too_slow = is_too_slow(discovery, lan, host_sets);
+        if (!lan->too_slow) {
+            weft_tomogram_find_switches(&lan->tomogram);
         }
     }
     weft_progress_clear();
@@ -129,18 +128,17 @@ static weft_exit_t explore(weft_discovery_t *discovery)
     int *port_sets = weft_sets_create(scout->port_count);
     int *host_sets = weft_sets_create(scout->hosts_only.size);
     int *members = calloc((size_t) scout->port_count + 1, sizeof *members);
-    discovery->segments = calloc((size_t) scout->port_count + 1, sizeof *discovery->segments);
+    discovery->lans = calloc((size_t) scout->port_count + 1, sizeof *discovery->lans);
     const bool allocated = port_sets != NULL && host_sets != NULL && members != NULL &&
-                           discovery->segments != NULL &&
-                           find_segments(discovery, port_sets, members);
+                           discovery->lans != NULL && find_lans(discovery, port_sets, members);
     weft_exit_t code = weft_session_allocated(&scout->hosts_only, allocated);
     if (code == WEFT_EXIT_OK) {
         code = examine(discovery, host_sets);
     }
-    for (int i = 0; i < discovery->segment_count; i++) {
-        weft_tomogram_close(&discovery->segments[i].tomogram);
+    for (int i = 0; i < discovery->lan_count; i++) {
+        weft_tomogram_close(&discovery->lans[i].tomogram);
     }
-    free(discovery->segments);
+    free(discovery->lans);
     free(members);
     free(host_sets);
     free(port_sets);

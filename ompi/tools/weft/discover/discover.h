@@ -5,19 +5,19 @@
 #include "discover/scout.h"
 
 /* Ports that reach each other. Two are a cable, and more are on switches. */
-typedef struct weft_segment {
+typedef struct weft_lan {
     weft_tomogram_t tomogram;
     bool too_slow; /* it is left out, since its hosts have far faster ways */
-} weft_segment_t;
+} weft_lan_t;
 
 typedef struct weft_discovery {
     weft_scout_t scout;
-    int segment_count;
-    weft_segment_t *segments;
+    int lan_count;
+    weft_lan_t *lans;
 } weft_discovery_t;
 
-/* The rate of the segment's fastest port. */
-double weft_segment_rate(const weft_segment_t *segment);
+/* The rate of the lan's fastest port. */
+double weft_lan_rate(const weft_lan_t *lan);
 
 /* Saves a fabric file, or JSON. `path` is as for weft_output_save(). */
 weft_exit_t weft_discovery_save(const weft_discovery_t *discovery, const char *path, bool json);

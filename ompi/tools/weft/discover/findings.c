@@ -26,7 +26,7 @@ static uint64_t two_digits(double value)
     return (uint64_t) (round(value / unit) * unit);
 }
 
-/* Makes `branch` of the segment the link's end number `end`. */
+/* Makes `branch` of the lan the link's end number `end`. */
 static weft_status_t set_end(findings_t *findings, const weft_tomogram_t *tomogram, int branch,
                              weft_link_t *link, int end)
 {
@@ -44,7 +44,7 @@ static weft_status_t set_end(findings_t *findings, const weft_tomogram_t *tomogr
 }
 
 static weft_status_t add_link(findings_t *findings, const weft_tomogram_t *tomogram, int branch,
-                              const weft_branch_t *figures)
+                              const weft_tomogram_branch_t *figures)
 {
     weft_link_t link = {
         .bits_per_second = (uint64_t) figures->bits_per_second,
@@ -55,14 +55,14 @@ static weft_status_t add_link(findings_t *findings, const weft_tomogram_t *tomog
     return ended ? weft_fabric_add_link(findings->fabric, &link) : WEFT_NO_MEMORY;
 }
 
-static weft_status_t add_segment(findings_t *findings, const weft_segment_t *segment)
+static weft_status_t add_lan(findings_t *findings, const weft_lan_t *lan)
 {
-    const weft_tomogram_t *tomogram = &segment->tomogram;
-    const weft_branch_t *branches = tomogram->branches;
+    const weft_tomogram_t *tomogram = &lan->tomogram;
+    const weft_tomogram_branch_t *branches = tomogram->branches;
     if (tomogram->port_count == 2) {
-        const weft_branch_t cable = {
+        const weft_tomogram_branch_t cable = {
             .parent = 1,
-            .bits_per_second = weft_segment_rate(segment),
+            .bits_per_second = weft_lan_rate(lan),
             .latency_ns = branches[0].latency_ns + branches[1].latency_ns,
         };
         return add_link(findings, tomogram, 0, &cable);
@@ -104,9 +104,9 @@ static void even_out(uint64_t **figures, int count, double tolerance)
 static weft_status_t build(findings_t *findings)
 {
     weft_fabric_t *fabric = findings->fabric;
-    for (int i = 0; i < findings->discovery->segment_count; i++) {
-        const weft_segment_t *segment = &findings->discovery->segments[i];
-        if (!segment->too_slow && add_segment(findings, segment) != WEFT_OK) {
+    for (int i = 0; i < findings->discovery->lan_count; i++) {
+        const weft_lan_t *lan = &findings->discovery->lans[i];
+        if (!lan->too_slow && add_lan(findings, lan) != WEFT_OK) {
             return WEFT_NO_MEMORY;
         }
     }
@@ -126,9 +126,9 @@ static weft_status_t build(findings_t *findings)
     return weft_fabric_finish(fabric);
 }
 
-static const char *port_name(const weft_discovery_t *discovery, const weft_segment_t *segment)
+static const char *port_name(const weft_discovery_t *discovery, const weft_lan_t *lan)
 {
-    return discovery->scout.ports[segment->tomogram.branches[0].port].outlet.interface.name;
+    return discovery->scout.ports[lan->tomogram.branches[0].port].outlet.interface.name;
 }
 
 static void print_file(FILE *out, const void *subject)
@@ -137,12 +137,12 @@ static void print_file(FILE *out, const void *subject)
     const weft_discovery_t *discovery = findings->discovery;
     fprintf(out, "# Measured by 'weft fabric discover' on %d hosts. Latencies include TCP's own.\n",
             discovery->scout.hosts_only.size);
-    for (int i = 0; i < discovery->segment_count; i++) {
-        const weft_segment_t *segment = &discovery->segments[i];
-        if (segment->too_slow) { /* the kernel allows no white space in a port's name */
+    for (int i = 0; i < discovery->lan_count; i++) {
+        const weft_lan_t *lan = &discovery->lans[i];
+        if (lan->too_slow) { /* the kernel allows no white space in a port's name */
             fprintf(out, "# Left out as too slow: the network of %s, with %d ports at about %s.\n",
-                    port_name(discovery, segment), segment->tomogram.port_count,
-                    weft_rate_text(two_digits(weft_segment_rate(segment))).text);
+                    port_name(discovery, lan), lan->tomogram.port_count,
+                    weft_rate_text(two_digits(weft_lan_rate(lan))).text);
         }
     }
     weft_fabric_write(findings->fabric, out);
@@ -168,14 +168,13 @@ static weft_exit_t save_json(const findings_t *findings, const char *path)
                                            (json_int_t) link->latency_ns));
     }
     json_t *left_out = json_array();
-    for (int i = 0; i < findings->discovery->segment_count; i++) {
-        const weft_segment_t *segment = &findings->discovery->segments[i];
-        if (segment->too_slow) {
-            weft_json_append(&left_out,
-                             json_pack("{s:o, s:I}", "port",
-                                       weft_json_text(port_name(findings->discovery, segment)),
-                                       "bits_per_second",
-                                       (json_int_t) two_digits(weft_segment_rate(segment))));
+    for (int i = 0; i < findings->discovery->lan_count; i++) {
+        const weft_lan_t *lan = &findings->discovery->lans[i];
+        if (lan->too_slow) {
+            weft_json_append(
+                &left_out,
+                json_pack("{s:o, s:I}", "port", weft_json_text(port_name(findings->discovery, lan)),
+                          "bits_per_second", (json_int_t) two_digits(weft_lan_rate(lan))));
         }
     }
     return weft_json_save(path, "fabric-discover", JSON_VERSION,

@@ -47,7 +47,7 @@ bool weft_tomogram_open(weft_tomogram_t *tomogram, const int *ports, int port_co
         return false;
     }
     for (int i = 0; i < port_count; i++) {
-        tomogram->branches[i] = (weft_branch_t){.port = ports[i], .parent = port_count};
+        tomogram->branches[i] = (weft_tomogram_branch_t){.port = ports[i], .parent = port_count};
     }
     tomogram->branches[port_count].parent = -1;
     return true;
@@ -81,7 +81,7 @@ static weft_transfer_t transfer(const weft_tomogram_t *tomogram, int from, int t
 
 /* The first `inside` ports of the order draw from the rest. Raises best's rate to their sum, and
  * lowers its latency to their least. */
-static void draw_into(weft_tomogram_t *tomogram, int inside, weft_branch_t *best)
+static void draw_into(weft_tomogram_t *tomogram, int inside, weft_tomogram_branch_t *best)
 {
     const int outside = tomogram->port_count - inside;
     const int sources = outside < WEFT_MAX_SOURCES ? outside : WEFT_MAX_SOURCES;
@@ -222,7 +222,7 @@ static void cluster_ports(weft_tomogram_t *tomogram)
 // NOLINTNEXTLINE(misc-no-recursion): a walk over a tree
 static double inflow(const weft_tomogram_t *tomogram, int at, int from)
 {
-    const weft_branch_t *branches = tomogram->branches;
+    const weft_tomogram_branch_t *branches = tomogram->branches;
     if (at < tomogram->port_count) {
         return INFINITY;
     }
@@ -251,10 +251,10 @@ static void test_cluster(weft_tomogram_t *tomogram, const cluster_t *cluster)
     for (int i = 0, port = cluster->first; i < cluster->size; i++, port = tomogram->next[port]) {
         bring_forward(tomogram, port, i);
     }
-    const weft_branch_t member = tomogram->branches[cluster->first];
+    const weft_tomogram_branch_t member = tomogram->branches[cluster->first];
     const int added = tomogram->branch_count++;
-    weft_branch_t *uplink = &tomogram->branches[added];
-    *uplink = (weft_branch_t){.parent = member.parent};
+    weft_tomogram_branch_t *uplink = &tomogram->branches[added];
+    *uplink = (weft_tomogram_branch_t){.parent = member.parent};
     hang_from(tomogram, cluster->size, added);
     const double limit = CLEARLY_LESS * fmin(inflow(tomogram, added, member.parent),
                                              inflow(tomogram, member.parent, added));

@@ -19,19 +19,19 @@ typedef struct weft_transfer {
 typedef void weft_experiment_t(void *context, weft_transfer_t *transfers, int count);
 
 /* A port or a switch, with its link toward the root. */
-typedef struct weft_branch {
+typedef struct weft_tomogram_branch {
     int port;   /* the caller's number for it; unused in a switch */
     int parent; /* -1 at the root */
     double bits_per_second;
     double latency_ns;
-} weft_branch_t;
+} weft_tomogram_branch_t;
 
 typedef struct weft_tomogram {
     weft_experiment_t *experiment;
     void *context;
     int port_count;
     int branch_count;
-    weft_branch_t *branches; /* the ports, then the root switch, then the other switches */
+    weft_tomogram_branch_t *branches; /* the ports, then the root switch, then the other switches */
 
     /* Room for the work. */
     weft_transfer_t *transfers;

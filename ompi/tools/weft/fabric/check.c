@@ -1,7 +1,7 @@
 /* weft fabric check */
 #include <stdlib.h>
 
-#include "fabric/common.h"
+#include "fabric/load.h"
 #include "fabric/survey.h"
 #include "weft/base/words.h"
 #include "weft/fabric/file.h"

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "fabric/common.h"
 #include "fabric/importer.h"
+#include "fabric/load.h"
 #include "weft/base/names.h"
 #include "weft/base/words.h"
 #include "weft/fabric/hostlist.h"

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "fabric/common.h"
+#include "fabric/load.h"
 #include "fabric/sketch.h"
 #include "preview.h"
 #include "weft/base/size.h"

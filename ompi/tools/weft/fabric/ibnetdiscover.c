@@ -8,8 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "fabric/common.h"
 #include "fabric/importer.h"
+#include "fabric/load.h"
 #include "weft/base/array.h"
 #include "weft/base/names.h"
 #include "weft/base/words.h"

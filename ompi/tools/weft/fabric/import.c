@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "fabric/common.h"
 #include "fabric/importer.h"
+#include "fabric/load.h"
 #include "weft/fabric/file.h"
 #include "weft/fabric/units.h"
 

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "fabric/common.h"
+#include "fabric/load.h"
 #include "weft/base/array.h"
 #include "weft/base/sets.h"
 #include "weft/base/words.h"

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "fabric/common.h"
+#include "fabric/load.h"
 #include "weft/fabric/file.h"
 #include "weft/fabric/hostlist.h"
 #include "weft/fabric/inside.h"

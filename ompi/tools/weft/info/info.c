@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "fabric/common.h"
+#include "fabric/load.h"
 #include "job/component.h"
 #include "weft/fabric/units.h"
 #include "weft_config.h"

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-weft_task_name_t weft_task_name(const weft_task_t *task)
+weft_task_name_t weft_task_name(const weft_tool_task_t *task)
 {
     weft_task_name_t name;
     snprintf(name.text, sizeof name.text, "%s%s%s", task->form == WEFT_FORM_NONBLOCKING ? "i" : "",
@@ -17,7 +17,7 @@ static bool spells(const char *word, size_t length, const char *name)
     return strlen(name) == length && strncasecmp(word, name, length) == 0;
 }
 
-static bool means(const char *word, size_t length, unsigned forms, const weft_task_t *task)
+static bool means(const char *word, size_t length, unsigned forms, const weft_tool_task_t *task)
 {
     if (spells(word, length, "all") ||
         spells(word, length, weft_collective_name(task->collective))) {
@@ -26,7 +26,7 @@ static bool means(const char *word, size_t length, unsigned forms, const weft_ta
     return spells(word, length, weft_task_name(task).text);
 }
 
-static void add(weft_tasks_t *tasks, const weft_task_t *task)
+static void add(weft_tasks_t *tasks, const weft_tool_task_t *task)
 {
     for (int i = 0; i < tasks->count; i++) {
         if (tasks->at[i].collective == task->collective && tasks->at[i].form == task->form) {
@@ -43,8 +43,8 @@ weft_exit_t weft_tasks_parse(const char *list, unsigned forms, weft_tasks_t *tas
         const size_t length = strcspn(list, ", ");
         bool known = false;
         for (int i = 0; i < WEFT_COLLECTIVE_COUNT * WEFT_FORM_COUNT; i++) {
-            const weft_task_t task = {.collective = (weft_collective_t) (i / WEFT_FORM_COUNT),
-                                      .form = (weft_form_t) (i % WEFT_FORM_COUNT)};
+            const weft_tool_task_t task = {.collective = (weft_collective_t) (i / WEFT_FORM_COUNT),
+                                           .form = (weft_form_t) (i % WEFT_FORM_COUNT)};
             if (means(list, length, forms, &task)) {
                 add(tasks, &task);
                 known = true;

@@ -132,7 +132,7 @@ weft_exit_t weft_trial_verdict(const weft_trial_t *trial, const char *culprit)
     if (trial->wrong_rank < 0) {
         return WEFT_EXIT_OK;
     }
-    const weft_task_t *task = &trial->workload->task;
+    const weft_tool_task_t *task = &trial->workload->task;
     return weft_fail("WRONG RESULT from %s: %s of %zu bytes, on rank %d of %d", culprit,
                      weft_task_name(task).text, task->bytes, trial->wrong_rank,
                      trial->session->size);

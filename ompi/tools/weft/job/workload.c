@@ -68,7 +68,7 @@ size_t weft_element_bytes(weft_element_t element)
     return bytes[element];
 }
 
-size_t weft_task_block_bytes(const weft_task_t *task, int size)
+size_t weft_task_block_bytes(const weft_tool_task_t *task, int size)
 {
     const layout_t *layout = &LAYOUTS[task->collective];
     const size_t unit = weft_element_bytes(task->element);
@@ -76,7 +76,7 @@ size_t weft_task_block_bytes(const weft_task_t *task, int size)
     return weft_max(unit, weft_round_down(task->bytes / parts, unit));
 }
 
-size_t weft_task_buffer_bytes(const weft_task_t *task, int size)
+size_t weft_task_buffer_bytes(const weft_tool_task_t *task, int size)
 {
     const layout_t *layout = &LAYOUTS[task->collective];
     return weft_task_block_bytes(task, size) *
@@ -129,7 +129,7 @@ static void lay_tiles(weft_workload_t *workload)
 static void set_arguments(weft_workload_t *workload)
 {
     const MPI_Datatype types[] = {MPI_CHAR, MPI_INT, MPI_FLOAT, MPI_DOUBLE};
-    const weft_task_t *task = &workload->task;
+    const weft_tool_task_t *task = &workload->task;
     const layout_t *layout = &LAYOUTS[task->collective];
     const size_t block = weft_task_block_bytes(task, workload->size);
     workload->type = types[task->element];
@@ -153,7 +153,7 @@ static void set_arguments(weft_workload_t *workload)
     workload->receive = in_place && scatters ? MPI_IN_PLACE : workload->result;
 }
 
-bool weft_workload_open(weft_workload_t *workload, const weft_task_t *task, int rank, int size)
+bool weft_workload_open(weft_workload_t *workload, const weft_tool_task_t *task, int rank, int size)
 {
     const size_t bytes = weft_round_up(weft_task_buffer_bytes(task, size) + 1, PAGE_BYTES);
     *workload = (weft_workload_t){

@@ -16,16 +16,16 @@ typedef enum weft_element {
     WEFT_ELEMENT_COUNT
 } weft_element_t;
 
-typedef struct weft_task {
+typedef struct weft_tool_task {
     weft_collective_t collective;
     weft_form_t form;
     weft_element_t element;
     bool in_place; /* where MPI allows it */
     size_t bytes;  /* as OSU counts them: one block, or the whole vector of a reduction */
-} weft_task_t;
+} weft_tool_task_t;
 
 typedef struct weft_workload {
-    weft_task_t task;
+    weft_tool_task_t task;
     int rank;
     int size;
     unsigned round;
@@ -48,13 +48,14 @@ typedef struct weft_workload {
 size_t weft_element_bytes(weft_element_t element);
 
 /* The bytes in one block among `size` ranks: whole elements, and at least one. */
-size_t weft_task_block_bytes(const weft_task_t *task, int size);
+size_t weft_task_block_bytes(const weft_tool_task_t *task, int size);
 
 /* The bytes in a rank's larger buffer. A workload's may not exceed INT_MAX. */
-size_t weft_task_buffer_bytes(const weft_task_t *task, int size);
+size_t weft_task_buffer_bytes(const weft_tool_task_t *task, int size);
 
 /* Returns false when out of memory. Either way, close it. */
-bool weft_workload_open(weft_workload_t *workload, const weft_task_t *task, int rank, int size);
+bool weft_workload_open(weft_workload_t *workload, const weft_tool_task_t *task, int rank,
+                        int size);
 
 /* Writes the input of the next call. */
 void weft_workload_fill(weft_workload_t *workload);

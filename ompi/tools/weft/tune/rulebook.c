@@ -18,7 +18,7 @@ typedef struct rulebook {
 } rulebook_t;
 
 /* A point's size as rules count it. */
-static size_t rule_bytes(const weft_tuner_t *tuner, const weft_task_t *task)
+static size_t rule_bytes(const weft_tuner_t *tuner, const weft_tool_task_t *task)
 {
     const int ranks = tuner->session->size;
     const bool summed =

@@ -30,7 +30,7 @@ static struct {
 
 static weft_tasks_t tasks;
 
-static void list_points(weft_tuner_t *tuner, weft_task_t task)
+static void list_points(weft_tuner_t *tuner, weft_tool_task_t task)
 {
     const size_t last =
         settings.sizes.max == SIZE_MAX ? LAST_BYTES : weft_min(settings.sizes.max, INT_MAX);

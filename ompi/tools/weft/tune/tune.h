@@ -18,7 +18,7 @@ typedef struct weft_recipe_text {
 
 /* One collective at one size. */
 typedef struct weft_point {
-    weft_task_t task;
+    weft_tool_task_t task;
     bool searched; /* or else it lies between two that are, and takes the recipe of one */
     weft_recipe_t recipe;
     double before; /* seconds or joules for a call; NaN until measured */

@@ -1,4 +1,4 @@
-#include "fabric/common.h"
+#include "fabric/load.h"
 
 #include <stdlib.h>
 #include <string.h>

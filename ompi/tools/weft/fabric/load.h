@@ -1,6 +1,6 @@
-/* What the commands on fabrics share. */
-#ifndef WEFT_TOOL_FABRIC_COMMON_H
-#define WEFT_TOOL_FABRIC_COMMON_H
+/* From the files and hosts that a command line names to a fabric. */
+#ifndef WEFT_TOOL_FABRIC_LOAD_H
+#define WEFT_TOOL_FABRIC_LOAD_H
 
 #include "output.h"
 #include "weft/fabric/fabric.h"
