@@ -42,13 +42,25 @@ static weft_status_t compare(const weft_call_t *call, weft_choice_t *choices, in
     return WEFT_OK;
 }
 
+static bool offers_choice(const weft_fabric_t *fabric)
+{
+    return fabric->link_count >= fabric->vertex_count;
+}
+
+/* Two ranks with one route between them have nothing to pack. */
+static bool is_worth_pricing(const weft_call_t *call)
+{
+    return weft_vector_bytes(call) >= MIN_PRICED_BYTES &&
+           (call->group->size > 2 || offers_choice(call->group->setting->fabric));
+}
+
 /* Whether blocks that go straight to their receivers should be given routes: the fabric must offer
  * a choice, and no packed schedule may have been priced. */
 static bool needs_routes(const weft_call_t *call, const weft_choice_t *packed)
 {
     const weft_setting_t *setting = call->group->setting;
     const bool unsized = weft_collective_in(call->shape->collective, WEFT_SIZELESS);
-    return setting->steerable && setting->fabric->link_count >= setting->fabric->vertex_count &&
+    return setting->steerable && offers_choice(setting->fabric) &&
            (unsized || call->shape->bytes >= WEFT_MIN_SPREAD_BYTES) &&
            (packed == NULL || packed->predicted_us == 0);
 }
@@ -61,7 +73,7 @@ weft_status_t weft_choose_by_cost(const weft_call_t *call, weft_choice_t *choice
         return WEFT_OK;
     }
     const int packed = first_with(choices, count, WEFT_NEEDS_FABRIC | WEFT_FOLLOWS_PACKING);
-    if (packed != NONE && weft_vector_bytes(call) >= MIN_PRICED_BYTES) {
+    if (packed != NONE && is_worth_pricing(call)) {
         /* Faults change a schedule's trees, never the algorithm. */
         weft_shape_t shape = *call->shape;
         weft_call_t healthy = *call;
