@@ -55,7 +55,7 @@ static bool find_lans(weft_discovery_t *discovery, int *sets, int *members)
     return true;
 }
 
-/* Joins the hosts by the lans that are in use and faster than `rate`. `sets` has a place for
+/* Joins the hosts by the LANs that are in use and faster than `rate`. `sets` has a place for
  * each host. */
 static void join_hosts(const weft_discovery_t *discovery, double rate, int *sets)
 {
@@ -73,7 +73,7 @@ static void join_hosts(const weft_discovery_t *discovery, double rate, int *sets
     }
 }
 
-/* Whether far faster lans join all of this one's hosts. */
+/* Whether far faster LANs join all of this one's hosts. */
 static bool is_too_slow(const weft_discovery_t *discovery, const weft_lan_t *lan, int *sets)
 {
     const weft_scout_port_t *ports = discovery->scout.ports;

@@ -16,7 +16,7 @@ typedef struct weft_discovery {
     weft_lan_t *lans;
 } weft_discovery_t;
 
-/* The rate of the lan's fastest port. */
+/* The rate of the LAN's fastest port. */
 double weft_lan_rate(const weft_lan_t *lan);
 
 /* Saves a fabric file, or JSON. `path` is as for weft_output_save(). */

@@ -26,7 +26,7 @@ static uint64_t two_digits(double value)
     return (uint64_t) (round(value / unit) * unit);
 }
 
-/* Makes `branch` of the lan the link's end number `end`. */
+/* Makes `branch` of the LAN the link's end number `end`. */
 static weft_status_t set_end(findings_t *findings, const weft_tomogram_t *tomogram, int branch,
                              weft_link_t *link, int end)
 {
