@@ -9,12 +9,13 @@
 
 #include "weft_config.h"
 
+/* Not ompi_proc_t: it ends in an array that grows with the components that were built. */
 static bool has_our_layouts(void)
 {
     return OBJ_CLASS(mca_coll_base_module_t)->cls_sizeof == sizeof(mca_coll_base_module_t) &&
            OBJ_CLASS(ompi_communicator_t)->cls_sizeof == sizeof(ompi_communicator_t) &&
            OBJ_CLASS(ompi_group_t)->cls_sizeof == sizeof(ompi_group_t) &&
-           OBJ_CLASS(ompi_proc_t)->cls_sizeof == sizeof(ompi_proc_t) &&
+           OBJ_CLASS(opal_proc_t)->cls_sizeof == sizeof(opal_proc_t) &&
            OBJ_CLASS(ompi_request_t)->cls_sizeof == sizeof(ompi_request_t) &&
            OBJ_CLASS(ompi_datatype_t)->cls_sizeof == sizeof(ompi_datatype_t) &&
            OBJ_CLASS(ompi_op_t)->cls_sizeof == sizeof(ompi_op_t) &&
