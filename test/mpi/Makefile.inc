@@ -70,6 +70,10 @@ check_PROGRAMS += %D%/scripted
 %C%_scripted_CPPFLAGS = $(MPI_TEST_CPPFLAGS)
 %C%_scripted_LDADD = $(MPI_TEST_LIBS)
 
+check_PROGRAMS += %D%/other_open_mpi
+%C%_other_open_mpi_CPPFLAGS = $(MPI_TEST_CPPFLAGS)
+%C%_other_open_mpi_LDADD = $(MPI_TEST_LIBS)
+
 check_PROGRAMS += %D%/out_of_memory
 %C%_out_of_memory_CPPFLAGS = $(MPI_TEST_CPPFLAGS)
 %C%_out_of_memory_LDADD = $(MPI_TEST_LIBS)

@@ -1,5 +1,7 @@
 /* out_of_memory N: runs every collective, while on rank 1 the Nth allocation that Weft makes
- * fails. With N = 0 none fails, and that rank prints how many there were. */
+ * fails. With N = 0 none fails, and that rank prints how many there were.
+ *
+ * out_of_memory repeat: that rank prints how many there were in repeats of small calls. */
 #include <dlfcn.h>
 #include <errno.h>
 #include <stdatomic.h>
@@ -51,14 +53,29 @@ INTERPOSED void *aligned_alloc(size_t alignment, size_t size)
     return must_fail(__builtin_return_address(0)) ? NULL : __libc_memalign(alignment, size);
 }
 
-int main(int argc, char **argv)
+static void repeat_small_calls(void)
 {
-    const char *rank = getenv("OMPI_COMM_WORLD_RANK");
-    expect(argc == 2, "usage: mpirun out_of_memory N");
-    doomed = parse_number(argv[1]);
-    is_victim = rank != NULL && strcmp(rank, "1") == 0;
+    enum { WARM_UP = 3, ROUNDS = 300 };
+    double values[3] = {0};
+    MPI_Request request = MPI_REQUEST_NULL;
+    PERSISTENT(Allreduce)
+    (&values[0], &values[1], 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD, MPI_INFO_NULL, &request);
+    for (int round = -WARM_UP; round < ROUNDS; round++) {
+        if (round == 0) {
+            allocations = 0;
+        }
+        MPI_Barrier(MPI_COMM_WORLD);
+        MPI_Bcast(values, 1, MPI_DOUBLE, 0, MPI_COMM_WORLD);
+        MPI_Allreduce(&values[0], &values[1], 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+        MPI_Allgather(&values[0], 1, MPI_DOUBLE, &values[1], 1, MPI_DOUBLE, MPI_COMM_WORLD);
+        MPI_Start(&request);
+        MPI_Wait(&request, MPI_STATUS_IGNORE); // NOLINT(clang-analyzer-optin.mpi.MPI-Checker)
+    }
+    MPI_Request_free(&request);
+}
 
-    start_mpi(false);
+static void run_everything(void)
+{
     run_every_collective(MPI_COMM_WORLD, 20000);
     for (collective_t collective = 0; collective < NEIGHBOR_ALLGATHER; collective++) {
         spec_t spec = spec_plain(collective, FORM_BLOCKING, 300);
@@ -67,9 +84,26 @@ int main(int argc, char **argv)
         spec.on[AXIS_IN_PLACE] = true;
         run_case(&spec, MPI_COMM_WORLD);
     }
+}
+
+int main(int argc, char **argv)
+{
+    const char *rank = getenv("OMPI_COMM_WORLD_RANK");
+    expect(argc == 2, "usage: mpirun out_of_memory N|repeat");
+    const bool repeats = strcmp(argv[1], "repeat") == 0;
+    doomed = repeats ? 0 : parse_number(argv[1]);
+    is_victim = rank != NULL && strcmp(rank, "1") == 0;
+
+    start_mpi(false);
+    if (repeats) {
+        repeat_small_calls();
+    } else {
+        run_everything();
+    }
+    const long in_calls = allocations;
     MPI_Finalize();
     if (is_victim) {
-        printf("%ld allocations\n", (long) allocations);
+        printf("%ld allocations\n", repeats ? in_calls : allocations);
     }
     return EXIT_SUCCESS;
 }

@@ -5,11 +5,17 @@
 #include <stdint.h>
 #include <time.h>
 
+enum {
+    WEFT_US = 1000,
+    WEFT_MS = 1000 * WEFT_US,
+    WEFT_SECOND = 1000 * WEFT_MS
+}; /* in nanoseconds */
+
 static inline uint64_t weft_clock_ns(clockid_t clock)
 {
     struct timespec now;
     clock_gettime(clock, &now);
-    return (uint64_t) now.tv_sec * 1000000000U + (uint64_t) now.tv_nsec;
+    return (uint64_t) now.tv_sec * WEFT_SECOND + (uint64_t) now.tv_nsec;
 }
 
 static inline uint64_t weft_now_ns(void)

@@ -15,6 +15,7 @@ typedef struct algorithm {
 
 struct weft_table {
     unsigned bcols;
+    char *file_text; /* or NULL */
     weft_rules_t rules[WEFT_COLLECTIVE_COUNT];
     algorithm_t algorithms[]; /* as in weft_entries */
 };
@@ -97,15 +98,16 @@ static weft_status_t parse_parameter(weft_rules_t *rules, const char *value, wef
     return status;
 }
 
-static weft_status_t parse_file(weft_rules_t *rules, const char *path, weft_error_t *error)
+static weft_status_t parse_file(weft_table_t *table, const weft_table_t *earlier, const char *path,
+                                weft_rules_t *rules, weft_error_t *error)
 {
-    char *text = NULL;
-    weft_status_t status = weft_text_read(path, FILE_LIMIT_MIB, &text, error);
-    if (status == WEFT_OK) {
-        status = weft_rules_parse(rules, text, path, WEFT_FILE_RULES, error);
-        free(text);
+    if (earlier != NULL) {
+        return weft_rules_parse(rules, earlier->file_text, path, WEFT_FILE_RULES, error);
     }
-    return status;
+    const weft_status_t status = weft_text_read(path, FILE_LIMIT_MIB, &table->file_text, error);
+    return status == WEFT_OK
+               ? weft_rules_parse(rules, table->file_text, path, WEFT_FILE_RULES, error)
+               : status;
 }
 
 static weft_status_t add_entry(weft_table_t *table, int index)
@@ -127,8 +129,8 @@ static weft_status_t add_entry(weft_table_t *table, int index)
     return status;
 }
 
-static weft_status_t fill(weft_table_t *table, const weft_table_sources_t *sources,
-                          weft_error_t *error)
+static weft_status_t fill(weft_table_t *table, const weft_table_t *earlier,
+                          const weft_table_sources_t *sources, weft_error_t *error)
 {
     weft_rules_t read = {0};
     weft_status_t status = parse_bcols(sources->bcols, &table->bcols, error);
@@ -136,7 +138,7 @@ static weft_status_t fill(weft_table_t *table, const weft_table_sources_t *sourc
         status = parse_parameter(&read, sources->rules, error);
     }
     if (status == WEFT_OK && sources->rules_file != NULL && *sources->rules_file != '\0') {
-        status = parse_file(&read, sources->rules_file, error);
+        status = parse_file(table, earlier, sources->rules_file, &read, error);
     }
     if (status == WEFT_OK) {
         status = weft_rules_parse(&read, weft_default_rules, "defaults", WEFT_DEFAULT_RULES, error);
@@ -161,11 +163,12 @@ static size_t entry_index(const weft_entry_t *entry)
     return index;
 }
 
-weft_status_t weft_table_create(const weft_table_sources_t *sources, weft_table_t **table,
-                                weft_error_t *error)
+weft_status_t weft_table_revise(const weft_table_t *earlier, const weft_table_sources_t *sources,
+                                weft_table_t **table, weft_error_t *error)
 {
     weft_table_t *made = calloc(1, sizeof *made + entry_index(NULL) * sizeof(algorithm_t));
-    const weft_status_t status = made == NULL ? WEFT_NO_MEMORY : fill(made, sources, error);
+    const weft_status_t status =
+        made == NULL ? WEFT_NO_MEMORY : fill(made, earlier, sources, error);
     if (status == WEFT_OK) {
         *table = made;
         return WEFT_OK;
@@ -173,6 +176,12 @@ weft_status_t weft_table_create(const weft_table_sources_t *sources, weft_table_
     weft_table_destroy(made);
     return status != WEFT_NO_MEMORY ? status
                                     : weft_error_set(error, status, "no memory for the rules");
+}
+
+weft_status_t weft_table_create(const weft_table_sources_t *sources, weft_table_t **table,
+                                weft_error_t *error)
+{
+    return weft_table_revise(NULL, sources, table, error);
 }
 
 uint64_t weft_table_digest(const weft_table_t *table)
@@ -239,8 +248,12 @@ void weft_table_print(const weft_table_t *table, FILE *out)
 
 void weft_table_destroy(weft_table_t *table)
 {
-    for (int each = 0; table != NULL && each < WEFT_COLLECTIVE_COUNT; each++) {
+    if (table == NULL) {
+        return;
+    }
+    for (int each = 0; each < WEFT_COLLECTIVE_COUNT; each++) {
         weft_rules_clear(&table->rules[each]);
     }
+    free(table->file_text);
     free(table);
 }

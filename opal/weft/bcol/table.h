@@ -22,6 +22,10 @@ typedef struct weft_table weft_table_t;
 weft_status_t weft_table_create(const weft_table_sources_t *sources, weft_table_t **table,
                                 weft_error_t *error);
 
+/* Likewise, but takes the rules file as `earlier` read it, if that is not NULL. */
+weft_status_t weft_table_revise(const weft_table_t *earlier, const weft_table_sources_t *sources,
+                                weft_table_t **table, weft_error_t *error);
+
 /* Equal for tables that choose alike, wherever their rules were read from. */
 uint64_t weft_table_digest(const weft_table_t *table);
 

@@ -7,13 +7,14 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "weft/base/clock.h"
 #include "weft/engine/state.h"
 
 /* In nanoseconds. Rings have no descriptor to sleep on, so a thread that waits for one naps. */
 enum {
     PROGRESS_NAP = 100 * 1000,
-    MONITOR_NAP = 2 * 1000 * 1000,
-    LONGEST_SLEEP = 500 * 1000 * 1000,
+    MONITOR_NAP = 2 * WEFT_MS,
+    LONGEST_SLEEP = 500 * WEFT_MS,
 };
 
 typedef struct member {

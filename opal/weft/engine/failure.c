@@ -6,7 +6,7 @@
 #include "weft/base/log.h"
 #include "weft/engine/state.h"
 
-enum { SEEK_INTERVAL_NS = 500 * 1000 * 1000 };
+enum { SEEK_INTERVAL_NS = 500 * WEFT_MS };
 
 typedef struct failure {
     weft_node_t node;

@@ -58,7 +58,7 @@ static void flip(cut_t *cut, int vertex)
         cut->weight = entering ? cut->weight + weight : cut->weight - weight;
     }
     if (cut->capacity > 0 && cut->members > 0 && cut->members < wires->member_count) {
-        const uint64_t ns = weft_scale(crossing_bytes(cut), WEFT_NS_PER_SECOND, cut->capacity);
+        const uint64_t ns = weft_scale(crossing_bytes(cut), WEFT_SECOND, cut->capacity);
         cut->tightest_ns = weft_max(cut->tightest_ns, ns);
     }
 }
@@ -119,7 +119,7 @@ static uint64_t allreduce_ports_ns(const weft_wires_t *wires)
         capacity += weft_wires_capacity(wires, wires->vertex_of[m]);
     }
     const uint64_t vectors = 2 * (uint64_t) (wires->member_count - 1);
-    return weft_scale(vectors * WEFT_WHOLE, WEFT_NS_PER_SECOND, weft_max(capacity, 1));
+    return weft_scale(vectors * WEFT_WHOLE, WEFT_SECOND, weft_max(capacity, 1));
 }
 
 weft_status_t weft_bound(const weft_wires_t *wires, const weft_demand_t *demand, bool thorough,

@@ -4,10 +4,11 @@
 #ifndef WEFT_FABRIC_WIRES_H
 #define WEFT_FABRIC_WIRES_H
 
+#include "weft/base/clock.h"
 #include "weft/base/scale.h"
 #include "weft/fabric/fabric.h"
 
-enum { WEFT_JUNCTION = -1, WEFT_NS_PER_SECOND = 1000000000 };
+enum { WEFT_JUNCTION = -1 };
 
 typedef struct weft_exits {
     weft_arc_t *arcs; /* the usable arcs that leave a vertex, those to junctions first */
@@ -43,7 +44,7 @@ void weft_wires_destroy(weft_wires_t *wires);
 /* The time for which `bytes` keep an arc busy. */
 static inline uint64_t weft_wires_ns(const weft_wires_t *wires, weft_arc_t arc, uint64_t bytes)
 {
-    return weft_scale(bytes, WEFT_NS_PER_SECOND, wires->rates[arc / 2]);
+    return weft_scale(bytes, WEFT_SECOND, wires->rates[arc / 2]);
 }
 
 /* The longest of those times, for `loads` by arc. */

@@ -9,12 +9,11 @@
 
 #include <stdatomic.h>
 
+#include "weft/base/clock.h"
 #include "weft/fabric/route.h"
 #include "weft/net/counters.h"
 #include "weft/net/pool.h"
 #include "weft/net/port.h"
-
-enum { WEFT_MS = 1000000 }; /* in nanoseconds */
 
 /* A time on the clock that faults are judged by. It counts nanoseconds, but only while the net is
  * being driven, so that a process which was stopped does not blame its links. 0 means never. */

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "weft/base/clock.h"
 #include "weft/base/minmax.h"
 
 /* What a message costs, beside the latency of its links. These figures are typical of plain TCP.
@@ -15,7 +16,6 @@ enum {
     /* Hosts work while the wires do, so only this part of the shorter time is added. */
     EXPOSED_PART = 4,
     FRAGMENT_GRAIN = 16384, /* halved on links where it would take over a millisecond */
-    MILLISECOND_NS = 1000000,
     MAX_FRAGMENT = 1024 * 1024,
 };
 
@@ -133,7 +133,7 @@ weft_cost_t weft_cost(const weft_profile_t *profile, uint64_t bytes, size_t frag
         /* Where the time to fill the pipeline equals the overhead of the messages. */
         const uint64_t overhead = weft_scale(host_bytes, profile->overhead_ns, EXPOSED_PART);
         fragment = square_root(weft_scale(overhead, WEFT_WHOLE, relaying_ns + 1));
-        const bool slow = weft_scale(profile->hop_ns, FRAGMENT_GRAIN, WEFT_WHOLE) > MILLISECOND_NS;
+        const bool slow = weft_scale(profile->hop_ns, FRAGMENT_GRAIN, WEFT_WHOLE) > WEFT_MS;
         fragment = weft_round_up(fragment + 1, slow ? FRAGMENT_GRAIN / 2 : FRAGMENT_GRAIN);
         fragment = weft_min(fragment, MAX_FRAGMENT);
     }

@@ -67,6 +67,21 @@ static void rules_mean_the_same_however_they_are_typed(void **state)
                      digest_of((weft_table_sources_t){.rules = "scan use chain"}));
 }
 
+static void a_later_table_keeps_the_file_as_it_was(void **state)
+{
+    (void) state;
+    weft_table_sources_t sources = {.rules_file = save("version 1\nscan use chain")};
+    weft_table_t *first = NULL;
+    weft_error_t error;
+    assert_int_equal(weft_table_create(&sources, &first, &error), WEFT_OK);
+    sources.rules_file = save("version 1");
+    weft_table_t *later = NULL;
+    assert_int_equal(weft_table_revise(first, &sources, &later, &error), WEFT_OK);
+    assert_int_equal(weft_table_digest(later), weft_table_digest(first));
+    weft_table_destroy(later);
+    weft_table_destroy(first);
+}
+
 static void a_bad_rule_gets_its_place_and_cause(void **state)
 {
     (void) state;
@@ -287,6 +302,7 @@ int main(void)
     close(file);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(rules_mean_the_same_however_they_are_typed),
+        cmocka_unit_test(a_later_table_keeps_the_file_as_it_was),
         cmocka_unit_test(a_bad_rule_gets_its_place_and_cause),
         cmocka_unit_test(too_many_rules_are_refused),
         cmocka_unit_test(the_printed_table_reads_back),

@@ -127,7 +127,7 @@ double optimum_ns(const weft_wires_t *wires, const weft_demand_t *demand)
         const double budget = set_lengths(&dual, round);
         find_distances(&dual);
         const double cost = alltoall ? cheapest_alltoall(&dual, demand) : cheapest_tree(&dual);
-        best = fmax(best, cost / budget * WEFT_WHOLE * WEFT_NS_PER_SECOND);
+        best = fmax(best, cost / budget * WEFT_WHOLE * WEFT_SECOND);
     }
     return best;
 }

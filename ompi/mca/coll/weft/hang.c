@@ -14,12 +14,10 @@
 #include "weft/base/clock.h"
 
 enum {
-    MILLISECOND = 1000 * 1000, /* times are in nanoseconds */
-    SECOND = 1000 * MILLISECOND,
-    TICK = 20 * MILLISECOND,
-    CLAIM_WAIT = 100 * MILLISECOND,
-    ANSWER_WAIT = 400 * MILLISECOND, /* after the last letter out or in */
-    RECENTLY = 300 * MILLISECOND,
+    TICK = 20 * WEFT_MS,
+    CLAIM_WAIT = 100 * WEFT_MS,
+    ANSWER_WAIT = 400 * WEFT_MS, /* after the last letter out or in */
+    RECENTLY = 300 * WEFT_MS,
     LETTERS_PER_TICK = 256,
     FREE_ROLL_CALLS = 8, /* those that a process makes or keeps quiet for */
     SECONDS_BETWEEN_LATER_ONES = 60,
@@ -171,7 +169,7 @@ static void claim(const weft_watch_t *watch)
     *inquiry = (inquiry_t){.letter = {.kind = WEFT_CLAIM,
                                       .inquiry = ++state.inquiries,
                                       .place = watch->place,
-                                      .quiet_ns = SECOND,
+                                      .quiet_ns = WEFT_SECOND,
                                       .call = watch->call},
                            .members = copy_members(watch),
                            .member_count = watch->party_size,
@@ -186,11 +184,11 @@ static void claim(const weft_watch_t *watch)
 static void begin_roll_call(const weft_watch_t *watch)
 {
     inquiry_t *inquiry = &state.inquiry;
-    const uint64_t interval = weft_max(watch->waited_ns, 2 * (uint64_t) SECOND);
+    const uint64_t interval = weft_max(watch->waited_ns, 2 * (uint64_t) WEFT_SECOND);
     weft_watches_quieten(watch->call.party, interval);
     count_roll_call();
     inquiry->letter.kind = WEFT_ROLL_CALL;
-    inquiry->letter.quiet_ns = interval + SECOND;
+    inquiry->letter.quiet_ns = interval + WEFT_SECOND;
     inquiry->evidence =
         (weft_evidence_t){.whereabouts = calloc((size_t) weft_job.size, sizeof(weft_whereabouts_t)),
                           .sightings = calloc((size_t) weft_job.size, sizeof(weft_sighting_t))};
@@ -246,9 +244,10 @@ static void tick(uint64_t timeout_ns)
 {
     weft_watches_update(state.now_ns);
     read_mail();
-    const bool may_report = !state.finalizing && (state.roll_calls < FREE_ROLL_CALLS ||
-                                                  (state.now_ns - state.roll_call_ns) / SECOND >=
-                                                      SECONDS_BETWEEN_LATER_ONES);
+    const bool may_report =
+        !state.finalizing &&
+        (state.roll_calls < FREE_ROLL_CALLS ||
+         (state.now_ns - state.roll_call_ns) / WEFT_SECOND >= SECONDS_BETWEEN_LATER_ONES);
     const weft_watch_t *overdue = weft_watch_overdue(timeout_ns);
     if (state.inquiry.members != NULL) {
         pursue_inquiry();
@@ -273,7 +272,7 @@ int weft_hang_poll(void)
         weft_engine_is_free(weft_runtime.engine)) {
         next_tick_ns = now_ns + TICK;
         state.now_ns = now_ns;
-        tick((uint64_t) timeout_ms * MILLISECOND);
+        tick((uint64_t) timeout_ms * WEFT_MS);
     }
     atomic_flag_clear(&ticking);
     return 0;

@@ -3,11 +3,12 @@
 #include "hang_watch.h"
 
 #include "tally.h"
+#include "weft/base/clock.h"
 
 enum {
     MAX_WATCHES = 64, /* half are kept for blocking calls */
     /* A longer time between two looks was spent outside MPI. */
-    LONGEST_GAP_NS = 250 * 1000 * 1000,
+    LONGEST_GAP_NS = 250 * WEFT_MS,
 };
 
 static weft_watch_t watches[MAX_WATCHES];

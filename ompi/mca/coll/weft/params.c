@@ -22,54 +22,58 @@ static const weft_params_t defaults = {
     .hang_timeout = 600000,
 };
 
+#define FIXED MCA_BASE_VAR_SCOPE_READONLY
+#define ANY_RANK MCA_BASE_VAR_SCOPE_LOCAL
+#define ALL_RANKS MCA_BASE_VAR_SCOPE_ALL_EQ
+
 typedef struct parameter {
     const char *name;
     mca_base_var_type_t type;
     void *storage;
-    bool writable; /* through MPI_T, in a running job */
+    mca_base_var_scope_t scope; /* who may write it through MPI_T, in a running job */
     const char *help;
 } parameter_t;
 
 static const parameter_t parameters[] = {
-    {"priority", MCA_BASE_VAR_TYPE_INT, &weft_params.priority, false,
+    {"priority", MCA_BASE_VAR_TYPE_INT, &weft_params.priority, FIXED,
      "0 leaves Weft off, and 70 turns it on"},
-    {"verbose", MCA_BASE_VAR_TYPE_INT, &weft_params.verbose, false,
+    {"verbose", MCA_BASE_VAR_TYPE_INT, &weft_params.verbose, FIXED,
      "1 prints a summary from rank 0, and 2 also each distinct choice of algorithm"},
-    {"require", MCA_BASE_VAR_TYPE_BOOL, &weft_params.require, false,
+    {"require", MCA_BASE_VAR_TYPE_BOOL, &weft_params.require, FIXED,
      "Abort, saying why, rather than step aside"},
-    {"enable", MCA_BASE_VAR_TYPE_BOOL, &weft_params.enable, true,
+    {"enable", MCA_BASE_VAR_TYPE_BOOL, &weft_params.enable, ALL_RANKS,
      "Communicators that are created while this is false go to Open MPI's own components"},
-    {"rules", MCA_BASE_VAR_TYPE_STRING, &weft_params.rules, true,
+    {"rules", MCA_BASE_VAR_TYPE_STRING, &weft_params.rules, ALL_RANKS,
      "Rules that override the selection table, separated by semicolons"},
-    {"rules_file", MCA_BASE_VAR_TYPE_STRING, &weft_params.rules_file, false,
+    {"rules_file", MCA_BASE_VAR_TYPE_STRING, &weft_params.rules_file, FIXED,
      "A file of such rules, which apply after those in coll_weft_rules"},
-    {"bcols", MCA_BASE_VAR_TYPE_STRING, &weft_params.bcols, false,
+    {"bcols", MCA_BASE_VAR_TYPE_STRING, &weft_params.bcols, FIXED,
      "Which of shm, switched and direct may serve, as a list or a ^list to exclude"},
-    {"hierarchy", MCA_BASE_VAR_TYPE_STRING, &weft_params.hierarchy, false,
+    {"hierarchy", MCA_BASE_VAR_TYPE_STRING, &weft_params.hierarchy, FIXED,
      "Which of the levels cache, numa, package, host and switch to use; by default all"},
-    {"fabric", MCA_BASE_VAR_TYPE_STRING, &weft_params.fabric, false,
+    {"fabric", MCA_BASE_VAR_TYPE_STRING, &weft_params.fabric, FIXED,
      "A fabric file; without one, the fabric is worked out from the hosts' interfaces"},
-    {"if_include", MCA_BASE_VAR_TYPE_STRING, &weft_params.if_include, false,
+    {"if_include", MCA_BASE_VAR_TYPE_STRING, &weft_params.if_include, FIXED,
      "The only interfaces or subnets to use, as for btl_tcp_if_include"},
-    {"if_exclude", MCA_BASE_VAR_TYPE_STRING, &weft_params.if_exclude, false,
+    {"if_exclude", MCA_BASE_VAR_TYPE_STRING, &weft_params.if_exclude, FIXED,
      "Interfaces or subnets not to use, as for btl_tcp_if_exclude"},
-    {"reproducible", MCA_BASE_VAR_TYPE_BOOL, &weft_params.reproducible, false,
+    {"reproducible", MCA_BASE_VAR_TYPE_BOOL, &weft_params.reproducible, FIXED,
      "Float reductions give the same bits on any placement and fabric"},
-    {"progress_threads", MCA_BASE_VAR_TYPE_INT, &weft_params.progress_threads, true,
+    {"progress_threads", MCA_BASE_VAR_TYPE_INT, &weft_params.progress_threads, ANY_RANK,
      "Threads that advance nonblocking collectives; a running job can only lower it"},
-    {"progress_polls", MCA_BASE_VAR_TYPE_INT, &weft_params.progress_polls, false,
+    {"progress_polls", MCA_BASE_VAR_TYPE_INT, &weft_params.progress_polls, FIXED,
      "How often a progress thread polls its data for each look at new calls"},
-    {"progress_cpus", MCA_BASE_VAR_TYPE_STRING, &weft_params.progress_cpus, false,
+    {"progress_cpus", MCA_BASE_VAR_TYPE_STRING, &weft_params.progress_cpus, FIXED,
      "The CPUs for progress threads, such as 6,7 or 60-63; by default the rank's own"},
-    {"reroute_timeout", MCA_BASE_VAR_TYPE_INT, &weft_params.reroute_timeout, true,
+    {"reroute_timeout", MCA_BASE_VAR_TYPE_INT, &weft_params.reroute_timeout, ANY_RANK,
      "Milliseconds without progress on a link before its fragments take another route"},
-    {"drop_timeout", MCA_BASE_VAR_TYPE_INT, &weft_params.drop_timeout, true,
+    {"drop_timeout", MCA_BASE_VAR_TYPE_INT, &weft_params.drop_timeout, ANY_RANK,
      "Milliseconds without progress on a link before it is declared down"},
-    {"partition_timeout", MCA_BASE_VAR_TYPE_INT, &weft_params.partition_timeout, true,
+    {"partition_timeout", MCA_BASE_VAR_TYPE_INT, &weft_params.partition_timeout, ANY_RANK,
      "Milliseconds without a route to a host before calls fail"},
-    {"hang_timeout", MCA_BASE_VAR_TYPE_INT, &weft_params.hang_timeout, true,
+    {"hang_timeout", MCA_BASE_VAR_TYPE_INT, &weft_params.hang_timeout, ANY_RANK,
      "Milliseconds before a stuck collective is reported; 0 for never"},
-    {"report", MCA_BASE_VAR_TYPE_STRING, &weft_params.report, false,
+    {"report", MCA_BASE_VAR_TYPE_STRING, &weft_params.report, FIXED,
      "The path of a JSON report, written at MPI_Finalize"},
 };
 
@@ -77,9 +81,8 @@ static int register_one(const parameter_t *parameter, mca_base_var_enum_t *value
 {
     const int index = mca_base_component_var_register(
         &mca_coll_weft_component.collm_version, parameter->name, parameter->help, parameter->type,
-        values, 0, parameter->writable ? MCA_BASE_VAR_FLAG_SETTABLE : 0, OPAL_INFO_LVL_1,
-        parameter->writable ? MCA_BASE_VAR_SCOPE_ALL_EQ : MCA_BASE_VAR_SCOPE_READONLY,
-        parameter->storage);
+        values, 0, parameter->scope == FIXED ? 0 : MCA_BASE_VAR_FLAG_SETTABLE, OPAL_INFO_LVL_1,
+        parameter->scope, parameter->storage);
     /* Failing here would drop the component without a word, even if it is required. */
     if (index == OPAL_ERR_VALUE_OUT_OF_BOUNDS) {
         weft_params.rejected = parameter->name;
@@ -96,7 +99,7 @@ static int register_path(void)
     int status = mca_base_var_enum_create("coll_weft_paths", paths, &values);
     if (status == OMPI_SUCCESS) {
         status = register_one(&(parameter_t){"path", MCA_BASE_VAR_TYPE_INT, &weft_params.path,
-                                             false, "What carries data between hosts"},
+                                             FIXED, "What carries data between hosts"},
                               values);
         OBJ_RELEASE(values);
     }
@@ -162,7 +165,7 @@ static int register_reinject(void)
         parse_one_name = values->value_from_string;
         values->value_from_string = parse_classes;
         status = register_one(
-            &(parameter_t){"reinject", MCA_BASE_VAR_TYPE_INT, &weft_params.reinject, true,
+            &(parameter_t){"reinject", MCA_BASE_VAR_TYPE_INT, &weft_params.reinject, ANY_RANK,
                            "The traffic classes whose fragments may take another route"},
             values);
         OBJ_RELEASE(values);

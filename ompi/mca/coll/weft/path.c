@@ -119,6 +119,9 @@ static weft_status_t choose(const weft_job_t *job, int tag, weft_path_t *path)
     if (status != WEFT_UNAVAILABLE) {
         return status;
     }
+    if (weft_params.path == WEFT_PATH_UCX && weft_params.verbose == 0 && job->rank == 0) {
+        weft_log("coll_weft_path is ucx, but the job takes the PML: %s", why_not.text);
+    }
     snprintf(path->summary, sizeof path->summary,
              "PML, with no protection against link failure (%.400s)", why_not.text);
     return connect_pml(config, tag);

@@ -30,7 +30,9 @@ static weft_status_t create(weft_policy_t **created, weft_error_t *error)
     const weft_table_sources_t sources = {rules, weft_params.rules_file, weft_params.bcols};
     weft_status_t status = weft_levels_parse(weft_params.hierarchy, &policy->setting.levels, error);
     if (status == WEFT_OK) {
-        status = weft_table_create(&sources, &policy->table, error);
+        /* The ranks agreed on the file as it was at start-up. */
+        status = weft_table_revise(initial != NULL ? initial->table : NULL, &sources,
+                                   &policy->table, error);
     }
     if (status != WEFT_OK) {
         weft_policy_release(policy);

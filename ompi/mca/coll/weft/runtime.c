@@ -90,6 +90,12 @@ static weft_status_t check_process(weft_error_t *error)
                               weft_params.progress_threads, weft_params.progress_polls,
                               WEFT_MAX_PROGRESS_THREADS);
     }
+    if (weft_params.reroute_timeout < 1 || weft_params.drop_timeout < 1) {
+        return weft_error_set(error, WEFT_BAD_INPUT,
+                              "coll_weft_reroute_timeout is %d and coll_weft_drop_timeout %d. Give "
+                              "1 or more milliseconds, or coll_weft_reinject=none to wait.",
+                              weft_params.reroute_timeout, weft_params.drop_timeout);
+    }
     cpu_set_t cpus;
     return places_threads() ? parse_cpus(weft_params.progress_cpus, &cpus, error) : WEFT_OK;
 }
