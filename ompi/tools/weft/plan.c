@@ -6,7 +6,7 @@
 #include "weft/fabric/file.h"
 #include "weft/fabric/units.h"
 
-enum { BUSIEST = 8, PATH_UCX = 0, PATH_PML = 1, RULE_BYTES = 1024 };
+enum { BUSIEST = 8, PATH_UCX = 0, PATH_PML = 1, REASON_BYTES = 1024 };
 
 static struct {
     const char *fabric;
@@ -51,22 +51,28 @@ static int find_busiest(const weft_fabric_t *fabric, const uint64_t *busy_ns,
     return count;
 }
 
-/* The rule that named the algorithm, or else the cost model's reason. */
-static void describe_rule(const weft_preview_t *preview, char text[RULE_BYTES])
+/* The file and line of the rule that named the algorithm, or NULL if the cost model chose it. */
+static const char *rule_of(const weft_preview_t *preview)
 {
-    const weft_explanation_t *explanation = &preview->forecast.explanation;
-    const weft_verdict_t *chosen = weft_preview_choice(preview);
-    if (chosen->origin[0] != '\0') {
-        snprintf(text, RULE_BYTES, "%s", chosen->origin);
-        return;
+    const char *origin = weft_preview_choice(preview)->origin;
+    return origin[0] != '\0' ? origin : NULL;
+}
+
+/* Why the algorithm was chosen, in `text`; or NULL if a rule named it. */
+static const char *reason_of(const weft_preview_t *preview, char text[REASON_BYTES])
+{
+    if (rule_of(preview) != NULL) {
+        return NULL;
     }
-    snprintf(text, RULE_BYTES, "cost model");
-    for (const weft_verdict_t *rival = explanation->verdicts; rival < chosen; rival++) {
+    snprintf(text, REASON_BYTES, "cost model");
+    for (const weft_verdict_t *rival = preview->forecast.explanation.verdicts;
+         rival < weft_preview_choice(preview); rival++) {
         if (rival->choice.predicted_us > 0) {
-            snprintf(text, RULE_BYTES, "cost model, in place of %s (%s)", rival->algorithm,
+            snprintf(text, REASON_BYTES, "cost model, in place of %s (%s)", rival->algorithm,
                      rival->origin);
         }
     }
+    return text;
 }
 
 static void print_links(const weft_fabric_t *fabric, const weft_forecast_t *forecast)
@@ -103,8 +109,9 @@ static void print_rivals(const weft_explanation_t *explanation)
     }
 }
 
-static void print_plan(const weft_fabric_t *fabric, const weft_preview_t *preview, const char *rule)
+static void print_plan(const weft_fabric_t *fabric, const weft_preview_t *preview)
 {
+    char reason[REASON_BYTES];
     const weft_forecast_t *forecast = &preview->forecast;
     printf("call       %s", weft_preview_collective(settings.request.collective));
     if (settings.request.bytes > 0) {
@@ -112,7 +119,11 @@ static void print_plan(const weft_fabric_t *fabric, const weft_preview_t *previe
     }
     printf(", %d ranks on %d hosts, %s path\n", preview->ranks, preview->hosts,
            path_name(settings.path));
-    printf("algorithm  %s\nrule       %s\n", weft_preview_choice(preview)->algorithm, rule);
+    if (preview->rule_bytes != 0 && preview->rule_bytes != settings.request.bytes) {
+        printf("rules see  bytes=%zu\n", preview->rule_bytes);
+    }
+    printf("algorithm  %s\nrule       %s\n", weft_preview_choice(preview)->algorithm,
+           rule_of(preview) != NULL ? rule_of(preview) : reason_of(preview, reason));
     if (forecast->trees > 0) {
         printf("trees      %d, up to %d hop%s deep\n", forecast->trees, forecast->depth,
                weft_plural(forecast->depth));
@@ -165,22 +176,31 @@ static json_t *rivals_json(const weft_explanation_t *explanation)
     return rivals;
 }
 
-static weft_exit_t save_json(const weft_fabric_t *fabric, const weft_preview_t *preview,
-                             const char *rule)
+static weft_exit_t save_json(const weft_fabric_t *fabric, const weft_preview_t *preview)
 {
     const weft_forecast_t *forecast = &preview->forecast;
-    return weft_json_save(
-        NULL, "plan", 1,
-        json_pack("{s:s, s:I, s:i, s:i, s:s, s:s, s:o, s:o, s:o, s:o, s:b, s:f, s:f, s:o, s:o}",
-                  "collective", weft_preview_collective(settings.request.collective), "bytes",
-                  (json_int_t) settings.request.bytes, "hosts", preview->hosts, "ranks",
-                  preview->ranks, "path", path_name(settings.path), "algorithm",
-                  weft_preview_choice(preview)->algorithm, "rule", weft_json_text(rule), "trees",
-                  weft_json_known(forecast->trees), "depth", weft_json_known(forecast->depth),
-                  "fragment_bytes", weft_json_known(forecast->fragment), "rates_known",
-                  forecast->rated, "predicted_us", microseconds(forecast->predicted_ns), "bound_us",
-                  microseconds(forecast->bound_ns), "busiest_links", links_json(fabric, forecast),
-                  "not_chosen", rivals_json(&forecast->explanation)));
+    char reason[REASON_BYTES];
+    /* clang-format off */
+    return weft_json_save(NULL, "plan", 1, json_pack(
+        "{s:s, s:I, s:I, s:i, s:i, s:s, s:s, s:o, s:o, s:o, s:o, s:o, s:b, s:f, s:f, s:o, s:o}",
+        "collective", weft_preview_collective(settings.request.collective),
+        "bytes", (json_int_t) settings.request.bytes,
+        "rule_bytes", (json_int_t) preview->rule_bytes,
+        "hosts", preview->hosts,
+        "ranks", preview->ranks,
+        "path", path_name(settings.path),
+        "algorithm", weft_preview_choice(preview)->algorithm,
+        "rule", weft_json_text(rule_of(preview)),
+        "reason", weft_json_text(reason_of(preview, reason)),
+        "trees", weft_json_known(forecast->trees),
+        "depth", weft_json_known(forecast->depth),
+        "fragment_bytes", weft_json_known(forecast->fragment),
+        "rates_known", forecast->rated,
+        "predicted_us", microseconds(forecast->predicted_ns),
+        "bound_us", microseconds(forecast->bound_ns),
+        "busiest_links", links_json(fabric, forecast),
+        "not_chosen", rivals_json(&forecast->explanation)));
+    /* clang-format on */
 }
 
 static weft_exit_t run(void)
@@ -195,14 +215,10 @@ static weft_exit_t run(void)
     weft_preview_t preview;
     settings.request.pml = settings.path == PATH_PML;
     weft_exit_t code = weft_preview(fabric, &settings.request, &preview);
-    if (code == WEFT_EXIT_OK) {
-        char rule[RULE_BYTES];
-        describe_rule(&preview, rule);
-        if (settings.json) {
-            code = save_json(fabric, &preview, rule);
-        } else {
-            print_plan(fabric, &preview, rule);
-        }
+    if (code == WEFT_EXIT_OK && settings.json) {
+        code = save_json(fabric, &preview);
+    } else if (code == WEFT_EXIT_OK) {
+        print_plan(fabric, &preview);
     }
     weft_preview_clear(&preview);
     weft_fabric_destroy(fabric);

@@ -24,6 +24,7 @@ static const kind_t kinds[] = {
     {"iallreduce", WEFT_ALLREDUCE, false, true},
     {"allgather", WEFT_ALLGATHER, true, false},
     {"reduce_scatter", WEFT_REDUCE_SCATTER_BLOCK, true, true},
+    {"reduce_scatter_block", WEFT_REDUCE_SCATTER_BLOCK, true, true},
     {"alltoall", WEFT_ALLTOALL, true, false},
     {"gather", WEFT_GATHER, true, false},
     {"scatter", WEFT_SCATTER, true, false},
@@ -104,6 +105,7 @@ weft_exit_t weft_preview(const weft_fabric_t *fabric, const weft_preview_request
     if (make_shape(request, preview->ranks, &shape) != WEFT_EXIT_OK) {
         return WEFT_EXIT_USAGE;
     }
+    preview->rule_bytes = shape.bytes;
     weft_error_t error;
     if (weft_table_create(&request->sources, &preview->table, &error) != WEFT_OK) {
         return weft_fail("%s", error.text);

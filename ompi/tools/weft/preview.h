@@ -17,6 +17,7 @@ typedef struct weft_preview_request {
 typedef struct weft_preview {
     int hosts;
     int ranks;
+    size_t rule_bytes; /* the size that rules compare; 0 for a barrier */
     weft_table_t *table;
     weft_forecast_t forecast;
 } weft_preview_t;
