@@ -61,6 +61,28 @@ json_t *weft_json_known(uint64_t value)
     return value != 0 ? json_integer((json_int_t) value) : json_null();
 }
 
+static json_t *end_json(const weft_fabric_t *fabric, weft_arc_t arc)
+{
+    return json_pack("{s:o, s:o}", "name",
+                     weft_json_text(fabric->vertices[weft_arc_tail(fabric, arc)].name), "port",
+                     weft_json_text(weft_arc_port(fabric, arc)));
+}
+
+json_t *weft_json_link(const weft_fabric_t *fabric, weft_arc_t arc, json_t *more)
+{
+    const weft_link_t *link = &fabric->links[arc / 2];
+    json_t *object = json_pack("{s:[o, o], s:o, s:o}", "ends", end_json(fabric, arc),
+                               end_json(fabric, weft_arc_reverse(arc)), "bits_per_second",
+                               weft_json_known(link->bits_per_second), "latency_ns",
+                               weft_json_known(link->latency_ns));
+    if (json_object_update(object, more) != 0) {
+        json_decref(object);
+        object = NULL;
+    }
+    json_decref(more);
+    return object;
+}
+
 void weft_json_append(json_t **array, json_t *item)
 {
     if (json_array_append_new(*array, item) != 0) {

@@ -8,6 +8,7 @@
 
 #include "command.h"
 #include "weft/base/save.h"
+#include "weft/fabric/fabric.h"
 
 /* Prints to `path`, or to stdout if that is NULL or "-". A file that exists is replaced only by a
  * complete new one, which keeps its permissions. */
@@ -25,6 +26,10 @@ json_t *weft_json_number(double value);
 
 /* A JSON integer, or null for 0, which stands for a figure that is not known. */
 json_t *weft_json_known(uint64_t value);
+
+/* The link of `arc`: its "ends", from the arc's tail, its rate and its latency, and then the
+ * members of the object `more`, which is freed. Returns NULL if that is NULL or memory runs out. */
+json_t *weft_json_link(const weft_fabric_t *fabric, weft_arc_t arc, json_t *more);
 
 /* Appends `item` to *array. If either is NULL or memory runs out, frees both and clears *array,
  * so that the failure reaches weft_json_save() through json_pack(). */

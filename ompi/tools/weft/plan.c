@@ -149,16 +149,9 @@ static json_t *links_json(const weft_fabric_t *fabric, const weft_forecast_t *fo
     json_t *links = json_array();
     for (int i = 0; i < count; i++) {
         const weft_arc_t arc = arcs[i];
-        weft_json_append(
-            &links,
-            json_pack("{s:o, s:o, s:o, s:o, s:o, s:I, s:f}", "from",
-                      weft_json_text(fabric->vertices[weft_arc_tail(fabric, arc)].name),
-                      "from_port", weft_json_text(weft_arc_port(fabric, arc)), "to",
-                      weft_json_text(fabric->vertices[weft_arc_head(fabric, arc)].name), "to_port",
-                      weft_json_text(weft_arc_port(fabric, weft_arc_reverse(arc))),
-                      "bits_per_second", weft_json_known(fabric->links[arc / 2].bits_per_second),
-                      "bytes", (json_int_t) forecast->loads[arc], "busy_us",
-                      microseconds(forecast->busy_ns[arc])));
+        json_t *load = json_pack("{s:I, s:f}", "bytes", (json_int_t) forecast->loads[arc],
+                                 "busy_us", microseconds(forecast->busy_ns[arc]));
+        weft_json_append(&links, weft_json_link(fabric, arc, load));
     }
     return links;
 }

@@ -148,24 +148,12 @@ static void print_file(FILE *out, const void *subject)
     weft_fabric_write(findings->fabric, out);
 }
 
-static json_t *end_json(const weft_fabric_t *fabric, const weft_link_t *link, int end)
-{
-    const weft_vertex_t *vertex = &fabric->vertices[link->vertex[end]];
-    return json_pack("{s:o, s:s, s:o}", "name", weft_json_text(vertex->name), "kind",
-                     vertex->kind == WEFT_VERTEX_HOST ? "host" : "switch", "port",
-                     weft_json_text(link->port[end]));
-}
-
 static weft_exit_t save_json(const findings_t *findings, const char *path)
 {
     const weft_fabric_t *fabric = findings->fabric;
     json_t *links = json_array();
-    for (const weft_link_t *link = fabric->links; link < fabric->links + fabric->link_count;
-         link++) {
-        weft_json_append(&links, json_pack("{s:[o,o], s:I, s:I}", "ends", end_json(fabric, link, 0),
-                                           end_json(fabric, link, 1), "bits_per_second",
-                                           (json_int_t) link->bits_per_second, "latency_ns",
-                                           (json_int_t) link->latency_ns));
+    for (int link = 0; link < fabric->link_count; link++) {
+        weft_json_append(&links, weft_json_link(fabric, 2 * link, json_object()));
     }
     json_t *left_out = json_array();
     for (int i = 0; i < findings->discovery->lan_count; i++) {

@@ -116,24 +116,20 @@ static void print_survey(const weft_fabric_t *fabric, const weft_survey_t *surve
     }
 }
 
-static json_t *end_json(const weft_fabric_t *fabric, weft_arc_t arc)
-{
-    return json_pack("{s:o, s:o}", "name",
-                     weft_json_text(fabric->vertices[weft_arc_tail(fabric, arc)].name), "port",
-                     weft_json_text(weft_arc_port(fabric, arc)));
-}
-
 static json_t *finding_json(const weft_fabric_t *fabric, const weft_finding_t *finding)
 {
-    const bool link = concerns_link(finding);
-    const char *key = link ? "link" : weft_is_host(fabric, finding->vertex) ? "host" : "switch";
-    json_t *subject = link ? json_pack("[o, o]", end_json(fabric, 2 * finding->link),
-                                       end_json(fabric, 2 * finding->link + 1))
-                           : weft_json_text(fabric->vertices[finding->vertex].name);
-    if (finding->supply == 0) {
-        return json_pack("{s:o, s:i}", key, subject, "hosts", finding->hosts);
+    if (concerns_link(finding)) {
+        return weft_json_link(fabric, 2 * finding->link,
+                              finding->supply == 0
+                                  ? json_pack("{s:i}", "hosts", finding->hosts)
+                                  : json_pack("{s:f}", "ratio", finding->demand / finding->supply));
     }
-    return json_pack("{s:o, s:o, s:f}", key, subject, "bits_per_second",
+    const char *key = weft_is_host(fabric, finding->vertex) ? "host" : "switch";
+    json_t *name = weft_json_text(fabric->vertices[finding->vertex].name);
+    if (finding->supply == 0) {
+        return json_pack("{s:o, s:i}", key, name, "hosts", finding->hosts);
+    }
+    return json_pack("{s:o, s:o, s:f}", key, name, "bits_per_second",
                      weft_json_known((uint64_t) finding->supply), "ratio",
                      finding->demand / finding->supply);
 }

@@ -96,25 +96,29 @@ static void print_route(const weft_fabric_t *fabric, const weft_fine_route_t *fi
     }
 }
 
+static json_t *hop_json(const weft_fabric_t *fabric, const weft_fine_route_t *fine, int hop)
+{
+    const weft_arc_t arc = fine->route.arcs[hop];
+    const char *kind = weft_route_hop_kind(fine->graph, &fine->route, hop);
+    json_t *link = weft_json_link(fine->graph, arc, json_pack("{s:s}", "kind", kind));
+    for (size_t end = 0; end < 2; end++) {
+        if (port_of(fabric, fine, end == 0 ? arc : weft_arc_reverse(arc)) == NULL) {
+            json_object_set(json_array_get(json_object_get(link, "ends"), end), "port",
+                            json_null());
+        }
+    }
+    return link;
+}
+
 static weft_exit_t save_json(const weft_fabric_t *fabric, const weft_fine_route_t *fine,
                              const char *name)
 {
     const weft_fabric_t *graph = fine->graph;
     json_t *hops = json_array();
     for (int hop = 0; hop < fine->route.length; hop++) {
-        const weft_arc_t arc = fine->route.arcs[hop];
-        weft_json_append(
-            &hops,
-            json_pack("{s:s, s:o, s:o, s:o, s:o, s:o, s:o}", "kind",
-                      weft_route_hop_kind(graph, &fine->route, hop), "from",
-                      weft_json_text(graph->vertices[weft_arc_tail(graph, arc)].name), "from_port",
-                      weft_json_text(port_of(fabric, fine, arc)), "to",
-                      weft_json_text(graph->vertices[weft_arc_head(graph, arc)].name), "to_port",
-                      weft_json_text(port_of(fabric, fine, weft_arc_reverse(arc))),
-                      "bits_per_second", weft_json_known(graph->links[arc / 2].bits_per_second),
-                      "latency_ns", weft_json_known(graph->links[arc / 2].latency_ns)));
+        weft_json_append(&hops, hop_json(fabric, fine, hop));
     }
-    return weft_json_save(NULL, "route", 1,
+    return weft_json_save(NULL, "fabric-route", 1,
                           json_pack("{s:s, s:o, s:o, s:o}", "name", name, "bits_per_second",
                                     weft_json_known(fine->bits_per_second), "latency_ns",
                                     weft_json_known(weft_route_latency_ns(graph, &fine->route)),
