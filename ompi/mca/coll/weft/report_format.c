@@ -108,7 +108,7 @@ static void print_host(weft_json_t *json, const weft_report_t *report, const wef
     weft_json_open(json, "energy", '{');
     weft_json_amount(json, "joules", share != NULL ? share->joules : NAN);
     weft_json_amount(json, "watts", share != NULL ? share->watts : NAN);
-    weft_json_string(json, "meter",
+    weft_json_string(json, "state",
                      share != NULL ? weft_probe_state_name(share->meter.state) : NULL);
     weft_json_string(json, "detail", share != NULL ? share->meter.detail : NULL);
     weft_json_close(json, '}');
@@ -123,7 +123,7 @@ void weft_report_print(FILE *out, const void *report)
     weft_json_open(&json, NULL, '{');
     weft_json_string(&json, "format", "weft-report");
     weft_json_count(&json, "version", SCHEMA_VERSION);
-    weft_json_string(&json, "weft", WEFT_VERSION);
+    weft_json_string(&json, "weft_version", WEFT_VERSION);
     weft_json_string(&json, "job", weft_job_id());
     weft_json_count(&json, "ranks", (uint64_t) weft_job.size);
     weft_json_string(&json, "path", weft_job.host_count > 1 ? path : NULL);
@@ -131,12 +131,12 @@ void weft_report_print(FILE *out, const void *report)
     weft_json_bool(&json, "complete", figures->complete);
     print_collectives(&json, figures);
     print_net(&json, figures);
-    weft_json_open(&json, "links", '[');
+    weft_json_open(&json, "link_list", '[');
     for (int link = 0; link < weft_job_link_count(); link++) {
         print_link(&json, figures, link);
     }
     weft_json_close(&json, ']');
-    weft_json_open(&json, "hosts", '[');
+    weft_json_open(&json, "host_list", '[');
     for (int host = 0; host < weft_job.host_count; host++) {
         print_host(&json, figures, &weft_job.hosts[host]);
     }

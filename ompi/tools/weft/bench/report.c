@@ -212,6 +212,16 @@ static json_t *cell_json(const weft_bench_cell_t *cell)
     /* clang-format on */
 }
 
+/* Null if energy was not asked for. */
+static json_t *energy_json(const weft_probe_status_t *status)
+{
+    if (status->detail[0] == '\0') {
+        return json_null();
+    }
+    return json_pack("{s:s, s:o}", "state", weft_probe_state_name(status->state), "detail",
+                     weft_json_text(status->detail));
+}
+
 weft_exit_t weft_results_save_json(const weft_results_t *results, const char *path)
 {
     json_t *cells = json_array();
@@ -219,18 +229,17 @@ weft_exit_t weft_results_save_json(const weft_results_t *results, const char *pa
         weft_json_append(&cells, cell_json(&results->cells[i]));
     }
     int count = 0;
-    const bool asked = results->energy.detail[0] != '\0';
     /* clang-format off */
     return weft_json_save(path, "bench", JSON_VERSION, json_pack(
-        "{s:s, s:o, s:i, s:i, s:s, s:s, s:b, s:s?, s:o, s:o}",
-        "weft", WEFT_VERSION,
+        "{s:s, s:o, s:i, s:i, s:s, s:s, s:b, s:o, s:o, s:o}",
+        "weft_version", WEFT_VERSION,
         "mpi", weft_json_text(results->mpi),
         "ranks", results->ranks,
         "hosts", results->hosts,
         "binding", results->binding,
         "datatype", results->element,
         "in_place", results->in_place,
-        "energy", asked ? weft_probe_state_name(results->energy.state) : NULL,
+        "energy", energy_json(&results->energy),
         "mean_speedup", weft_json_number(mean_speedup(results, &count)),
         "cells", cells));
     /* clang-format on */

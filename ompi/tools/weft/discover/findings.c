@@ -166,7 +166,7 @@ static weft_exit_t save_json(const findings_t *findings, const char *path)
         }
     }
     return weft_json_save(path, "fabric-discover", JSON_VERSION,
-                          json_pack("{s:o, s:o}", "links", links, "left_out", left_out));
+                          json_pack("{s:o, s:o}", "link_list", links, "left_out", left_out));
 }
 
 weft_exit_t weft_discovery_save(const weft_discovery_t *discovery, const char *path, bool json)

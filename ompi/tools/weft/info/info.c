@@ -160,7 +160,7 @@ static json_t *facts_json(const weft_host_facts_t *facts)
     }
     /* clang-format off */
     return json_pack("{s:s, s:s, s:o, s:o, s:b, s:b, s:o, s:o, s:{s:b, s:o}, s:o, s:o, s:o, s:o}",
-                     "weft", WEFT_VERSION,
+                     "weft_version", WEFT_VERSION,
                      "built_for", WEFT_OMPI_VERSION,
                      "mpi", weft_json_text(facts->open_mpi),
                      "component_directory", weft_json_text(facts->directory),

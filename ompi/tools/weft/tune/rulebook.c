@@ -143,26 +143,36 @@ static void print_summary(const weft_tuner_t *tuner, const char *path)
            tuner->given_rules[0] != '\0' ? ", and unset coll_weft_rules" : "");
 }
 
+static json_t *point_json(const weft_tuner_t *tuner, const weft_point_t *point)
+{
+    const weft_recipe_text_t use = weft_recipe_text(&point->recipe);
+    const double to_us = tuner->for_energy ? NAN : 1e6;
+    const double to_microjoules = tuner->for_energy ? 1e6 : NAN;
+    /* clang-format off */
+    return json_pack("{s:s, s:I, s:s?, s:o, s:o, s:o, s:o}",
+                     "collective", weft_collective_name(point->task.collective),
+                     "bytes", (json_int_t) point->task.bytes,
+                     "use", point->recipe.entry != NULL ? use.text : NULL,
+                     "before_us", weft_json_number(point->before * to_us),
+                     "after_us", weft_json_number(point->after * to_us),
+                     "before_microjoules", weft_json_number(point->before * to_microjoules),
+                     "after_microjoules", weft_json_number(point->after * to_microjoules));
+    /* clang-format on */
+}
+
 static weft_exit_t save_json(const weft_tuner_t *tuner, const char *path)
 {
     json_t *points = json_array();
-    for (const weft_point_t *point = tuner->points; point < tuner->points + tuner->point_count;
-         point++) {
-        const weft_recipe_text_t use = weft_recipe_text(&point->recipe);
-        if (point->searched) {
-            weft_json_append(&points, json_pack("{s:s, s:I, s:s?, s:o, s:o}", "collective",
-                                                weft_collective_name(point->task.collective),
-                                                "bytes", (json_int_t) point->task.bytes, "use",
-                                                point->recipe.entry != NULL ? use.text : NULL,
-                                                "before", weft_json_number(point->before), "after",
-                                                weft_json_number(point->after)));
+    for (int i = 0; i < tuner->point_count; i++) {
+        if (tuner->points[i].searched) {
+            weft_json_append(&points, point_json(tuner, &tuner->points[i]));
         }
     }
     return weft_json_save(NULL, "tune", JSON_VERSION,
                           json_pack("{s:o, s:i, s:i, s:s, s:o}", "rules_file", weft_json_text(path),
                                     "ranks", tuner->session->size, "hosts",
-                                    tuner->session->host_count, "unit",
-                                    tuner->for_energy ? "joules" : "seconds", "points", points));
+                                    tuner->session->host_count, "goal",
+                                    tuner->for_energy ? "energy" : "time", "points", points));
 }
 
 weft_exit_t weft_tuner_save(const weft_tuner_t *tuner, const char *path, bool json)
