@@ -9,7 +9,7 @@
 #include "weft/base/text.h"
 #include "weft/bcol/table.h"
 
-enum { JSON_VERSION = 1, MAX_RULES_MIB = 16 };
+enum { JSON_VERSION = 1, MAX_RULES_MIB = 4 /* as in weft_table_create() */ };
 
 typedef struct rulebook {
     const weft_tuner_t *tuner;
