@@ -96,6 +96,8 @@ static void judge(weft_host_facts_t *facts)
     int priority = 0;
     char *selection = weft_parameter_text("coll"); /* MPI_T loads components regardless of it */
     facts->loads = weft_cvar_read("coll_weft_priority", &priority) && !is_left_out_by(selection);
+    bool enabled = true;
+    weft_cvar_read("coll_weft_enable", &enabled);
     const bool sound = check_settings(facts, &facts->why_not) == WEFT_OK;
     if (strcmp(facts->open_mpi, "Open MPI v" WEFT_OMPI_VERSION) != 0) {
         weft_error_set(&facts->why_not, WEFT_UNAVAILABLE,
@@ -109,6 +111,10 @@ static void judge(weft_host_facts_t *facts)
     } else if (sound && priority <= 0) {
         weft_error_set(&facts->why_not, WEFT_UNAVAILABLE,
                        "coll_weft_priority is %d, which means off. Set it to 70.", priority);
+    } else if (sound && !enabled) {
+        weft_error_set(&facts->why_not, WEFT_UNAVAILABLE,
+                       "coll_weft_enable is false, which leaves new communicators to Open MPI. "
+                       "Unset it.");
     } else {
         facts->serves = sound;
     }
