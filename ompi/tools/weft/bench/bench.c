@@ -224,7 +224,7 @@ static weft_exit_t run(void)
     results.compact = is_overview() && settings.form == WEFT_FORM_BLOCKING;
     results.libraries[WEFT_LIBRARY_WEFT] = settings.only != WEFT_LIBRARY_STOCK;
     results.libraries[WEFT_LIBRARY_STOCK] = settings.only != WEFT_LIBRARY_WEFT;
-    const weft_exit_t code = weft_session_run(results.libraries[WEFT_LIBRARY_WEFT], bench);
+    const weft_exit_t code = weft_session_run(results.libraries[WEFT_LIBRARY_WEFT], NULL, bench);
     free(results.cells);
     return code;
 }

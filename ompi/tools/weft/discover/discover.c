@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "job/component.h"
 #include "progress.h"
 #include "weft/base/sets.h"
 
@@ -19,6 +20,12 @@ static struct {
     double seconds;
     bool json;
 } settings;
+
+/* Owns the filter's lists, if they come from MCA parameters. */
+static struct {
+    char *include;
+    char *exclude;
+} parameters;
 
 double weft_lan_rate(const weft_lan_t *lan)
 {
@@ -180,26 +187,32 @@ static weft_exit_t discover(weft_session_t *session)
     return code;
 }
 
+static void read_filter(void)
+{
+    settings.filter.include = parameters.include = weft_parameter_text("coll_weft_if_include");
+    settings.filter.exclude = parameters.exclude = weft_parameter_text("coll_weft_if_exclude");
+}
+
 static weft_exit_t run(void)
 {
-    if (settings.filter.include == NULL && settings.filter.exclude == NULL) {
-        settings.filter.include = getenv("OMPI_MCA_coll_weft_if_include");
-        settings.filter.exclude = getenv("OMPI_MCA_coll_weft_if_exclude");
-    }
-    return weft_session_run(false, discover);
+    const bool given = settings.filter.include != NULL || settings.filter.exclude != NULL;
+    const weft_exit_t code = weft_session_run(false, given ? NULL : read_filter, discover);
+    free(parameters.include);
+    free(parameters.exclude);
+    return code;
 }
 
 /* clang-format off */
 static const weft_option_t options[] = {
     {.name = "output", .letter = 'o', .value = "FILE", .file = &settings.output,
-     .help = "write to this file rather than to standard output"},
+     .help = "write the fabric file there rather than to standard output"},
     {.name = "if-include", .value = "LIST", .text = &settings.filter.include,
      .help = "try only these interfaces or subnets, as for coll_weft_if_include"},
     {.name = "if-exclude", .value = "LIST", .text = &settings.filter.exclude,
      .help = "leave these alone"},
     {.name = "seconds", .value = "SECONDS", .seconds = &settings.seconds, .preset = "0.15",
      .help = "the length of one measurement; there are about four for each port"},
-    {.name = "json", .flag = &settings.json, .help = "write JSON in place of a fabric file"},
+    {.name = "json", .flag = &settings.json, .help = "print JSON; -o still writes a fabric file"},
     {0},
 };
 /* clang-format on */

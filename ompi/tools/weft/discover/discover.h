@@ -19,7 +19,8 @@ typedef struct weft_discovery {
 /* The rate of the LAN's fastest port. */
 double weft_lan_rate(const weft_lan_t *lan);
 
-/* Saves a fabric file, or JSON. `path` is as for weft_output_save(). */
+/* Saves a fabric file; `path` is as for weft_output_save(). With `json`, standard output gets JSON
+ * instead, unless `path` is "-". */
 weft_exit_t weft_discovery_save(const weft_discovery_t *discovery, const char *path, bool json);
 
 #endif

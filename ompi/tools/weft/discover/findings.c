@@ -1,6 +1,7 @@
 /* Turns what `weft fabric discover` has measured into a fabric, and writes that. */
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "discover/discover.h"
 #include "output.h"
@@ -165,8 +166,9 @@ static weft_exit_t save_json(const findings_t *findings, const char *path)
                           "bits_per_second", (json_int_t) two_digits(weft_lan_rate(lan))));
         }
     }
-    return weft_json_save(path, "fabric-discover", JSON_VERSION,
-                          json_pack("{s:o, s:o}", "link_list", links, "left_out", left_out));
+    return weft_json_save(NULL, "fabric-discover", JSON_VERSION,
+                          json_pack("{s:o, s:o, s:o}", "fabric_file", weft_json_text(path),
+                                    "link_list", links, "left_out", left_out));
 }
 
 weft_exit_t weft_discovery_save(const weft_discovery_t *discovery, const char *path, bool json)
@@ -175,8 +177,11 @@ weft_exit_t weft_discovery_save(const weft_discovery_t *discovery, const char *p
     weft_exit_t code = WEFT_EXIT_OK;
     if (findings.fabric == NULL || build(&findings) != WEFT_OK) {
         code = weft_fail("out of memory");
-    } else {
-        code = json ? save_json(&findings, path) : weft_output_save(path, print_file, &findings);
+    } else if (path != NULL || !json) {
+        code = weft_output_save(path, print_file, &findings);
+    }
+    if (code == WEFT_EXIT_OK && json && (path == NULL || strcmp(path, "-") != 0)) {
+        code = save_json(&findings, path);
     }
     weft_fabric_destroy(findings.fabric);
     return code;

@@ -27,14 +27,22 @@ static void count_hosts(weft_session_t *session)
     MPI_Allreduce(MPI_IN_PLACE, &session->host_count, 1, MPI_INT, MPI_SUM, session->control);
 }
 
-weft_exit_t weft_session_run(bool with_weft, weft_exit_t (*body)(weft_session_t *session))
+weft_exit_t weft_session_run(bool with_weft, void (*read_parameters)(void),
+                             weft_exit_t (*body)(weft_session_t *session))
 {
-    if (with_weft ? !weft_component_offer() : setenv("OMPI_MCA_coll_weft_priority", "0", 1) != 0) {
+    if (!weft_component_offer() ||
+        (!with_weft && setenv("OMPI_MCA_coll_weft_priority", "0", 1) != 0)) {
         return weft_fail("out of memory");
     }
     int threading = 0;
-    MPI_Init(NULL, NULL);
-    MPI_T_init_thread(MPI_THREAD_SINGLE, &threading);
+    if (read_parameters != NULL) {
+        MPI_T_init_thread(MPI_THREAD_SINGLE, &threading);
+        read_parameters();
+        MPI_Init(NULL, NULL);
+    } else {
+        MPI_Init(NULL, NULL);
+        MPI_T_init_thread(MPI_THREAD_SINGLE, &threading);
+    }
 
     weft_session_t session = {0};
     hand_over_to(WEFT_LIBRARY_STOCK);

@@ -21,8 +21,11 @@ typedef struct weft_session {
     weft_probes_t *meter; /* of energy, in each host's leader, after weft_session_meter() */
 } weft_session_t;
 
-/* Runs `body` between MPI_Init and MPI_Finalize, with Weft on, or else off. */
-weft_exit_t weft_session_run(bool with_weft, weft_exit_t (*body)(weft_session_t *session));
+/* Runs `body` between MPI_Init and MPI_Finalize, with Weft on, or else off.
+ * `read_parameters` may be NULL. It runs with MPI_T but before MPI_Init, which drops the variables
+ * of a component that is off. */
+weft_exit_t weft_session_run(bool with_weft, void (*read_parameters)(void),
+                             weft_exit_t (*body)(weft_session_t *session));
 
 bool weft_session_all(const weft_session_t *session, bool mine);
 

@@ -130,7 +130,7 @@ static weft_exit_t run(void)
                                weft_task_name(&tasks.at[i]).text);
         }
     }
-    return weft_session_run(true, tune);
+    return weft_session_run(true, NULL, tune);
 }
 
 static const char *goal_choice(int index)
