@@ -30,7 +30,7 @@ static void count_hosts(weft_session_t *session)
 weft_exit_t weft_session_run(bool with_weft, void (*read_parameters)(void),
                              weft_exit_t (*body)(weft_session_t *session))
 {
-    if (!weft_component_offer() ||
+    if (((with_weft || read_parameters != NULL) && !weft_component_offer()) ||
         (!with_weft && setenv("OMPI_MCA_coll_weft_priority", "0", 1) != 0)) {
         return weft_fail("out of memory");
     }
