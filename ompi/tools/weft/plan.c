@@ -175,7 +175,7 @@ static weft_exit_t save_json(const weft_fabric_t *fabric, const weft_preview_t *
     char reason[REASON_BYTES];
     /* clang-format off */
     return weft_json_save(NULL, "plan", 1, json_pack(
-        "{s:s, s:I, s:I, s:i, s:i, s:s, s:s, s:o, s:o, s:o, s:o, s:o, s:b, s:f, s:f, s:o, s:o}",
+        "{s:s, s:I, s:I, s:i, s:i, s:s, s:s, s:o, s:o, s:o, s:o, s:o, s:b, s:f, s:o, s:o, s:o}",
         "collective", weft_preview_collective(settings.request.collective),
         "bytes", (json_int_t) settings.request.bytes,
         "rule_bytes", (json_int_t) preview->rule_bytes,
@@ -190,7 +190,8 @@ static weft_exit_t save_json(const weft_fabric_t *fabric, const weft_preview_t *
         "fragment_bytes", weft_json_known(forecast->fragment),
         "rates_known", forecast->rated,
         "predicted_us", microseconds(forecast->predicted_ns),
-        "bound_us", microseconds(forecast->bound_ns),
+        "bound_us", forecast->bound_ns > 0 ? json_real(microseconds(forecast->bound_ns))
+                                           : json_null(),
         "busiest_links", links_json(fabric, forecast),
         "not_chosen", rivals_json(&forecast->explanation)));
     /* clang-format on */
