@@ -12,4 +12,15 @@ enum { WEFT_CACHE_LINE = 64 };
 #define WEFT_FOR_EACH_CPU
 #endif
 
+/* The compiler would emit x86's instruction only for a build that is tied to newer processors. The
+ * older ones ignore it. */
+static inline void weft_prefetch_to_write(const void *address)
+{
+#ifdef __x86_64__
+    __asm__ volatile("prefetchw (%0)" : : "r"(address));
+#else
+    __builtin_prefetch(address, 1);
+#endif
+}
+
 #endif

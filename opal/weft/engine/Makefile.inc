@@ -4,6 +4,7 @@ libweft_la_SOURCES += \
 	%D%/engine.c \
 	%D%/engine.h \
 	%D%/failure.c \
+	%D%/fetch.c \
 	%D%/inspect.c \
 	%D%/inspect.h \
 	%D%/kernel_template.h \

@@ -50,6 +50,11 @@ void weft_engine_connect(weft_engine_t *engine, int job_rank, weft_ring_t from, 
     engine->connected += from.header != NULL && to.header != NULL;
 }
 
+void weft_engine_allow_offers(weft_engine_t *engine)
+{
+    engine->makes_offers = true;
+}
+
 void weft_engine_destroy(weft_engine_t *engine)
 {
     if (engine == NULL) {
@@ -178,14 +183,15 @@ static bool start_here(weft_engine_t *engine, weft_run_t *run)
 
 void weft_engine_start(weft_engine_t *engine, weft_run_t *run)
 {
-    if (atomic_load_explicit(&engine->delegates, memory_order_relaxed) ||
-        !start_here(engine, run)) {
-        while (!weft_queue_push(&engine->handed, run) && !start_here(engine, run)) {
-            sched_yield();
-        }
+    const bool delegates = atomic_load_explicit(&engine->delegates, memory_order_relaxed);
+    const bool handed = delegates || !start_here(engine, run);
+    while (handed && !weft_queue_push(&engine->handed, run) && !start_here(engine, run)) {
+        sched_yield();
     }
+    /* The monitor does not count itself a sleeper, and may have held the lock on its way to sleep. */
+    const bool missed = handed && !delegates;
     /* A read-modify-write, so that a thread that is falling asleep sees the run or is seen. */
-    if (engine->alarm >= 0 && atomic_fetch_add(&engine->sleepers, 0) > 0) {
+    if (engine->alarm >= 0 && (missed || atomic_fetch_add(&engine->sleepers, 0) > 0)) {
         eventfd_write(engine->alarm, 1);
     }
 }

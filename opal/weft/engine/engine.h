@@ -58,6 +58,10 @@ weft_engine_t *weft_engine_create(int job_size, int job_rank, weft_net_t *net, b
  * what has no ring goes over the net. The engine detaches `to` when it is destroyed. */
 void weft_engine_connect(weft_engine_t *engine, int job_rank, weft_ring_t from, weft_ring_t to);
 
+/* Lets large flows over rings take a single copy, where that measures faster. Their senders then
+ * wait for the receiver, which is slow if ranks take turns on a core. */
+void weft_engine_allow_offers(weft_engine_t *engine);
+
 /* Abandons unfinished runs. Accepts NULL. */
 void weft_engine_destroy(weft_engine_t *engine);
 

@@ -105,7 +105,8 @@ void weft_unfinished_sight(const weft_engine_t *engine, const weft_unfinished_t 
         if (step->action == WEFT_SEND || weft_step_receives(step)) {
             weft_sighting_t *sighting = &sightings[order->party->job_ranks[step->peer]];
             const size_t moved = bytes_moved(engine, call, i);
-            const bool asked = call->run != NULL && call->run->tasks[i].asked;
+            const weft_task_t *task = call->run != NULL ? &call->run->tasks[i] : NULL;
+            const bool asked = task != NULL && (task->asked || task->offer.bytes != 0);
             sighting->heard |= weft_step_receives(step) && (moved > 0 || asked);
             sighting->awaited |= moved < step->bytes;
         }

@@ -72,7 +72,7 @@ static bool use_stashes(weft_task_t *task)
 bool weft_receive_fits(const weft_order_t *order, const weft_step_t *step, size_t arrived,
                        size_t bytes, unsigned flags)
 {
-    const size_t end = arrived + bytes;
+    const size_t end = arrived + ((flags & WEFT_OFFER) != 0 ? WEFT_UNOFFERED_BYTES : bytes);
     if ((flags & WEFT_LAST) != 0 ? end == step->bytes : end < step->bytes) {
         return true;
     }
@@ -83,13 +83,18 @@ bool weft_receive_fits(const weft_order_t *order, const weft_step_t *step, size_
     return false;
 }
 
-/* Counts a fragment as arrived, or fails the party and returns false. */
-static bool admit(weft_task_t *task, size_t bytes, unsigned flags)
+/* Counts a fragment as arrived, or fails the party. Returns whether it has data for the task. */
+static bool admit(weft_task_t *task, const char *data, size_t bytes, unsigned flags)
 {
     const weft_order_t *order = &task->run->order;
     if (!weft_receive_fits(order, task->step, task->moved, bytes, flags)) {
         weft_party_fail(task->run->engine, order->party, WEFT_MISMATCH);
         weft_task_stop_listening(task);
+        return false;
+    }
+    if ((flags & WEFT_OFFER) != 0) {
+        memcpy(&task->offer, data, sizeof task->offer);
+        weft_task_wake(task);
         return false;
     }
     task->moved += bytes;
@@ -108,9 +113,14 @@ void weft_receive_begin(weft_task_t *task)
          node = next) {
         next = node->next;
         weft_stash_t *stash = WEFT_OWNER(node, weft_stash_t, node);
-        if (weft_key_equal(stash->key, task->key) && admit(task, stash->bytes, stash->flags)) {
-            weft_node_remove(node);
+        if (!weft_key_equal(stash->key, task->key)) {
+            continue;
+        }
+        weft_node_remove(node);
+        if (admit(task, stash->data, stash->bytes, stash->flags)) {
             weft_list_append(&task->stashes, node);
+        } else {
+            free(stash);
         }
     }
     weft_task_wake(task);
@@ -180,7 +190,7 @@ static bool receive_data(weft_engine_t *engine, weft_partner_t *peer, const weft
     if (usable < arrival->bytes && !copy) {
         return false;
     }
-    if (admit(task, arrival->bytes, arrival->flags)) {
+    if (admit(task, arrival->data, arrival->bytes, arrival->flags)) {
         use(task, arrival->data, usable);
         if (usable < arrival->bytes) {
             keep(engine, &task->stashes, arrival, usable);
@@ -198,10 +208,12 @@ bool weft_receive(weft_engine_t *engine, weft_partner_t *peer, const weft_arriva
     }
     if ((arrival->flags & WEFT_FAILURE) != 0) {
         weft_party_failed_elsewhere(engine, arrival->key.series, (weft_status_t) arrival->value);
-    } else if ((arrival->flags & WEFT_GRANT) != 0) {
+    } else if ((arrival->flags & (WEFT_GRANT | WEFT_TAKEN)) != 0) {
         weft_task_t *task = find_listener(peer, arrival->key, true);
-        if (task != NULL) {
+        if (task != NULL && (arrival->flags & WEFT_GRANT) != 0) {
             weft_send_granted(task, arrival->value);
+        } else if (task != NULL) {
+            weft_fetch_answered(task, arrival->value);
         }
     } else {
         return receive_data(engine, peer, arrival, copy);

@@ -34,7 +34,20 @@ static size_t eager_bytes(const weft_task_t *task)
 
 void weft_send_begin(weft_task_t *task)
 {
-    task->credit = weft_min(eager_bytes(task), task->step->bytes);
+    if (weft_fetch_suits(task)) {
+        weft_offer_make(&task->offer,
+                        weft_operand_address(&task->run->order, &task->step->source, 0),
+                        task->step->bytes);
+        weft_task_listen(task);
+        weft_task_wake(task);
+    } else {
+        weft_send_begin_copying(task);
+    }
+}
+
+void weft_send_begin_copying(weft_task_t *task)
+{
+    task->credit = weft_min(task->moved + eager_bytes(task), task->step->bytes);
     if (!over_ring(task)) {
         task->peer->unasked += task->credit + sizeof(weft_stash_t);
     }
@@ -111,13 +124,13 @@ static size_t fragment_bytes(const weft_task_t *task, size_t allowed)
     return whole || plan->unit > WEFT_MAX_FUSED_UNIT ? bytes : weft_round_down(bytes, plan->unit);
 }
 
-static weft_status_t push(weft_ring_t *ring, weft_key_t key, unsigned flags, const void *data,
-                          size_t bytes)
+weft_status_t weft_send_on_ring(weft_partner_t *peer, weft_key_t key, unsigned flags,
+                                const void *data, size_t bytes)
 {
-    if (!weft_ring_has_room(ring, bytes)) {
+    if (!weft_ring_has_room(&peer->to, bytes)) {
         return WEFT_AGAIN;
     }
-    weft_ring_push(ring, key, flags, data, bytes);
+    weft_ring_push(&peer->to, key, flags, data, bytes);
     return WEFT_OK;
 }
 
@@ -126,7 +139,7 @@ static weft_status_t transmit(weft_task_t *task, unsigned flags, size_t bytes)
     const weft_order_t *order = &task->run->order;
     const char *data = weft_operand_address(order, &task->step->source, task->moved);
     if (over_ring(task)) {
-        const weft_status_t status = push(&task->peer->to, task->key, flags, data, bytes);
+        const weft_status_t status = weft_send_on_ring(task->peer, task->key, flags, data, bytes);
         if (status == WEFT_AGAIN) {
             weft_partner_heed(task->run->engine, task->peer);
         }
@@ -190,7 +203,7 @@ weft_status_t weft_send_control(weft_engine_t *engine, weft_partner_t *peer, wef
                                 unsigned flags, uint64_t value)
 {
     if (peer->to.header != NULL) {
-        return push(&peer->to, key, flags, &value, sizeof value);
+        return weft_send_on_ring(peer, key, flags, &value, sizeof value);
     }
     if (!weft_engine_owns_net(engine)) {
         return WEFT_AGAIN;

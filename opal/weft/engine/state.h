@@ -6,16 +6,22 @@
 
 #include "weft/engine/engine.h"
 #include "weft/engine/queue.h"
+#include "weft/shm/offer.h"
 
 /* A send and its receive are a flow. The sender may send WEFT_MIN_EAGER bytes or more unasked, and
  * the rest as the receiver grants it. So bulk data moves only once its receiver has started. */
 enum { WEFT_MIN_EAGER = 16 << 10 };
+
+/* A flow of more than this may be offered for a single copy instead. */
+enum { WEFT_UNOFFERED_BYTES = 24 << 10 };
 
 enum weft_fragment_flags {
     WEFT_LAST = 1,    /* of its flow */
     WEFT_ASKS = 2,    /* the sender will need grants */
     WEFT_GRANT = 4,   /* no data: the flow may go on up to `value` */
     WEFT_FAILURE = 8, /* no data: the party that the series names has failed, with status `value` */
+    WEFT_OFFER = 16,  /* its data is a weft_offer_t, of the whole flow */
+    WEFT_TAKEN = 32,  /* no data: `value` bytes of the offer have been fetched, and no more will be */
 };
 
 /* A fragment that has arrived, while it is still in the transport's memory. */
@@ -58,6 +64,7 @@ typedef struct weft_task {
     weft_partner_t *peer;
     weft_stream_t *stream; /* of a send over the net */
     weft_key_t key;
+    weft_offer_t offer; /* until it is answered */
     size_t done;
     size_t moved;  /* bytes sent, or arrived */
     size_t credit; /* how far the sender may go */
@@ -82,6 +89,7 @@ struct weft_engine {
 
     int job_size;
     int job_rank;
+    bool makes_offers;
     int connected;   /* peers whose rings are both mapped here */
     int confirmed;   /* all ranks below this one are known to use them */
     uint64_t passes; /* while some are not */
@@ -210,13 +218,20 @@ int weft_tasks_run(weft_engine_t *engine);
 
 void weft_send_begin(weft_task_t *task);
 
+/* Starts to send what has not moved yet as fragments. */
+void weft_send_begin_copying(weft_task_t *task);
+
 /* Sends one fragment. WEFT_PENDING: a wait or a grant is missing. WEFT_AGAIN: no room. */
 weft_status_t weft_send_next(weft_task_t *task);
 
 void weft_send_granted(weft_task_t *task, size_t credit);
 void weft_send_released(void *context, void *token, size_t bytes);
 
-/* Sends a grant or a failure. */
+/* WEFT_AGAIN if the peer's ring has no room. */
+weft_status_t weft_send_on_ring(weft_partner_t *peer, weft_key_t key,
+                                unsigned flags, const void *data, size_t bytes);
+
+/* Sends a fragment that has a value and no data. */
 weft_status_t weft_send_control(weft_engine_t *engine, weft_partner_t *peer, weft_key_t key,
                                 unsigned flags, uint64_t value);
 
@@ -240,6 +255,17 @@ bool weft_receive(weft_engine_t *engine, weft_partner_t *peer, const weft_arriva
 void *weft_receive_landing(weft_partner_t *peer, weft_key_t key, size_t offset, size_t bytes);
 
 void weft_stashes_free(weft_node_t *stashes);
+
+/* fetch.c */
+
+/* Whether a send is better offered than copied. */
+bool weft_fetch_suits(const weft_task_t *task);
+
+/* A turn of a sender, and of a receiver, that holds an offer. They return as weft_send_next does. */
+weft_status_t weft_fetch_offer(weft_task_t *task);
+weft_status_t weft_fetch_next(weft_task_t *task);
+
+void weft_fetch_answered(weft_task_t *task, size_t taken);
 
 /* transport.c */
 

@@ -57,6 +57,7 @@ static void task_begin(weft_run_t *run, weft_task_t *task, const weft_step_t *st
     task->step = step;
     task->stream = NULL;
     task->done = task->moved = task->credit = 0;
+    task->offer.bytes = 0;
     task->lent = 0;
     task->asked = false;
     if (step->action == WEFT_COPY || step->action == WEFT_REDUCE_LOCAL) {
@@ -103,6 +104,7 @@ void weft_run_abandon(weft_run_t *run, weft_status_t status)
         weft_node_remove(&run->tasks[i].ready);
         weft_task_stop_listening(&run->tasks[i]);
         weft_stashes_free(&run->tasks[i].stashes);
+        weft_offer_withdraw(&run->tasks[i].offer);
     }
     run->status = status;
     weft_node_remove(&run->node);
@@ -146,7 +148,8 @@ void weft_task_wake(weft_task_t *task)
     weft_engine_t *engine = task->run->engine;
     if (step->action == WEFT_SEND && task->peer->to.header == NULL) {
         queue_for_net(&engine->sending, task);
-    } else if (!weft_step_receives(step) || task->asked || !weft_node_alone(&task->stashes)) {
+    } else if (!weft_step_receives(step) || task->asked || task->offer.bytes != 0 ||
+               !weft_node_alone(&task->stashes)) {
         weft_list_append(&engine->ready, &task->ready);
     }
 }
@@ -187,10 +190,14 @@ static weft_status_t work_locally(weft_task_t *task)
 
 static weft_status_t take_turn(weft_task_t *task)
 {
+    const bool offered = task->offer.bytes != 0;
     if (task->step->action == WEFT_SEND) {
-        return weft_send_next(task);
+        return offered ? weft_fetch_offer(task) : weft_send_next(task);
     }
-    return weft_step_receives(task->step) ? weft_receive_next(task) : work_locally(task);
+    if (weft_step_receives(task->step)) {
+        return offered ? weft_fetch_next(task) : weft_receive_next(task);
+    }
+    return work_locally(task);
 }
 
 static int run_ready(weft_engine_t *engine)

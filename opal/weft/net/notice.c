@@ -88,7 +88,7 @@ void weft_notice_fault(weft_net_t *net, int link, const weft_hop_t *hop)
     append_ends(&ends, net, hop->arcs[0], hop->arcs[hop->route.length - 1], " has not heard from ");
     const bool down = state->news.status == WEFT_LINK_DOWN;
     net->config.log("link %s is %s: %s for %llu ms; %s.%s%s", link_name(net, link).text,
-                    down ? "down" : "silent", ends.text,
+                    down ? "down" : "suspect", ends.text,
                     (unsigned long long) ((net->moment - hop->asked) / WEFT_MS),
                     new_route(net, hop->to.rank).text,
                     down ? " Check the cable and the ports at its ends." : "", flapping(state));

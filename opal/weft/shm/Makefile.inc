@@ -1,6 +1,8 @@
 libweft_la_SOURCES += \
 	%D%/copy.c \
 	%D%/copy.h \
+	%D%/offer.c \
+	%D%/offer.h \
 	%D%/ring.h \
 	%D%/segment.c \
 	%D%/segment.h

@@ -13,7 +13,8 @@
 enum {
     TIMING_INTERVAL = 8,  /* one copy in so many is timed */
     TRIAL_INTERVAL = 128, /* and one in so many goes the slower way */
-    MAX_NS_PER_MIB = 1 << 22,
+    /* Processors stop prefetching at each page, and never take a line for writing in advance. */
+    PREFETCH_BYTES = 1024,
 };
 
 /* The bytes before the target's first whole cache line. */
@@ -22,11 +23,19 @@ static size_t head_of(const char *target, size_t bytes)
     return weft_min(bytes, -(uintptr_t) target % WEFT_CACHE_LINE);
 }
 
+/* Prefetches nothing past the end, where another core may be at work. */
 WEFT_FOR_EACH_CPU static void copy_lines(char *target, const char *source, size_t bytes)
 {
     typedef char line_t __attribute__((vector_size(WEFT_CACHE_LINE), aligned(1), may_alias));
-    for (size_t i = 0; i < bytes; i += WEFT_CACHE_LINE) {
-        *(line_t *) (target + i) = *(const line_t *) (source + i);
+    for (size_t ahead = 0; ahead < bytes + PREFETCH_BYTES; ahead += WEFT_CACHE_LINE) {
+        if (ahead < bytes) {
+            __builtin_prefetch(source + ahead);
+            weft_prefetch_to_write(target + ahead);
+        }
+        if (ahead >= PREFETCH_BYTES) {
+            const size_t at = ahead - PREFETCH_BYTES;
+            *(line_t *) (target + at) = *(const line_t *) (source + at);
+        }
     }
 }
 
@@ -39,15 +48,29 @@ void weft_copy_long(char *target, const char *source, size_t bytes)
     memcpy(target + end, source + end, bytes - end);
 }
 
+#ifdef __SSE2__
+/* Reads a whole line before it writes any. Where source and target lie alike in their pages, a load
+ * between the stores has Intel's cores flush each part of the line alone, at a tenth of the speed. */
+static void stream_line(__m128i *target, const __m128i *source)
+{
+    const __m128i parts[] = {_mm_loadu_si128(source), _mm_loadu_si128(source + 1),
+                             _mm_loadu_si128(source + 2), _mm_loadu_si128(source + 3)};
+    _mm_stream_si128(target, parts[0]);
+    _mm_stream_si128(target + 1, parts[1]);
+    _mm_stream_si128(target + 2, parts[2]);
+    _mm_stream_si128(target + 3, parts[3]);
+}
+#endif
+
 void weft_copy_past_caches(char *target, const char *source, size_t bytes)
 {
 #ifdef __SSE2__
     const size_t head = head_of(target, bytes);
     const size_t end = head + weft_round_down(bytes - head, WEFT_CACHE_LINE);
     memcpy(target, source, head);
-#pragma GCC unroll 4
-    for (size_t i = head; i < end; i += sizeof(__m128i)) {
-        _mm_stream_si128((__m128i *) (target + i), _mm_loadu_si128((const __m128i *) (source + i)));
+    for (size_t i = head; i < end; i += WEFT_CACHE_LINE) {
+        __builtin_prefetch(source + weft_min(i + 2 * (size_t) PREFETCH_BYTES, end - 1));
+        stream_line((__m128i *) (target + i), (const __m128i *) (source + i));
     }
     memcpy(target + end, source + end, bytes - end);
     _mm_sfence();
@@ -56,14 +79,23 @@ void weft_copy_past_caches(char *target, const char *source, size_t bytes)
 #endif
 }
 
+/* Good news counts at once. Bad news may be a page fault or a lost time slice. */
+weft_copy_cost_t weft_copy_cost_after(weft_copy_cost_t cost, uint64_t ns, size_t bytes)
+{
+    const size_t most = cost == 0 ? WEFT_MAX_COPY_COST : cost + cost / 4 + 1;
+    return (weft_copy_cost_t) weft_min((ns << 20) / bytes, weft_min(most, WEFT_MAX_COPY_COST));
+}
+
+/* Going through memory also slows the reader, so it has to win by half. */
+static bool memory_wins(const weft_copier_t *copier)
+{
+    return copier->costs[false] > copier->costs[true] + copier->costs[true] / 2;
+}
+
 void weft_copy_adaptively(weft_copier_t *copier, char *target, const char *source, size_t bytes)
 {
-    uint32_t *cost = copier->ns_per_mib;
     const uint32_t number = copier->copies++;
-    /* Going through memory also slows the reader, so it has to win by half. */
-    const bool memory_wins = cost[false] > cost[true] + cost[true] / 2;
-    const bool past = memory_wins != (number % TRIAL_INTERVAL == 0);
-
+    const bool past = memory_wins(copier) != (number % TRIAL_INTERVAL == 0);
     const bool timed = number % TIMING_INTERVAL == 0;
     const uint64_t start = timed ? weft_now_ns() : 0;
     if (past) {
@@ -72,9 +104,12 @@ void weft_copy_adaptively(weft_copier_t *copier, char *target, const char *sourc
         weft_copy_long(target, source, bytes);
     }
     if (timed) {
-        /* Good news counts at once. Bad news may be a page fault or a lost time slice. */
-        const uint64_t took = ((weft_now_ns() - start) << 20) / bytes;
-        cost[past] = (uint32_t) weft_min(weft_min(took, MAX_NS_PER_MIB),
-                                         cost[past] == 0 ? MAX_NS_PER_MIB : cost[past] * 2UL);
+        copier->costs[past] =
+            weft_copy_cost_after(copier->costs[past], weft_now_ns() - start, bytes);
     }
+}
+
+weft_copy_cost_t weft_copier_cost(const weft_copier_t *copier)
+{
+    return copier->costs[memory_wins(copier)];
 }

@@ -11,12 +11,19 @@ enum {
     WEFT_UNCACHED_BYTES = 4 << 20, /* a range this long does not stay in a core's share of cache */
 };
 
+/* In nanoseconds per MiB. 0 until the first copy has been timed. */
+typedef uint32_t weft_copy_cost_t;
+enum { WEFT_MAX_COPY_COST = 1 << 22 };
+
+/* An estimate, updated by one more timing. */
+weft_copy_cost_t weft_copy_cost_after(weft_copy_cost_t cost, uint64_t ns, size_t bytes);
+
 /* What one ring's writer has learnt. A store to a line that the reader has cached must first take
  * it away, which between dies is several times slower than going through memory. A virtual CPU may
  * move at any time, so the writer keeps timing both ways. Starts as zeros. */
 typedef struct weft_copier {
     uint32_t copies;
-    uint32_t ns_per_mib[2]; /* through the caches, and past them */
+    weft_copy_cost_t costs[2]; /* through the caches, and past them */
 } weft_copier_t;
 
 /* Vector moves, which beat the C library's string instruction on data from another core. */
@@ -27,6 +34,7 @@ void weft_copy_past_caches(char *target, const char *source, size_t bytes);
 
 /* Whichever of those two is faster just now. */
 void weft_copy_adaptively(weft_copier_t *copier, char *target, const char *source, size_t bytes);
+weft_copy_cost_t weft_copier_cost(const weft_copier_t *copier);
 
 static inline void weft_copy_bytes(char *target, const char *source, size_t bytes)
 {

@@ -41,6 +41,7 @@ typedef struct weft_ring_header {
     _Alignas(2 * WEFT_CACHE_LINE) atomic_bool attached; /* by the writer */
     _Alignas(2 * WEFT_CACHE_LINE) _Atomic uint32_t cells_read;
     _Atomic uint32_t bytes_read;
+    _Atomic weft_copy_cost_t fetch_cost; /* see offer.h */
 } weft_ring_header_t;
 
 /* Both are powers of two. */
@@ -60,6 +61,7 @@ typedef struct weft_ring {
     uint32_t cells_freed; /* what the writer last saw in the header, or the reader last put there */
     uint32_t bytes_freed;
     weft_copier_t copier;
+    uint32_t offerable; /* flows so far that could have been offered */
     bool populated;
 } weft_ring_t;
 

@@ -204,6 +204,7 @@ void world_create(world_t *world, int size, int hosts, uint32_t bank_bytes, bool
     for (int rank = 0; rank < size; rank++) {
         world->engines[rank] =
             weft_engine_create(size, rank, hosts > 1 ? world->nets[rank] : NULL, threaded);
+        weft_engine_allow_offers(world->engines[rank]);
         connect_host(world, rank, hosts, (weft_ring_size_t){.cells = 8, .bank_bytes = bank_bytes});
         assert_int_equal(
             weft_planner_create(&world->setting, places, size, rank, &world->planners[rank]),

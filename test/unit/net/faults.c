@@ -61,7 +61,7 @@ static void fail_and_heal(const char *fabric, int link, uint64_t sound_for)
     const size_t carried = wires.carried[link];
     assert_true(traffic_finish(2000 * MS));
     assert_true(used == (wires.carried[link] > carried));
-    assert_int_equal(wires_said(" is silent: "), used);
+    assert_int_equal(wires_said(" is suspect: "), used);
     assert_int_equal(wires_said(" is down: "), used);
     assert_int_equal(wires_said(" is up: "), used);
     for (int i = 0; i < traffic.flow_count; i++) {

@@ -68,7 +68,7 @@ static void publish(const char *complaint, const char *const *names)
 void weft_ucx_ports_open(const char *const *names, int count)
 {
     const weft_ucx_directory_t directory = {weft_compat_job_size(), address_of, NULL};
-    const char *opened[MAX_PORTS];
+    const char *opened[MAX_PORTS] = {0};
     table.port_count = 0;
     weft_error_t error = {""};
     for (int i = 0; i < count && table.port_count < MAX_PORTS; i++) {

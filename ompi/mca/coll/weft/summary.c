@@ -95,7 +95,7 @@ void weft_summary_print(int local_peers)
 
     weft_log("version %s is active on %d rank%s and %d host%s%s; levels: %s; shared memory: %s",
              WEFT_VERSION, weft_job.size, weft_plural(weft_job.size), weft_job.host_count,
-             weft_plural(weft_job.host_count), weft_job.crowded ? ", oversubscribed" : "",
+             weft_plural(weft_job.host_count), weft_job.crowded ? ", crowded" : "",
              or_else(levels, "flat"), local_peers > 0 ? "on" : "unused");
     if (weft_job.host_count > 1) {
         weft_log("path: %s", weft_runtime.path.summary);
