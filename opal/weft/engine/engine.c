@@ -188,7 +188,8 @@ void weft_engine_start(weft_engine_t *engine, weft_run_t *run)
     while (handed && !weft_queue_push(&engine->handed, run) && !start_here(engine, run)) {
         sched_yield();
     }
-    /* The monitor does not count itself a sleeper, and may have held the lock on its way to sleep. */
+    /* The monitor does not count itself a sleeper, and may have held the lock on its way to sleep.
+     */
     const bool missed = handed && !delegates;
     /* A read-modify-write, so that a thread that is falling asleep sees the run or is seen. */
     if (engine->alarm >= 0 && (missed || atomic_fetch_add(&engine->sleepers, 0) > 0)) {

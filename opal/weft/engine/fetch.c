@@ -3,21 +3,23 @@
 #include "weft/engine/perform.h"
 #include "weft/engine/state.h"
 
-/* Long enough to hide the system call, and short enough to pass on while it is in the cache. */
-enum { FETCH_TURN_BYTES = 256 << 10 };
+/* Of data that is passed on: enough to hide the system call, and little enough to stay cached. */
+enum { RELAYED_TURN_BYTES = 256 << 10 };
 
 /* An offer saves work, but leaves all the rest to the receiver. So a sender with nothing else to do
  * copies, and so does one whose receiver would reduce straight out of the ring. The answer
- * comes only at the end, so no other step may wait for this one. */
+ * comes only at the end, so no other step may wait for this one. And the kernel would copy a very
+ * long flow through the caches. */
 bool weft_fetch_suits(const weft_task_t *task)
 {
     const weft_step_t *step = task->step;
     const weft_plan_t *plan = task->run->order.plan;
-    return step->bytes > WEFT_UNOFFERED_BYTES && task->run->engine->makes_offers &&
-           step->wait_count == 0 && step->waiter_count == 0 && step->source.wrap == 0 &&
-           plan->step_count > 1 && !weft_collective_in(plan->collective, WEFT_REDUCTIONS) &&
+    return step->bytes > WEFT_UNOFFERED_BYTES && step->bytes < WEFT_UNCACHED_BYTES &&
+           task->run->engine->makes_offers && step->wait_count == 0 && step->waiter_count == 0 &&
+           step->source.wrap == 0 && plan->step_count > 1 &&
+           !weft_collective_in(plan->collective, WEFT_REDUCTIONS) &&
            weft_partner_is_attached(task->peer) &&
-           weft_offer_pays(&task->peer->to);
+           weft_offer_pays(&task->peer->to, &task->peer->from);
 }
 
 weft_status_t weft_fetch_offer(weft_task_t *task)
@@ -25,8 +27,8 @@ weft_status_t weft_fetch_offer(weft_task_t *task)
     if (task->asked) {
         return WEFT_PENDING;
     }
-    const weft_status_t status = weft_send_on_ring(task->peer, task->key,
-                                                   WEFT_OFFER, &task->offer, sizeof task->offer);
+    const weft_status_t status =
+        weft_send_on_ring(task->peer, task->key, WEFT_OFFER, &task->offer, sizeof task->offer);
     task->asked = status == WEFT_OK;
     return status;
 }
@@ -58,7 +60,8 @@ static bool fetch(weft_task_t *task, size_t bytes)
 
 weft_status_t weft_fetch_next(weft_task_t *task)
 {
-    const size_t allowed = weft_min(weft_task_limit(task) - task->done, FETCH_TURN_BYTES);
+    const size_t turn = task->step->waiter_count > 0 ? RELAYED_TURN_BYTES : WEFT_UNCACHED_BYTES;
+    const size_t allowed = weft_min(weft_task_limit(task) - task->done, turn);
     if (allowed == 0) {
         return WEFT_PENDING;
     }

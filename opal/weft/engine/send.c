@@ -5,7 +5,7 @@
 enum {
     /* Enough fragments for the reader to overlap the writer, each long enough to stream. */
     RING_FRAGMENTS = 8,
-    MIN_RING_FRAGMENT_BYTES = 8 << 10,
+    MIN_RING_FRAGMENT_BYTES = 16 << 10,
     MAX_RING_FRAGMENT_BYTES = 64 << 10,
     NET_EAGER_BYTES = 256 << 10,
     EAGER_BYTES_PER_CALL = 16 << 20, /* what all of a call's flows may bring to one rank unasked */

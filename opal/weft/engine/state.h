@@ -13,7 +13,7 @@
 enum { WEFT_MIN_EAGER = 16 << 10 };
 
 /* A flow of more than this may be offered for a single copy instead. */
-enum { WEFT_UNOFFERED_BYTES = 24 << 10 };
+enum { WEFT_UNOFFERED_BYTES = 64 << 10 };
 
 enum weft_fragment_flags {
     WEFT_LAST = 1,    /* of its flow */
@@ -21,7 +21,8 @@ enum weft_fragment_flags {
     WEFT_GRANT = 4,   /* no data: the flow may go on up to `value` */
     WEFT_FAILURE = 8, /* no data: the party that the series names has failed, with status `value` */
     WEFT_OFFER = 16,  /* its data is a weft_offer_t, of the whole flow */
-    WEFT_TAKEN = 32,  /* no data: `value` bytes of the offer have been fetched, and no more will be */
+    WEFT_TAKEN =
+        32, /* no data: `value` bytes of the offer have been fetched, and no more will be */
 };
 
 /* A fragment that has arrived, while it is still in the transport's memory. */
@@ -228,8 +229,8 @@ void weft_send_granted(weft_task_t *task, size_t credit);
 void weft_send_released(void *context, void *token, size_t bytes);
 
 /* WEFT_AGAIN if the peer's ring has no room. */
-weft_status_t weft_send_on_ring(weft_partner_t *peer, weft_key_t key,
-                                unsigned flags, const void *data, size_t bytes);
+weft_status_t weft_send_on_ring(weft_partner_t *peer, weft_key_t key, unsigned flags,
+                                const void *data, size_t bytes);
 
 /* Sends a fragment that has a value and no data. */
 weft_status_t weft_send_control(weft_engine_t *engine, weft_partner_t *peer, weft_key_t key,
@@ -261,7 +262,8 @@ void weft_stashes_free(weft_node_t *stashes);
 /* Whether a send is better offered than copied. */
 bool weft_fetch_suits(const weft_task_t *task);
 
-/* A turn of a sender, and of a receiver, that holds an offer. They return as weft_send_next does. */
+/* A turn of a sender, and of a receiver, that holds an offer. They return as weft_send_next does.
+ */
 weft_status_t weft_fetch_offer(weft_task_t *task);
 weft_status_t weft_fetch_next(weft_task_t *task);
 

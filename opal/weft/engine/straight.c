@@ -112,6 +112,10 @@ static weft_status_t send(walk_t *walk, const weft_step_t *step)
     }
     weft_ring_push(ring, weft_step_key(walk->order, step), WEFT_LAST,
                    weft_operand_address(walk->order, &step->source, 0), step->bytes);
+    const weft_plan_t *plan = walk->order->plan;
+    if (step + 1 == plan->steps + plan->step_count) { /* nothing holds back the next call */
+        weft_ring_run_ahead(ring);
+    }
     return WEFT_OK;
 }
 

@@ -50,7 +50,8 @@ void weft_copy_long(char *target, const char *source, size_t bytes)
 
 #ifdef __SSE2__
 /* Reads a whole line before it writes any. Where source and target lie alike in their pages, a load
- * between the stores has Intel's cores flush each part of the line alone, at a tenth of the speed. */
+ * between the stores has Intel's cores flush each part of the line alone, at a tenth of the speed.
+ */
 static void stream_line(__m128i *target, const __m128i *source)
 {
     const __m128i parts[] = {_mm_loadu_si128(source), _mm_loadu_si128(source + 1),

@@ -9,12 +9,19 @@ enum { TRIAL_INTERVAL = 16 };
 
 _Static_assert(sizeof(weft_offer_t) <= WEFT_CELL_PAYLOAD, "an offer travels in one cell");
 
-bool weft_offer_pays(weft_ring_t *ring)
+static weft_copy_cost_t load(const _Atomic weft_copy_cost_t *cost)
 {
-    const weft_copy_cost_t fetch =
-        atomic_load_explicit(&ring->header->fetch_cost, memory_order_relaxed);
-    const bool wins = fetch < 2 * weft_copier_cost(&ring->copier);
-    return wins != (++ring->offerable % TRIAL_INTERVAL == 0);
+    return atomic_load_explicit(cost, memory_order_relaxed);
+}
+
+/* Both ends weigh both directions, so that they choose alike: if only one offered, the other would
+ * have to copy and fetch. Reading a ring is taken to cost half as much again as writing it. */
+bool weft_offer_pays(weft_ring_t *to, const weft_ring_t *from)
+{
+    const weft_copy_cost_t fetch = load(&to->header->fetch_cost) + load(&from->header->fetch_cost);
+    const weft_copy_cost_t copy = load(&to->header->copy_cost) + load(&from->header->copy_cost);
+    const bool wins = fetch < copy * 5 / 2;
+    return wins != (++to->offerable % TRIAL_INTERVAL == 0);
 }
 
 void weft_offer_make(weft_offer_t *offer, const char *data, size_t bytes)
@@ -46,11 +53,13 @@ bool weft_offer_fetch(weft_ring_t *ring, const weft_offer_t *offer, size_t at, c
     _Atomic weft_copy_cost_t *cost = &ring->header->fetch_cost;
     const uint64_t start = weft_now_ns();
     if (!read_remote(offer, at, target, bytes)) {
-        atomic_store_explicit(cost, 2 * WEFT_MAX_COPY_COST, memory_order_relaxed);
+        atomic_store_explicit(cost, WEFT_MAX_COPY_COST, memory_order_relaxed);
         return false;
     }
     if (at == 0) {
-        const weft_copy_cost_t before = atomic_load_explicit(cost, memory_order_relaxed);
+        /* The first fetch finds nothing warm, so it must not settle the matter. */
+        const weft_copy_cost_t before =
+            load(cost) != 0 ? load(cost) : load(&ring->header->copy_cost);
         atomic_store_explicit(cost, weft_copy_cost_after(before, weft_now_ns() - start, bytes),
                               memory_order_relaxed);
     }

@@ -19,7 +19,7 @@ typedef struct weft_offer {
 
 /* Sender: whether an offer costs the two ends less, just now, than a copy into the ring and one
  * out of it. Now and then it gives the other answer, so that both ways stay timed. */
-bool weft_offer_pays(weft_ring_t *ring);
+bool weft_offer_pays(weft_ring_t *to, const weft_ring_t *from);
 
 void weft_offer_make(weft_offer_t *offer, const char *data, size_t bytes);
 

@@ -39,6 +39,7 @@ typedef struct weft_cell {
  * prefetchers fetch them in pairs. */
 typedef struct weft_ring_header {
     _Alignas(2 * WEFT_CACHE_LINE) atomic_bool attached; /* by the writer */
+    _Atomic weft_copy_cost_t copy_cost;
     _Alignas(2 * WEFT_CACHE_LINE) _Atomic uint32_t cells_read;
     _Atomic uint32_t bytes_read;
     _Atomic weft_copy_cost_t fetch_cost; /* see offer.h */
@@ -142,6 +143,8 @@ static inline void weft_ring_push(weft_ring_t *ring, weft_key_t key, unsigned fl
         weft_copy_bytes(weft_ring_payload(ring, bytes), data, bytes);
     } else {
         weft_copy_adaptively(&ring->copier, weft_ring_payload(ring, bytes), data, bytes);
+        atomic_store_explicit(&ring->header->copy_cost, weft_copier_cost(&ring->copier),
+                              memory_order_relaxed);
     }
     weft_cell_t *cell = weft_ring_cell(ring);
     cell->key = key;
@@ -149,6 +152,13 @@ static inline void weft_ring_push(weft_ring_t *ring, weft_key_t key, unsigned fl
     cell->flags = flags;
     ring->bytes_used = weft_ring_bank_end(ring, bytes);
     atomic_store_explicit(&cell->number, ++ring->cells_used, memory_order_release);
+}
+
+/* Writer: takes a coming cell back from the reader's cache, so that a run of small fragments does
+ * not wait for each. Not the very next one, which the reader may be polling. */
+static inline void weft_ring_run_ahead(const weft_ring_t *ring)
+{
+    weft_prefetch_to_write(&ring->cells[(ring->cells_used + 3) & (ring->size.cells - 1)]);
 }
 
 /* Reader: the oldest fragment's cell, or NULL. */

@@ -8,6 +8,8 @@
 
 #include <cmocka.h>
 
+#include "weft/shm/offer.h"
+
 enum { MAX_TURNS = 5000000, CALLS = 4 };
 
 static bool all_finished(const trial_t *trials, int count)
@@ -206,6 +208,73 @@ static void one_rank_losing_a_peer_fails_all_that_wait(void **state)
     destroy_all(&world, trials, SIZE - 1);
 }
 
+enum { OFFERED_COUNT = 100000 };
+
+/* Starts the root of a bcast to two others, where copies into rings are known to be slow. */
+static void start_offering(world_t *world, trial_t trials[3], size_t expected_by_last)
+{
+    world_create(world, 3, 1, 1 << 20, false);
+    for (int rank = 0; rank < 3; rank++) {
+        const weft_ring_t from_root =
+            weft_segment_ring(&world->segments[rank], 0, (weft_ring_size_t){0});
+        from_root.header->copy_cost = WEFT_MAX_COPY_COST;
+        trial_create(&trials[rank], world, rank, WEFT_BCAST,
+                     rank == 2 ? expected_by_last : OFFERED_COUNT, 1, 0);
+    }
+    start(world, &trials[0]);
+}
+
+static void an_offer_is_fetched_while_its_sender_is_away(void **state)
+{
+    (void) state;
+    world_t world;
+    trial_t trials[3];
+    start_offering(&world, trials, OFFERED_COUNT);
+    for (int rank = 1; rank < 3; rank++) {
+        start(&world, &trials[rank]);
+        for (int turn = 0; turn < 100; turn++) {
+            weft_engine_progress(world.engines[rank]);
+        }
+        trial_check(&trials[rank]);
+    }
+    assert_int_equal(trials[0].status, WEFT_PENDING);
+    drive(&world, trials, 3);
+    trial_check(&trials[0]);
+    destroy_all(&world, trials, 3);
+}
+
+static void an_offer_of_another_size_is_a_mismatch(void **state)
+{
+    (void) state;
+    const size_t counts[] = {sizeof(weft_offer_t) / 4, OFFERED_COUNT - 1, OFFERED_COUNT + 1};
+    for (size_t i = 0; i < sizeof counts / sizeof *counts; i++) {
+        world_t world;
+        trial_t trials[3];
+        start_offering(&world, trials, counts[i]);
+        start(&world, &trials[1]);
+        start(&world, &trials[2]);
+        drive(&world, trials, 3);
+        assert_int_equal(trials[2].status, WEFT_MISMATCH);
+        destroy_all(&world, trials, 3);
+    }
+}
+
+static void nothing_is_fetched_from_a_call_that_has_failed(void **state)
+{
+    (void) state;
+    world_t world;
+    trial_t trials[3];
+    start_offering(&world, trials, OFFERED_COUNT);
+    weft_engine_fail(world.engines[0], &trials[0].party, WEFT_NO_MEMORY);
+    assert_int_equal(trials[0].status, WEFT_NO_MEMORY);
+    start(&world, &trials[1]);
+    start(&world, &trials[2]);
+    drive(&world, trials, 3);
+    assert_int_equal(trials[1].status, WEFT_NO_MEMORY);
+    assert_int_equal(trials[2].status, WEFT_NO_MEMORY);
+    destroy_all(&world, trials, 3);
+}
+
 static world_t *idling;
 
 static void drive_everybody(const weft_order_t *order, unsigned spins)
@@ -254,6 +323,9 @@ int main(void)
         cmocka_unit_test(a_sender_cannot_run_far_ahead_of_a_stalled_receiver),
         cmocka_unit_test(a_mismatch_fails_every_rank_and_later_calls_but_no_other_party),
         cmocka_unit_test(one_rank_losing_a_peer_fails_all_that_wait),
+        cmocka_unit_test(an_offer_is_fetched_while_its_sender_is_away),
+        cmocka_unit_test(an_offer_of_another_size_is_a_mismatch),
+        cmocka_unit_test(nothing_is_fetched_from_a_call_that_has_failed),
         cmocka_unit_test(a_straight_rank_works_with_scheduled_ones),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -8,6 +8,7 @@
 #include <cmocka.h>
 
 #include "weft/base/hash.h"
+#include "weft/shm/offer.h"
 #include "weft/shm/segment.h"
 
 static const weft_ring_size_t small = {.cells = 8, .bank_bytes = 2048};
@@ -122,12 +123,46 @@ static void every_way_of_copying_moves_just_its_bytes(void **state)
     }
 }
 
+static void an_offer_holds_until_it_is_withdrawn(void **state)
+{
+    (void) state;
+    weft_ring_header_t header = {0};
+    weft_ring_t ring = {.header = &header};
+    weft_offer_t original;
+    weft_offer_make(&original, "warp and weft", 13);
+    const weft_offer_t copy = original;
+    char target[5] = "";
+    assert_true(weft_offer_fetch(&ring, &copy, 9, target, 4));
+    assert_string_equal(target, "weft");
+    weft_offer_withdraw(&original);
+    assert_false(weft_offer_fetch(&ring, &copy, 9, target, 4));
+}
+
+static void both_ends_choose_the_cheaper_way_and_try_the_other(void **state)
+{
+    (void) state;
+    for (weft_copy_cost_t fetch = 100; fetch <= 1000; fetch *= 10) {
+        weft_ring_header_t headers[] = {{.copy_cost = 50, .fetch_cost = 200},
+                                        {.copy_cost = 150, .fetch_cost = fetch}};
+        weft_ring_t rings[] = {{.header = &headers[0]}, {.header = &headers[1]}};
+        int offers = 0;
+        for (int flow = 0; flow < 100; flow++) {
+            const bool offered = weft_offer_pays(&rings[0], &rings[1]);
+            assert_int_equal(weft_offer_pays(&rings[1], &rings[0]), offered);
+            offers += offered;
+        }
+        assert_in_range(fetch == 100 ? offers : 100 - offers, 90, 99);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(fragments_keep_their_order_and_bytes_as_the_counts_wrap),
         cmocka_unit_test(no_cache_line_has_two_writers),
         cmocka_unit_test(every_way_of_copying_moves_just_its_bytes),
+        cmocka_unit_test(an_offer_holds_until_it_is_withdrawn),
+        cmocka_unit_test(both_ends_choose_the_cheaper_way_and_try_the_other),
         cmocka_unit_test(only_the_right_segment_is_attached),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -10,6 +10,10 @@
 
 enum { MAX_KEPT_BYTES = 4 << 20 };
 
+/* Guards the hand-over of bulletins from call to call. The runtime's lock would not do: it is held
+ * while a plan is built, and the monitor must answer its peers meanwhile. */
+static pthread_mutex_t succession = PTHREAD_MUTEX_INITIALIZER;
+
 int weft_status_to_mpi(weft_status_t status)
 {
     switch (status) {
@@ -81,13 +85,13 @@ static void bulletin_finished(weft_run_t *run, weft_status_t status)
     if (status != WEFT_OK) {
         operation->down = (weft_link_set_t){0};
     }
-    weft_runtime_lock();
+    pthread_mutex_lock(&succession);
     weft_operation_t *successor = operation->successor;
     if (successor == NULL) {
         operation->series->down = operation->down;
         operation->series->pending = NULL;
     }
-    weft_runtime_unlock();
+    pthread_mutex_unlock(&succession);
     if (successor != NULL) {
         launch(successor, &operation->down);
     }
@@ -127,14 +131,14 @@ static void start_with_bulletin(weft_operation_t *operation, weft_series_t *seri
         weft_engine_unlock(weft_runtime.engine);
     }
 
-    weft_runtime_lock();
+    pthread_mutex_lock(&succession);
     const weft_link_set_t down = series->down;
     weft_operation_t *predecessor = series->pending;
     if (predecessor != NULL) {
         predecessor->successor = operation;
     }
     series->pending = operation;
-    weft_runtime_unlock();
+    pthread_mutex_unlock(&succession);
 
     weft_engine_start(weft_runtime.engine, &operation->bulletin);
     if (predecessor == NULL) {
