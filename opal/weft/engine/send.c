@@ -101,11 +101,20 @@ static weft_status_t open_stream(weft_task_t *task)
         route == WEFT_SHORTEST_ROUTE ? NULL : &task->run->order.plan->routes[route], &task->stream);
 }
 
+/* A reader that is sending to this rank has work of its own, and need not be fed early. */
+static bool is_exchanging(const weft_task_t *task)
+{
+    const weft_node_t *listeners = &task->peer->listeners;
+    return !weft_node_alone(listeners) &&
+           weft_step_receives(WEFT_OWNER(listeners->next, weft_task_t, listener)->step);
+}
+
 static size_t ring_fragment_bytes(const weft_task_t *task)
 {
     const size_t share = weft_round_up(task->step->bytes / RING_FRAGMENTS, MIN_RING_FRAGMENT_BYTES);
-    const size_t bytes =
-        weft_max(MIN_RING_FRAGMENT_BYTES, weft_min(share, MAX_RING_FRAGMENT_BYTES));
+    const size_t bytes = is_exchanging(task) ? MAX_RING_FRAGMENT_BYTES
+                                             : weft_max(MIN_RING_FRAGMENT_BYTES,
+                                                        weft_min(share, MAX_RING_FRAGMENT_BYTES));
     return weft_min(bytes, weft_ring_max_fragment(&task->peer->to));
 }
 

@@ -50,7 +50,7 @@ static int run_in_engine(weft_request_t *request)
 static int prepare_and_run(weft_module_t *module, const weft_arguments_t *arguments)
 {
     weft_request_t *request = NULL;
-    int error = weft_request_take(module, arguments, NULL, &request);
+    int error = weft_request_take(module, arguments, &request);
     if (error != MPI_SUCCESS) {
         return error;
     }

@@ -48,7 +48,7 @@ static void destruct(weft_module_t *module)
 {
     disable(&module->super, module->comm);
     weft_shortcuts_clear(&module->straight);
-    weft_shortcuts_clear(&module->requested);
+    weft_shortcuts_clear(&module->scheduled);
     weft_runtime_lock();
     weft_node_remove(&module->node);
     if (module->members != NULL) {

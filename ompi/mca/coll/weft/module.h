@@ -35,7 +35,7 @@ typedef struct weft_module {
     weft_series_t series[WEFT_SERIES_COUNT];
     uint64_t persistent_requests;
     weft_shortcuts_t straight; /* blocking calls that need no run */
-    weft_shortcuts_t requested;
+    weft_shortcuts_t scheduled;
 } weft_module_t;
 
 static inline uint64_t weft_series_edge_name(const weft_series_t *series)

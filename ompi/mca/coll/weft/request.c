@@ -25,7 +25,7 @@ static void destruct(weft_request_t *request)
 static OBJ_CLASS_INSTANCE(weft_request_t, ompi_coll_base_nbc_request_t, construct, destruct);
 
 int weft_request_take(weft_module_t *module, const weft_arguments_t *arguments,
-                      weft_shortcuts_t *shortcuts, weft_request_t **request)
+                      weft_request_t **request)
 {
     weft_runtime_lock();
     weft_request_t *taken = pool;
@@ -40,6 +40,8 @@ int weft_request_take(weft_module_t *module, const weft_arguments_t *arguments,
         weft_engine_fail(weft_runtime.engine, &module->party, WEFT_NO_MEMORY);
         return MPI_ERR_NO_MEM;
     }
+    /* With threads, Open MPI may make its own calls on the communicator at the same time. */
+    weft_shortcuts_t *shortcuts = ompi_mpi_thread_multiple ? NULL : &module->scheduled;
     const weft_status_t status =
         weft_operation_prepare(&taken->operation, module, arguments, shortcuts);
     if (status != WEFT_OK) {
@@ -159,9 +161,7 @@ static int create(weft_module_t *module, const weft_arguments_t *arguments, bool
                   ompi_request_t **handle)
 {
     weft_request_t *request = NULL;
-    /* With threads, Open MPI may make its own calls on the communicator at the same time. */
-    weft_shortcuts_t *shortcuts = ompi_mpi_thread_multiple ? NULL : &module->requested;
-    const int error = weft_request_take(module, arguments, shortcuts, &request);
+    const int error = weft_request_take(module, arguments, &request);
     if (request == NULL) {
         *handle = MPI_REQUEST_NULL;
         return error;

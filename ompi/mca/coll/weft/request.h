@@ -14,7 +14,7 @@ typedef struct weft_request {
 
 /* Takes a request from the pool and prepares its call. Returns an MPI error class. */
 int weft_request_take(weft_module_t *module, const weft_arguments_t *arguments,
-                      weft_shortcuts_t *shortcuts, weft_request_t **request);
+                      weft_request_t **request);
 
 /* Clears its call, and returns it to the pool. */
 void weft_request_give(weft_request_t *request);

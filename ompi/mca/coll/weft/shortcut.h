@@ -1,5 +1,5 @@
 /* A call's preparation, kept so that it can be repeated with other buffers. A communicator keeps
- * the latest of each collective, once for blocking calls and once for the others. */
+ * the latest of each collective, once for straight calls and once for the others. */
 #ifndef COLL_WEFT_SHORTCUT_H
 #define COLL_WEFT_SHORTCUT_H
 
