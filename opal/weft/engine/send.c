@@ -165,7 +165,8 @@ static weft_status_t transmit(weft_task_t *task, unsigned flags, size_t bytes)
 weft_status_t weft_send_next(weft_task_t *task)
 {
     const size_t total = task->step->bytes;
-    const size_t allowed = weft_min(weft_task_limit(task), task->credit) - task->moved;
+    const size_t ready = weft_send_limit(task->step, weft_task_limit(task));
+    const size_t allowed = weft_min(ready, task->credit) - task->moved;
     const bool must_ask = task->credit == 0 && !task->asked; /* with an empty fragment */
     if (allowed == 0 && !must_ask) {
         return WEFT_PENDING;

@@ -75,16 +75,16 @@ static size_t reach(const run_t *run, const weft_checked_step_t *checked)
     const bool whole = plan->unit <= WEFT_MAX_FUSED_UNIT || step->action == WEFT_REDUCE_LOCAL;
     const size_t grain = whole ? plan->unit : 1;
     size_t limit = step->bytes;
-    if (step->action == WEFT_SEND) {
-        const size_t buffered = weft_max(weft_min(step->bytes / 2, MAX_BUFFERED), grain);
-        limit = weft_min(limit, run->done[checked->match] + buffered);
-    } else if (weft_is_receive(step)) {
-        limit = run->done[checked->match];
-    }
     const size_t *done = run->done + run->checker->first_step[checked->rank];
     for (const weft_wait_t *wait = step->waits; wait < step->waits + step->wait_count; wait++) {
         limit =
             weft_min(limit, weft_wait_limit(wait, done[wait->step], plan->steps[wait->step].bytes));
+    }
+    if (step->action == WEFT_SEND) {
+        const size_t buffered = weft_max(weft_min(step->bytes / 2, MAX_BUFFERED), grain);
+        limit = weft_min(weft_send_limit(step, limit), run->done[checked->match] + buffered);
+    } else if (weft_is_receive(step)) {
+        limit = weft_min(limit, run->done[checked->match]);
     }
     return weft_round_down(limit, grain);
 }

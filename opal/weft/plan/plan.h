@@ -98,6 +98,15 @@ static inline size_t weft_wait_limit(const weft_wait_t *wait, size_t done, size_
     return reached > (ptrdiff_t) wait->start ? (size_t) reached : wait->start;
 }
 
+/* How far a send may go when its waits allow `limit`. A short one starts only when all of it is
+ * ready, since a message more would cost more than the head start gains. */
+static inline size_t weft_send_limit(const weft_step_t *step, size_t limit)
+{
+    enum { SHORT_BYTES = 8 << 10 };
+    const bool held = step->bytes <= SHORT_BYTES && step->source.wrap == 0 && limit < step->bytes;
+    return held ? 0 : limit;
+}
+
 static inline weft_plan_t *weft_plan_retain(weft_plan_t *plan)
 {
     atomic_fetch_add_explicit(&plan->references, 1, memory_order_relaxed);

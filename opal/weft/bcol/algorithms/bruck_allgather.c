@@ -11,14 +11,25 @@ static weft_range_t cells(const weft_tiers_t *tiers, const weft_row_t *row, int 
                          last / count * turn + tiers->starts[last % count]);
 }
 
-static void exchange(const weft_call_t *call, weft_builder_t *builder, const weft_tiers_t *tiers,
-                     const weft_row_t *row)
+/* For a power of two. Each message has a reply on its connection, which saves TCP a packet. */
+static void swap(weft_builder_t *builder, const weft_tiers_t *tiers, const weft_row_t *row)
+{
+    const weft_team_t *leaders = &tiers->leaders;
+    for (int held = 1; held < leaders->size; held *= 2) {
+        const int partner = leaders->ranks[leaders->me ^ held];
+        const int mine = leaders->me / held * held;
+        const int theirs = mine ^ held;
+        weft_send(builder, cells(tiers, row, mine, mine + held), partner);
+        weft_recv(builder, cells(tiers, row, theirs, theirs + held), partner);
+    }
+}
+
+static void shift(weft_builder_t *builder, const weft_tiers_t *tiers, const weft_row_t *row,
+                  int radix)
 {
     const weft_team_t *leaders = &tiers->leaders;
     const int count = leaders->size;
     const int me = leaders->me;
-    int radix = weft_radix(call, weft_outermost_split(leaders, 0, count));
-    radix += radix == 1;
     for (int held = 1, gap = 1; held < count; held = gap) {
         for (int i = 1; i < radix && gap < count; i++, gap += held) {
             const int length = held < count - gap ? held : count - gap;
@@ -40,14 +51,20 @@ static const char *build(const weft_call_t *call, weft_builder_t *builder)
     if (!weft_tiers(call, builder, &tiers)) {
         return NULL;
     }
-    const int first = tiers.starts[tiers.cell_index];
+    const int count = tiers.leaders.size;
+    int radix = weft_radix(call, weft_outermost_split(&tiers.leaders, 0, count));
+    radix += radix == 1;
+    const bool swaps = radix == 2 && (count & (count - 1)) == 0;
+    const int first = swaps ? 0 : tiers.starts[tiers.cell_index];
     const weft_tree_t cell = weft_row_tree(call, builder, &tiers.cell, tiers.cell.ranks[0]);
     if (!weft_row_stage(call, builder, first, first + call->size, &row)) {
         return NULL;
     }
     weft_row_gather(builder, &cell, &row);
-    if (tiers.leaders.me != WEFT_NOBODY) {
-        exchange(call, builder, &tiers, &row);
+    if (tiers.leaders.me != WEFT_NOBODY && swaps) {
+        swap(builder, &tiers, &row);
+    } else if (tiers.leaders.me != WEFT_NOBODY) {
+        shift(builder, &tiers, &row, radix);
     }
     weft_fan_out(builder, &cell, row.space);
     weft_row_unpack(call, builder, &row);
