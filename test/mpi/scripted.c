@@ -1,7 +1,7 @@
 /* scripted SCRIPT...: each rank follows its script, so that some can be late or out of step.
  * Ranks past the last script follow the last. A script is words joined by commas:
  *
- *   barrier  allreduce=COUNT  reduce=ROOT  bcast=ROOT  alltoallv    blocking calls
+ *   barrier  allreduce=COUNT  reduce=ROOT  bcast=ROOT  allgather  alltoallv    blocking calls
  *   iallreduce=COUNT  start=COUNT  wait    a nonblocking or a persistent allreduce, and its end
  *   ibcast=ROOT  length=COUNT              a nonblocking broadcast, and the length of later ones
  *   tolerate                               errors are returned, and ignored
@@ -84,6 +84,8 @@ static bool call_collective(const char *word, int number)
         MPI_Bcast(sums, bcast_length, MPI_INT, number, comm);
     } else if (strcmp(word, "ibcast") == 0) {
         MPI_Ibcast(sums, bcast_length, MPI_INT, number, comm, &request);
+    } else if (strcmp(word, "allgather") == 0) {
+        MPI_Allgather(ones, number, MPI_INT, sums, number, MPI_INT, comm);
     } else if (strcmp(word, "alltoallv") == 0) {
         alltoallv();
     } else if (strcmp(word, "iallreduce") == 0) {
