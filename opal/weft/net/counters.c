@@ -1,7 +1,5 @@
 #include "weft/net/counters.h"
 
-#include <string.h>
-
 #include "weft/net/state.h"
 
 const weft_net_counter_info_t weft_net_counter_infos[WEFT_NET_COUNTER_COUNT] = {
@@ -40,14 +38,6 @@ const char *weft_link_status_name(weft_link_status_t status)
 {
     static const char *const names[WEFT_LINK_STATUS_COUNT] = {"up", "suspect", "down"};
     return names[status];
-}
-
-void weft_net_reset_counters(weft_net_t *net)
-{
-    memset(net->counters, 0, sizeof net->counters);
-    for (int link = 0; link < net->link_count; link++) {
-        net->links[link].counters = (weft_link_counters_t){0};
-    }
 }
 
 size_t weft_net_memory(const weft_net_t *net)

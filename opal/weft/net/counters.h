@@ -52,9 +52,6 @@ weft_link_status_t weft_net_link_status(const weft_net_t *net, int link);
 /* "up", "suspect" or "down". */
 const char *weft_link_status_name(weft_link_status_t status);
 
-/* Zeroes the totals and the links' counters. */
-void weft_net_reset_counters(weft_net_t *net);
-
 /* The fragments that wait for a link, because no route is left or their class is not reinjected. */
 size_t weft_net_waiting(const weft_net_t *net);
 

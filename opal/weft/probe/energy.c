@@ -6,7 +6,7 @@
 #include "weft/probe/meter.h"
 #include "weft/probe/probe_ops.h"
 
-enum { SAMPLE_NS = 250000000, NS_PER_SECOND = 1000000000 };
+enum { SAMPLE_NS = 250 * WEFT_MS };
 
 typedef struct energy {
     pthread_t sampler;
@@ -24,8 +24,7 @@ static void *keep_sampling(void *self)
     pthread_mutex_lock(&energy->lock);
     while (!energy->closing) {
         const uint64_t next = weft_meter_sample(energy->meter, weft_now_ns()).time_ns + SAMPLE_NS;
-        const struct timespec until = {(time_t) (next / NS_PER_SECOND),
-                                       (long) (next % NS_PER_SECOND)};
+        const struct timespec until = {(time_t) (next / WEFT_SECOND), (long) (next % WEFT_SECOND)};
         pthread_cond_clockwait(&energy->closed, &energy->lock, CLOCK_MONOTONIC, &until);
     }
     pthread_mutex_unlock(&energy->lock);

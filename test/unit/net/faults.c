@@ -113,9 +113,6 @@ static void counters_follow_a_reinjection_and_reset(void **state)
     assert_int_equal(weft_net_link_counters(net, cut).reinjections, 3);
     assert_int_equal(weft_net_link_counters(net, spare).bytes[1], 300);
     assert_int_equal(weft_net_link_counters(net, spare).streams, 1);
-    weft_net_reset_counters(net);
-    assert_int_equal(weft_net_counter(net, WEFT_NET_REINJECTIONS), 0);
-    assert_int_equal(weft_net_link_counters(net, spare).bytes[1], 0);
 }
 
 static void a_class_that_is_off_waits_for_a_flush_or_the_link(void **state)

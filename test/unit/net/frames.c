@@ -40,9 +40,9 @@ static int close_traffic(void **state)
 static void assert_rejected_as(size_t header_bytes, const void *payload, size_t bytes)
 {
     weft_net_t *net = wires.nets[1];
-    weft_net_reset_counters(net);
+    const uint64_t before = weft_net_counter(net, WEFT_NET_FRAMES_REJECTED);
     weft_net_received(net, &frame, header_bytes, payload, bytes);
-    assert_int_equal(weft_net_counter(net, WEFT_NET_FRAMES_REJECTED), 1);
+    assert_int_equal(weft_net_counter(net, WEFT_NET_FRAMES_REJECTED), before + 1);
     assert_int_equal(flow->received, 0);
     mend_frame();
 }
