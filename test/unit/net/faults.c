@@ -96,7 +96,7 @@ static void lines_name_both_ends_and_the_new_route(void **state)
     assert_int_equal(wires_said("the route is now h0:f1 s1 h1:f1."), 2);
 }
 
-static void counters_follow_a_reinjection_and_reset(void **state)
+static void counters_follow_a_reinjection(void **state)
 {
     (void) state;
     traffic_open(RAILS, 1, true, 1);
@@ -219,7 +219,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_link_is_blamed_rightly_once_and_taken_back),
         cmocka_unit_test_teardown(lines_name_both_ends_and_the_new_route, close_traffic),
-        cmocka_unit_test_teardown(counters_follow_a_reinjection_and_reset, close_traffic),
+        cmocka_unit_test_teardown(counters_follow_a_reinjection, close_traffic),
         cmocka_unit_test(a_class_that_is_off_waits_for_a_flush_or_the_link),
         cmocka_unit_test_teardown(an_urgent_label_detours_whatever_its_class, close_traffic),
         cmocka_unit_test_teardown(an_isolated_host_is_given_up_with_a_dump, close_traffic),
