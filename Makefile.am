@@ -17,7 +17,7 @@ check_LTLIBRARIES =
 check_PROGRAMS =
 noinst_PROGRAMS =
 TESTS =
-EXTRA_DIST = LICENSE autogen.sh bench config/install-packages config/shims docs quickstart.sh
+EXTRA_DIST = LICENSE autogen.sh config/install-packages config/shims docs quickstart.sh
 CLEANFILES =
 
 include opal/weft/base/Makefile.inc
