@@ -37,7 +37,6 @@ static const struct {
     {"ucp_worker_create", &weft_ucp.worker_create},
     {"ucp_worker_destroy", &weft_ucp.worker_destroy},
     {"ucp_worker_get_address", &weft_ucp.worker_get_address},
-    {"ucp_worker_get_efd", &weft_ucp.worker_get_efd},
     {"ucp_worker_progress", &weft_ucp.worker_progress},
     {"ucp_worker_release_address", &weft_ucp.worker_release_address},
     {"ucp_worker_set_am_recv_handler", &weft_ucp.worker_set_am_recv_handler},

@@ -25,7 +25,6 @@ typedef struct weft_ucp {
     __typeof__(ucp_worker_create) *worker_create;
     __typeof__(ucp_worker_destroy) *worker_destroy;
     __typeof__(ucp_worker_get_address) *worker_get_address;
-    __typeof__(ucp_worker_get_efd) *worker_get_efd;
     __typeof__(ucp_worker_progress) *worker_progress;
     __typeof__(ucp_worker_release_address) *worker_release_address;
     __typeof__(ucp_worker_set_am_recv_handler) *worker_set_am_recv_handler;

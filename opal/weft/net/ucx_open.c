@@ -1,14 +1,13 @@
-/* A UCX port's context and worker. */
+/* A UCX port's context and workers. */
 #include <net/if.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/epoll.h>
+#include <unistd.h>
 
 #include "weft/net/ucx_port.h"
 
-enum {
-    FIRST_NEW_PROTOCOLS_MINOR = 16, /* from this release, only small sends can be immediate */
-    FIRST_PREFIXED_MINOR = 17,      /* from this one, a transport's settings bear its name */
-};
+enum { FIRST_PREFIXED_MINOR = 17 }; /* from this release, a transport's settings bear its name */
 
 static ucs_status_t receive(void *owner, const void *header, size_t header_bytes, void *data,
                             size_t bytes, const ucp_am_recv_param_t *params)
@@ -44,12 +43,18 @@ static void destroy(weft_port_t *base)
     base->net = NULL;
     weft_ucx_muted = true;
     if (port->address != NULL) {
-        weft_ucp.worker_release_address(port->worker, port->address);
+        weft_ucp.worker_release_address(port->receiver, port->address);
     }
-    if (port->worker != NULL) {
+    if (port->sender != NULL) {
         weft_ucx_disconnect(port);
         weft_ucx_muted = true;
-        weft_ucp.worker_destroy(port->worker);
+        weft_ucp.worker_destroy(port->sender);
+    }
+    if (port->receiver != NULL) {
+        weft_ucp.worker_destroy(port->receiver);
+    }
+    if (base->descriptor >= 0) {
+        close(base->descriptor);
     }
     if (port->registered != NULL) {
         weft_ucp.mem_unmap(port->context, port->registration);
@@ -73,19 +78,19 @@ typedef struct setting {
 } setting_t;
 
 /* Weft has probes of its own. A connect must not block on a cut link. A segment holds a whole
- * frame, which then goes from its buffer to the socket in one call, with no copy between. */
+ * frame, which then goes from its buffer to the socket in one call, with no copy between. With
+ * UCX's newer protocols, only small sends could be immediate. */
 static const setting_t tcp_settings[] = {
     {"TLS", "tcp", false},          {"KEEPALIVE_INTERVAL", "inf", false},
     {"ZCOPY_THRESH", "inf", false}, {"RNDV_THRESH", "inf", false},
     {"CONN_NB", "y", true},         {"TX_SEG_SIZE", "260k", true},
-    {"RX_SEG_SIZE", "260k", true},
+    {"RX_SEG_SIZE", "260k", true},  {"PROTO_ENABLE", "n", false},
 };
 
 static ucs_status_t configure_tcp(weft_ucx_port_t *port, ucp_config_t *config)
 {
-    port->immediate = weft_ucp.minor < FIRST_NEW_PROTOCOLS_MINOR;
-    ucs_status_t status =
-        port->immediate ? weft_ucp.config_modify(config, "PROTO_ENABLE", "n") : UCS_OK;
+    port->immediate = true;
+    ucs_status_t status = UCS_OK;
     for (size_t i = 0; status == UCS_OK && i < sizeof tcp_settings / sizeof *tcp_settings; i++) {
         const setting_t *setting = &tcp_settings[i];
         const bool prefixed = setting->of_tcp && weft_ucp.minor >= FIRST_PREFIXED_MINOR;
@@ -121,10 +126,13 @@ static ucs_status_t open_context(weft_ucx_port_t *port, const char *device)
     return status;
 }
 
-static ucs_status_t open_worker(weft_ucx_port_t *port)
+static ucs_status_t open_workers(weft_ucx_port_t *port)
 {
-    const ucp_worker_params_t params = {.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE,
-                                        .thread_mode = UCS_THREAD_MODE_SERIALIZED};
+    const ucp_worker_params_t params = {
+        .field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE | UCP_WORKER_PARAM_FIELD_EVENT_FD,
+        .thread_mode = UCS_THREAD_MODE_SERIALIZED,
+        .event_fd = port->base.descriptor,
+    };
     const ucp_am_handler_param_t handler = {
         .field_mask = UCP_AM_HANDLER_PARAM_FIELD_ID | UCP_AM_HANDLER_PARAM_FIELD_FLAGS |
                       UCP_AM_HANDLER_PARAM_FIELD_CB | UCP_AM_HANDLER_PARAM_FIELD_ARG,
@@ -133,15 +141,15 @@ static ucs_status_t open_worker(weft_ucx_port_t *port)
         .cb = receive,
         .arg = port,
     };
-    ucs_status_t status = weft_ucp.worker_create(port->context, &params, &port->worker);
+    ucs_status_t status = weft_ucp.worker_create(port->context, &params, &port->receiver);
     if (status == UCS_OK) {
-        status = weft_ucp.worker_set_am_recv_handler(port->worker, &handler);
+        status = weft_ucp.worker_set_am_recv_handler(port->receiver, &handler);
     }
     if (status == UCS_OK) {
-        status = weft_ucp.worker_get_efd(port->worker, &port->base.descriptor);
+        status = weft_ucp.worker_create(port->context, &params, &port->sender);
     }
     if (status == UCS_OK) {
-        status = weft_ucp.worker_get_address(port->worker, &port->address, &port->address_bytes);
+        status = weft_ucp.worker_get_address(port->receiver, &port->address, &port->address_bytes);
     }
     return status;
 }
@@ -160,11 +168,12 @@ weft_status_t weft_ucx_open(const char *device, const weft_ucx_directory_t *dire
         return weft_error_set(error, WEFT_NO_MEMORY, "there is no memory for port %s", device);
     }
     *port = (weft_ucx_port_t){.base.ops = &ops, .directory = *directory, .endpoints = endpoints};
+    port->base.descriptor = epoll_create1(EPOLL_CLOEXEC);
     weft_ucx_listen();
     weft_ucx_muted = true;
-    ucs_status_t status = open_context(port, device);
+    ucs_status_t status = port->base.descriptor < 0 ? UCS_ERR_IO_ERROR : open_context(port, device);
     if (status == UCS_OK) {
-        status = open_worker(port);
+        status = open_workers(port);
     }
     weft_ucx_muted = false;
     if (status != UCS_OK) {

@@ -34,15 +34,20 @@ typedef struct weft_ucx_port {
     weft_port_t base;
     weft_ucx_directory_t directory;
     ucp_context_h context;
-    ucp_worker_h worker;
-    ucp_address_t *address;
+
+    /* Two workers, so that each connection carries one direction. UCX would otherwise share one
+     * between both, and it crashes in several ways when such a connection is closed in use. */
+    ucp_worker_h receiver;
+    ucp_worker_h sender;
+    unsigned polls_to_skip; /* before the sender is next polled, unless sends wait for it */
+    ucp_address_t *address; /* the receiver's */
     size_t address_bytes;
     ucp_mem_h registration;
     const char *registered;
     size_t registered_bytes;
 
-    /* Sends end inside their call or are refused, and the port queues them itself. In UCX 1.13, a
-     * send that waits starts a handshake, and closing an endpoint under that can crash. */
+    /* Over TCP, sends end inside their call or are refused, and the port queues them itself. Any
+     * other send starts a handshake, and UCX aborts if the connection breaks under that. */
     bool immediate;
     weft_ucx_endpoint_t **endpoints; /* by rank */
     weft_ucx_endpoint_t *blocked;

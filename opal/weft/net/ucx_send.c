@@ -4,7 +4,7 @@
 
 #include "weft/net/ucx_port.h"
 
-enum { POLLS_TO_CLOSE = 1000 };
+enum { SKIPPED_POLLS = 15, POLLS_TO_CLOSE = 1000 };
 
 static void push(weft_packet_queue_t *queue, weft_packet_t *packet)
 {
@@ -77,7 +77,7 @@ static weft_ucx_endpoint_t *connect_to(weft_ucx_port_t *port, weft_port_address_
         .err_handler = {note_failure, endpoint},
     };
     ucp_ep_h handle = NULL;
-    if (weft_ucp.ep_create(port->worker, &params, &handle) != UCS_OK) {
+    if (weft_ucp.ep_create(port->sender, &params, &handle) != UCS_OK) {
         return NULL;
     }
     endpoint->handle = handle;
@@ -173,11 +173,24 @@ static void offer_again(weft_ucx_port_t *port, weft_ucx_endpoint_t *endpoint)
     }
 }
 
+/* A poll is a system call, and a sender that nothing waits for has at most a frame's tail to send.
+ */
+static unsigned poll_sender(weft_ucx_port_t *port)
+{
+    if (port->polls_to_skip > 0 && port->blocked == NULL && port->requests == 0) {
+        port->polls_to_skip--;
+        return 0;
+    }
+    const unsigned events = weft_ucp.worker_progress(port->sender);
+    port->polls_to_skip = events > 0 ? 0 : SKIPPED_POLLS;
+    return events;
+}
+
 int weft_ucx_progress(weft_port_t *base)
 {
     weft_ucx_port_t *port = (weft_ucx_port_t *) base;
     weft_ucx_muted = true;
-    const unsigned events = weft_ucp.worker_progress(port->worker);
+    const unsigned events = weft_ucp.worker_progress(port->receiver) + poll_sender(port);
     for (weft_ucx_endpoint_t **place = &port->blocked; *place != NULL;) {
         weft_ucx_endpoint_t *endpoint = *place;
         offer_again(port, endpoint);
@@ -210,14 +223,17 @@ void weft_ucx_reset(weft_port_t *base, weft_port_address_t to)
         weft_ucx_muted = true;
         close_endpoint(port, endpoint);
         weft_ucx_muted = false;
+        port->polls_to_skip = 0;
     }
 }
 
 bool weft_ucx_arm(weft_port_t *base)
 {
-    const weft_ucx_port_t *port = (weft_ucx_port_t *) base;
+    weft_ucx_port_t *port = (weft_ucx_port_t *) base;
+    port->polls_to_skip = 0;
     return port->ended == NULL && port->abandoned.first == NULL &&
-           weft_ucp.worker_arm(port->worker) == UCS_OK;
+           weft_ucp.worker_arm(port->receiver) == UCS_OK &&
+           weft_ucp.worker_arm(port->sender) == UCS_OK;
 }
 
 void weft_ucx_disconnect(weft_ucx_port_t *port)

@@ -72,7 +72,18 @@ static const void *address_of(void *context, int rank, int port)
 
 static const weft_ucx_directory_t directory = {RANKS, address_of, NULL};
 
-static void open_ranks(uint64_t second_key)
+static void open_ports(void)
+{
+    for (int i = 0; i < RANKS; i++) {
+        ranks[i] = (rank_t){0};
+        weft_error_t error;
+        if (weft_ucx_open("lo", &directory, &ranks[i].port, &error) != WEFT_OK) {
+            fail_msg("%s", error.text);
+        }
+    }
+}
+
+static void open_nets(uint64_t second_key)
 {
     static const int hosts[RANKS] = {0, 0};
     static const int reinject = 0;
@@ -80,11 +91,6 @@ static void open_ranks(uint64_t second_key)
     static const int patience = PATIENCE_MS;
     for (int i = 0; i < RANKS; i++) {
         rank_t *rank = &ranks[i];
-        *rank = (rank_t){0};
-        weft_error_t error;
-        if (weft_ucx_open("lo", &directory, &rank->port, &error) != WEFT_OK) {
-            fail_msg("%s", error.text);
-        }
         const weft_net_config_t config = {
             .members = {RANKS, i, i == 0 ? 1 : second_key, NULL, hosts},
             .steerable = true,
@@ -100,6 +106,12 @@ static void open_ranks(uint64_t second_key)
                        &(weft_net_client_t){rank, arrived, landing, released, unreachable});
         assert_int_equal(weft_net_stream(rank->net, 1 - i, NULL, &rank->stream), WEFT_OK);
     }
+}
+
+static void open_ranks(uint64_t second_key)
+{
+    open_ports();
+    open_nets(second_key);
 }
 
 static int close_ranks(void **state)
@@ -150,6 +162,11 @@ static void exchange(int count)
     }
 }
 
+static void reset(int i)
+{
+    ranks[i].port->ops->reset(ranks[i].port, (weft_port_address_t){1 - i, 0});
+}
+
 static void fragments_of_every_size_cross_both_ways(void **state)
 {
     (void) state;
@@ -167,10 +184,100 @@ static void closing_a_busy_connection_loses_nothing(void **state)
     for (int count = FRAGMENTS / 6; count <= FRAGMENTS; count += FRAGMENTS / 6) {
         const int i = count / (FRAGMENTS / 6) % RANKS;
         send_up_to(&ranks[i], count);
-        ranks[i].port->ops->reset(ranks[i].port, (weft_port_address_t){1 - i, 0});
+        reset(i);
         exchange(count);
     }
     assert_true(weft_net_counter(ranks[1].net, WEFT_NET_REINJECTIONS) > 0);
+}
+
+/* On a port that has no net yet. */
+static void send_bare(int i)
+{
+    static weft_packet_t packets[RANKS];
+    packets[i] = (weft_packet_t){.payload = source, .frame.bytes = WEFT_MAX_PAYLOAD};
+    ranks[i].port->ops->send(ranks[i].port, (weft_port_address_t){1 - i, 0}, &packets[i]);
+}
+
+/* The pause lets the kernel, and the thread on which UCX accepts connections, do their part. */
+static void step(int i)
+{
+    ranks[i].port->ops->progress(ranks[i].port);
+    poll(NULL, 0, 1);
+}
+
+/* One end closes at each stage of a connection in turn, and then both must still work. */
+static void close_at_each_stage(bool both_start)
+{
+    enum { STAGES = 8 };
+    open_ports();
+    for (int round = 0; round < RANKS * STAGES; round++) {
+        const int closer = round % RANKS;
+        send_bare(closer);
+        if (both_start) {
+            send_bare(1 - closer);
+        }
+        step(closer);
+        for (int stage = 0; stage < round / RANKS; stage++) {
+            step((closer + stage + 1) % RANKS);
+        }
+        reset(closer);
+        step(closer);
+        if (!both_start) {
+            send_bare(1 - closer);
+        }
+        for (int i = 0; i < 2 * STAGES; i++) {
+            step(i % RANKS);
+        }
+        reset(1 - closer);
+        step(1 - closer);
+    }
+    open_nets(1);
+    exchange(FRAGMENTS / 6);
+}
+
+/* UCX aborts on `pending_count == 0` if a send has started its handshake. */
+static void a_peer_may_close_while_both_connect(void **state)
+{
+    (void) state;
+    close_at_each_stage(true);
+}
+
+/* UCX aborts on `ON_MATCH_CTX` if an endpoint adopts the peer's dead connection. */
+static void a_peer_may_close_just_before_the_first_send(void **state)
+{
+    (void) state;
+    close_at_each_stage(false);
+}
+
+/* On a connection that carries both directions, UCX frees its endpoint on reading that the peer has
+ * closed too, and then goes on to write what was left. */
+static void both_may_close_with_a_send_half_done(void **state)
+{
+    (void) state;
+    enum { ROUNDS = 8, SENDS_TO_FILL = 100, STEPS = 16 };
+    static weft_packet_t packets[SENDS_TO_FILL];
+    open_ports();
+    for (int round = 0; round < ROUNDS; round++) {
+        for (int i = 0; i < STEPS; i++) {
+            if (i < RANKS) {
+                send_bare(i);
+            }
+            step(i % RANKS);
+        }
+        for (int i = 0; i < SENDS_TO_FILL; i++) {
+            packets[i] = (weft_packet_t){.payload = source, .frame.bytes = WEFT_MAX_PAYLOAD};
+            ranks[0].port->ops->send(ranks[0].port, (weft_port_address_t){1, 0}, &packets[i]);
+        }
+        for (int i = 0; i < RANKS * STEPS; i++) {
+            if (i % STEPS == 0) {
+                reset(i / STEPS);
+            }
+            step(i / STEPS);
+        }
+        step(0);
+    }
+    open_nets(1);
+    exchange(FRAGMENTS / 6);
 }
 
 static void another_job_is_not_heard(void **state)
@@ -206,6 +313,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_teardown(fragments_of_every_size_cross_both_ways, close_ranks),
         cmocka_unit_test_teardown(closing_a_busy_connection_loses_nothing, close_ranks),
+        cmocka_unit_test_teardown(a_peer_may_close_while_both_connect, close_ranks),
+        cmocka_unit_test_teardown(a_peer_may_close_just_before_the_first_send, close_ranks),
+        cmocka_unit_test_teardown(both_may_close_with_a_send_half_done, close_ranks),
         cmocka_unit_test_teardown(another_job_is_not_heard, close_ranks),
         cmocka_unit_test(a_missing_device_is_named),
     };
