@@ -7,6 +7,8 @@
 #include "pvars.h"
 #include "runtime.h"
 
+enum { SELF_PRIORITY = 75 }; /* of Open MPI's component for communicators of one rank */
+
 static int register_component(void)
 {
     const int status = weft_params_register();
@@ -46,7 +48,10 @@ static mca_coll_base_module_t *comm_query(ompi_communicator_t *comm, int *priori
     if (comm == MPI_COMM_WORLD) {
         weft_runtime_start();
     }
-    *priority = weft_params.priority;
+    /* coll/self scales alltoallw's displacements as if they were not in bytes. */
+    const bool must_outrank_self =
+        ompi_comm_size(comm) == 1 && weft_params.priority <= SELF_PRIORITY;
+    *priority = must_outrank_self ? SELF_PRIORITY + 1 : weft_params.priority;
     return weft_runtime.engine != NULL ? weft_module_create(comm) : NULL;
 }
 

@@ -60,7 +60,7 @@ static void list_levels(char *list)
     }
 }
 
-/* Components that may take calls from Weft. "self" takes only those of one rank. */
+/* Components that may take calls from Weft. "self" is always outranked. */
 static void list_rivals(char *list)
 {
     mca_base_component_list_item_t *item = NULL;
