@@ -18,6 +18,11 @@ void weft_log(const char *format, ...)
     fprintf(stderr, "weft: %s\n", line);
 }
 
+void weft_log_no_memory(const char *purpose)
+{
+    weft_log("there is no memory for %s. Free memory, or raise the job's limit.", purpose);
+}
+
 weft_status_t weft_error_set(weft_error_t *error, weft_status_t status, const char *format, ...)
 {
     va_list arguments;

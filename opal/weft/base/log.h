@@ -7,6 +7,9 @@
 /* Control characters in the result become '?', so that users' text cannot break the line. */
 void weft_log(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
+/* Says that there is no memory for `purpose`, such as "a request". */
+void weft_log_no_memory(const char *purpose);
+
 /* The cause and cure of a fault, for code that many ranks run and only one should report. */
 typedef struct weft_error {
     char text[1024];

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "view.h"
+#include "weft/base/log.h"
 #include "weft/base/minmax.h"
 
 enum { BATCH_BYTES = 16 << 10, ALIGNMENT = _Alignof(max_align_t) };
@@ -130,7 +131,11 @@ weft_status_t weft_reducer_open(ompi_op_t *op, ompi_datatype_t *type, size_t byt
         (weft_reducer_t){.apply = apply_foreign,
                          .anchored = !ompi_op_is_intrinsic(op) || !weft_type_is_dense(type, 2),
                          .context = create_foreign(op, type, bytes)};
-    return reducer->context != NULL ? WEFT_OK : WEFT_NO_MEMORY;
+    if (reducer->context == NULL) {
+        weft_log_no_memory("a reduction's operands");
+        return WEFT_NO_MEMORY;
+    }
+    return WEFT_OK;
 }
 
 void weft_reducer_close(weft_reducer_t *reducer)

@@ -5,6 +5,7 @@
 #include "params.h"
 #include "runtime.h"
 #include "weft/base/hash.h"
+#include "weft/base/log.h"
 
 enum { MAX_POOLED = 16 };
 
@@ -37,6 +38,7 @@ int weft_request_take(weft_module_t *module, const weft_arguments_t *arguments,
 
     taken = taken != NULL ? taken : OBJ_NEW(weft_request_t);
     if (taken == NULL) {
+        weft_log_no_memory("a request");
         weft_engine_fail(weft_runtime.engine, &module->party, WEFT_NO_MEMORY);
         return MPI_ERR_NO_MEM;
     }

@@ -70,6 +70,7 @@ weft_status_t weft_view_reserve(weft_view_t *view, int count)
     view->pieces = malloc((size_t) count * sizeof *view->pieces);
     view->blocks = malloc((size_t) count * sizeof *view->blocks);
     if (view->pieces == NULL || view->blocks == NULL) {
+        weft_log_no_memory("a call's list of blocks");
         return WEFT_NO_MEMORY;
     }
     view->capacity = count;
