@@ -1,13 +1,17 @@
 /* out_of_memory N: runs every collective, while on rank 1 the Nth allocation that Weft makes
  * fails. With N = 0 none fails, and that rank prints how many there were.
  *
- * out_of_memory repeat: that rank prints how many there were in repeats of small calls. */
+ * out_of_memory repeat: that rank prints how many there were in repeats of small calls.
+ * out_of_memory eventfd: on that rank, Weft gets no event descriptor. */
 #include <dlfcn.h>
 #include <errno.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/eventfd.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "support/call.h"
 
@@ -19,14 +23,20 @@ void *__libc_realloc(void *ptr, size_t size);
 void *__libc_memalign(size_t alignment, size_t size);
 
 static bool is_victim;
+static bool lacks_descriptors;
 static long doomed;
 static atomic_long allocations;
 
-static bool must_fail(const void *caller)
+static bool is_victim_call(const void *caller)
 {
     Dl_info library;
-    if (!is_victim || dladdr(caller, &library) == 0 ||
-        strstr(library.dli_fname, "mca_coll_weft") == NULL || ++allocations != doomed) {
+    return is_victim && dladdr(caller, &library) != 0 &&
+           strstr(library.dli_fname, "mca_coll_weft") != NULL;
+}
+
+static bool must_fail(const void *caller)
+{
+    if (!is_victim_call(caller) || ++allocations != doomed) {
         return false;
     }
     errno = ENOMEM;
@@ -51,6 +61,15 @@ INTERPOSED void *realloc(void *ptr, size_t size)
 INTERPOSED void *aligned_alloc(size_t alignment, size_t size)
 {
     return must_fail(__builtin_return_address(0)) ? NULL : __libc_memalign(alignment, size);
+}
+
+INTERPOSED int eventfd(unsigned count, int flags)
+{
+    if (lacks_descriptors && is_victim_call(__builtin_return_address(0))) {
+        errno = EMFILE;
+        return -1;
+    }
+    return (int) syscall(SYS_eventfd2, count, flags);
 }
 
 static void repeat_small_calls(void)
@@ -89,9 +108,10 @@ static void run_everything(void)
 int main(int argc, char **argv)
 {
     const char *rank = getenv("OMPI_COMM_WORLD_RANK");
-    expect(argc == 2, "usage: mpirun out_of_memory N|repeat");
+    expect(argc == 2, "usage: mpirun out_of_memory N|repeat|eventfd");
     const bool repeats = strcmp(argv[1], "repeat") == 0;
-    doomed = repeats ? 0 : parse_number(argv[1]);
+    lacks_descriptors = strcmp(argv[1], "eventfd") == 0;
+    doomed = repeats || lacks_descriptors ? 0 : parse_number(argv[1]);
     is_victim = rank != NULL && strcmp(rank, "1") == 0;
 
     start_mpi(false);

@@ -211,26 +211,11 @@ void weft_runtime_close(void)
     weft_runtime = (weft_runtime_t){0};
 }
 
-void weft_runtime_start(void)
+static void step_aside(int speaker, const weft_error_t *why)
 {
-    weft_card_t *cards = NULL;
-    weft_error_t error;
-    int speaker = 0;
-    weft_status_t status = weft_cards_collect(&cards, &speaker, &error);
-    if (status == WEFT_OK) {
-        status = activate(cards, &error);
-    }
-    free(cards);
-    if (status == WEFT_OK) {
-        return;
-    }
-    if (status == WEFT_NO_MEMORY) { /* the other ranks may have gone ahead */
-        weft_runtime_abort(error.text);
-    }
-
     const bool speaks = ompi_comm_rank(MPI_COMM_WORLD) == speaker;
     if (speaks) {
-        say_why_not(&error);
+        say_why_not(why);
     }
     if (weft_params.require) {
         /* The others give the speaker time to be heard. */
@@ -238,4 +223,18 @@ void weft_runtime_start(void)
         ompi_mpi_abort(MPI_COMM_WORLD, 1);
     }
     weft_runtime_close();
+}
+
+void weft_runtime_start(void)
+{
+    weft_card_t *cards = NULL;
+    weft_error_t error;
+    int speaker = 0;
+    const weft_status_t status = weft_cards_collect(&cards, &speaker, &error);
+    if (status == WEFT_UNAVAILABLE) { /* all ranks find the same in the cards */
+        step_aside(speaker, &error);
+    } else if (status != WEFT_OK || activate(cards, &error) != WEFT_OK) {
+        weft_runtime_abort(error.text); /* the other ranks may have gone ahead */
+    }
+    free(cards);
 }
