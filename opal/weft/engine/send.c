@@ -9,8 +9,10 @@ enum {
     MAX_RING_FRAGMENT_BYTES = 64 << 10,
     NET_EAGER_BYTES = 256 << 10,
     EAGER_BYTES_PER_CALL = 16 << 20, /* what all of a call's flows may bring to one rank unasked */
-    /* A ring stops a sender that runs many calls ahead of its receiver. The net does not, so after
-     * this much the sender asks even for a small flow. */
+    /* A ring stops a sender that runs many calls ahead of its receiver. The net does not, so once
+     * it is past its share of this much, the sender asks even for a small flow. */
+    UNASKED_BYTES_PER_RECEIVER = 128 << 20,
+    MIN_UNASKED_BYTES = 32 << 10,
     MAX_UNASKED_BYTES = 4 << 20,
 };
 
@@ -19,15 +21,24 @@ static bool over_ring(const weft_task_t *task)
     return task->peer->to.header != NULL;
 }
 
+/* What the peer may still be sent over the net before it must be asked. */
+static size_t allowance(const weft_task_t *task)
+{
+    const size_t share = UNASKED_BYTES_PER_RECEIVER / (size_t) task->run->engine->job_size;
+    const size_t most = weft_max(MIN_UNASKED_BYTES, weft_min(share, MAX_UNASKED_BYTES));
+    return most - weft_min(most, task->peer->unasked);
+}
+
 static size_t eager_bytes(const weft_task_t *task)
 {
-    if (!over_ring(task) && task->peer->unasked >= MAX_UNASKED_BYTES) {
+    if (!over_ring(task) && allowance(task) == 0) {
         return 0;
     }
     if (task->step->bytes <= WEFT_MIN_EAGER) {
         return WEFT_MIN_EAGER;
     }
-    const size_t most = over_ring(task) ? task->peer->to.size.bank_bytes : NET_EAGER_BYTES;
+    const size_t most = over_ring(task) ? task->peer->to.size.bank_bytes
+                                        : weft_min(NET_EAGER_BYTES, allowance(task));
     const size_t share = EAGER_BYTES_PER_CALL / (size_t) task->run->order.party->size;
     return weft_max(WEFT_MIN_EAGER, weft_min(most, share));
 }

@@ -131,15 +131,14 @@ static void a_call_that_has_not_started_starves_no_other(void **state)
     }
 }
 
-static void a_sender_cannot_run_far_ahead_of_a_stalled_receiver(void **state)
+static void run_ahead(int job_size, size_t most_bytes)
 {
-    (void) state;
     world_t world;
-    world_create(&world, 2, 2, 4096, false);
+    world_create_pair(&world, job_size);
     trial_t trial;
     uint32_t call = 0;
     for (bool stopped = false; !stopped; call++) {
-        assert_true(world_net_bytes(&world) < 5 << 20);
+        assert_true(world_net_bytes(&world) < most_bytes);
         trial_create(&trial, &world, 0, WEFT_BCAST, 1000, 1, call);
         start(&world, &trial);
         for (int turn = 0; turn < 1000 && trial.status == WEFT_PENDING; turn++) {
@@ -161,6 +160,14 @@ static void a_sender_cannot_run_far_ahead_of_a_stalled_receiver(void **state)
     }
     drive(&world, &trial, 1);
     destroy_all(&world, &trial, 1);
+}
+
+/* In a large job, so that all senders together stay within what the receiver will hold. */
+static void a_sender_cannot_run_far_ahead_of_a_stalled_receiver(void **state)
+{
+    (void) state;
+    run_ahead(2, 5 << 20);
+    run_ahead(1024, 160 << 10);
 }
 
 static void a_mismatch_fails_every_rank_and_later_calls_but_no_other_party(void **state)

@@ -186,7 +186,8 @@ static void connect_host(world_t *world, int rank, int hosts, weft_ring_size_t s
     }
 }
 
-void world_create(world_t *world, int size, int hosts, uint32_t bank_bytes, bool threaded)
+static void create(world_t *world, int job_size, int size, int hosts, uint32_t bank_bytes,
+                   bool threaded)
 {
     *world = (world_t){.size = size, .fabric = hosts > 1 ? star(hosts) : NULL};
     weft_error_t error;
@@ -203,13 +204,23 @@ void world_create(world_t *world, int size, int hosts, uint32_t bank_bytes, bool
     }
     for (int rank = 0; rank < size; rank++) {
         world->engines[rank] =
-            weft_engine_create(size, rank, hosts > 1 ? world->nets[rank] : NULL, threaded);
+            weft_engine_create(job_size, rank, hosts > 1 ? world->nets[rank] : NULL, threaded);
         weft_engine_allow_offers(world->engines[rank]);
         connect_host(world, rank, hosts, (weft_ring_size_t){.cells = 8, .bank_bytes = bank_bytes});
         assert_int_equal(
             weft_planner_create(&world->setting, places, size, rank, &world->planners[rank]),
             WEFT_OK);
     }
+}
+
+void world_create(world_t *world, int size, int hosts, uint32_t bank_bytes, bool threaded)
+{
+    create(world, size, size, hosts, bank_bytes, threaded);
+}
+
+void world_create_pair(world_t *world, int job_size)
+{
+    create(world, job_size, 2, 2, 4096, false);
 }
 
 void world_destroy(world_t *world)

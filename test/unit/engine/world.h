@@ -37,6 +37,9 @@ void seed(uint64_t value);
 
 /* Deals `size` ranks over `hosts` in turn. */
 void world_create(world_t *world, int size, int hosts, uint32_t bank_bytes, bool threaded);
+
+/* Two ranks on two hosts, in a job whose other ranks do nothing. */
+void world_create_pair(world_t *world, int job_size);
 void world_destroy(world_t *world);
 
 /* Makes `rank`'s net report that it has lost `peer`. */
