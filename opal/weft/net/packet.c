@@ -82,7 +82,7 @@ void weft_net_sent(weft_net_t *net, weft_packet_t *packet, weft_status_t status)
     weft_stream_t *lender = packet->parcel != NULL ? packet->parcel->lender : NULL;
     const int destination = packet->frame.destination;
     packet->hop->pending--;
-    packet->hop->stuck = false;
+    packet->hop->stuck = 0;
     net->pending--;
     net->events++;
     recycle(net, packet);

@@ -30,8 +30,8 @@ typedef struct weft_hop {
     weft_moment_t probed;    /* last */
     weft_moment_t witnessed; /* when other hosts were asked, to find the link to blame */
     weft_moment_t renewed;   /* when it got a new connection, which carries no data until heard */
+    weft_moment_t stuck;     /* since when the port has held packets, and handed none back */
     bool excused;            /* a link of it is known to be out */
-    bool stuck;              /* no packet has come back from the port since the last tick */
     bool owes_echo;
     uint32_t echo;
     uint32_t telling; /* the generation of link states that the last probe carried */

@@ -244,6 +244,19 @@ static void watch_silence(weft_net_t *net, weft_hop_t *hop)
     }
 }
 
+/* Each direction has a connection of its own, so a hop that is heard may still be unable to send.
+ */
+static void watch_port(weft_net_t *net, weft_hop_t *hop)
+{
+    if (hop->stuck != 0 && hop->asked == 0 && net->moment - hop->stuck >= net->timeouts.drop) {
+        hop->stuck = 0;
+        renew(net, hop);
+    }
+    if (hop->stuck == 0 && hop->pending > 0) {
+        hop->stuck = net->moment;
+    }
+}
+
 static bool needs_probe(const weft_net_t *net, const weft_hop_t *hop)
 {
     const uint64_t interval = net->timeouts.reroute / PROBES_PER_REROUTE;
@@ -254,7 +267,7 @@ static bool needs_probe(const weft_net_t *net, const weft_hop_t *hop)
     }
     /* A packet that is stuck in a port, even one that needs no answer, may mean a dead link. */
     return hop->telling != net->generation ||
-           (rested && (hop->told != net->generation || hop->excused || hop->stuck));
+           (rested && (hop->told != net->generation || hop->excused || hop->stuck != 0));
 }
 
 bool weft_watch_tick(weft_net_t *net, weft_hop_t *hop)
@@ -282,6 +295,6 @@ bool weft_watch_tick(weft_net_t *net, weft_hop_t *hop)
     if (needs_probe(net, hop)) {
         probe(net, hop);
     }
-    hop->stuck = hop->pending > 0;
-    return hop->asked != 0 || hop->excused || hop->stuck || hop->told != net->generation;
+    watch_port(net, hop);
+    return hop->asked != 0 || hop->excused || hop->stuck != 0 || hop->told != net->generation;
 }

@@ -85,6 +85,21 @@ static void any_link_is_blamed_rightly_once_and_taken_back(void **state)
     }
 }
 
+/* Rank 0 goes on hearing rank 1 over the link, while its port holds on to borrowed buffers. */
+static void a_link_that_is_dead_one_way_holds_no_buffer(void **state)
+{
+    (void) state;
+    traffic_open(FAST_RAILS, 1, true, 1);
+    wires.weather.deferral = 100;
+    trickle_between_all(3);
+    traffic_run_for(100 * MS);
+    wires.jammed[2 * (size_t) wires_link("h0", "s0")] = true;
+    const flow_t *flow = traffic_add((flow_t){.destination = 1, .count = 4, .bytes = SIZE_MAX});
+    traffic_run_for(10 * MS);
+    assert_int_equal(flow->lent, 4);
+    assert_true(traffic_finish(10000 * MS));
+}
+
 static void lines_name_both_ends_and_the_new_route(void **state)
 {
     (void) state;
@@ -218,6 +233,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_link_is_blamed_rightly_once_and_taken_back),
+        cmocka_unit_test_teardown(a_link_that_is_dead_one_way_holds_no_buffer, close_traffic),
         cmocka_unit_test_teardown(lines_name_both_ends_and_the_new_route, close_traffic),
         cmocka_unit_test_teardown(counters_follow_a_reinjection, close_traffic),
         cmocka_unit_test(a_class_that_is_off_waits_for_a_flush_or_the_link),

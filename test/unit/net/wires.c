@@ -94,7 +94,7 @@ static weft_route_t way_of(const fake_port_t *port, const flight_t *flight)
 static bool is_cut(const weft_route_t *way)
 {
     for (int i = 0; i < way->length; i++) {
-        if (wires.cut[way->arcs[i] / 2]) {
+        if (wires.cut[way->arcs[i] / 2] || wires.jammed[way->arcs[i]]) {
             return true;
         }
     }

@@ -24,6 +24,7 @@ typedef struct wires {
     uint64_t now;
     weather_t weather;
     bool cut[MAX_LINKS];
+    bool jammed[2 * MAX_LINKS]; /* arcs that are cut in their own direction only */
     uint64_t stopped_until[MAX_RANKS];
     int reinject;
     int reroute_timeout;
