@@ -1,6 +1,6 @@
 /* Jobs for link_faults.test, which breaks their links while they run.
  *
- *   link_faults endure FILE             every collective, in rounds, until FILE exists
+ *   link_faults endure FILE [COUNT]     every collective, in rounds, until FILE exists
  *   link_faults compute FILE SECONDS    rank 1 stays outside MPI while 0 and 2 need it as a relay
  *   link_faults partition               allreduces until one fails; later calls must fail too */
 #include <stdio.h>
@@ -19,12 +19,12 @@ static void say(const char *text)
     fflush(stdout);
 }
 
-static void endure(const char *stop_file)
+static void endure(const char *stop_file, int count)
 {
     for (int round = 0, stop = 0; !stop; round++) {
         const comm_kind_t kind = round % 2 == 0 ? COMM_DUPLICATE : COMM_PARTS;
         MPI_Comm comm = comm_derive(MPI_COMM_WORLD, kind, (uint64_t) round);
-        run_every_collective(comm, round % 3 == 0 ? 3 : LARGE_COUNT);
+        run_every_collective(comm, round % 3 == 0 ? 3 : count);
         MPI_Comm_free(&comm);
         if (rank_in(MPI_COMM_WORLD) == 0) {
             say("round");
@@ -72,8 +72,8 @@ static void partition(void)
 int main(int argc, char **argv)
 {
     MPI_Init(&argc, &argv);
-    if (argc == 3 && strcmp(argv[1], "endure") == 0) {
-        endure(argv[2]);
+    if (argc >= 3 && strcmp(argv[1], "endure") == 0) {
+        endure(argv[2], argc > 3 ? (int) parse_number(argv[3]) : LARGE_COUNT);
     } else if (argc == 4 && strcmp(argv[1], "compute") == 0) {
         compute(argv[2], (unsigned) parse_number(argv[3]));
     } else {
