@@ -47,7 +47,7 @@ static void open_cluster(void)
     wires_open(MIXED, 1, true, 0);
     for (int rank = 0; rank < wires.members.size; rank++) {
         weft_net_serve(wires.nets[rank],
-                       &(weft_net_client_t){NULL, arrived, landing, released, unreachable});
+                       &(weft_net_client_t){NULL, arrived, landing, released, unreachable, NULL});
     }
     weft_stream_t *stream = NULL;
     if (weft_net_stream(wires.nets[TARGET], 0, NULL, &stream) != WEFT_OK ||

@@ -215,6 +215,9 @@ void weft_task_wake(weft_task_t *task);
 /* Gives a turn to each task that is ready. Returns the number of events. */
 int weft_tasks_run(weft_engine_t *engine);
 
+/* Sends over the net until every window is full. Returns the number of fragments. */
+int weft_tasks_send(weft_engine_t *engine);
+
 /* send.c */
 
 void weft_send_begin(weft_task_t *task);

@@ -218,8 +218,7 @@ static int run_ready(weft_engine_t *engine)
     return events;
 }
 
-/* Sends until every window is full. */
-static int run_sending(weft_engine_t *engine)
+int weft_tasks_send(weft_engine_t *engine)
 {
     int events = 0;
     weft_node_t refused;
@@ -247,7 +246,7 @@ int weft_tasks_run(weft_engine_t *engine)
         events += run_ready(engine);
     }
     if (!weft_node_alone(&engine->sending)) {
-        events += run_sending(engine);
+        events += weft_tasks_send(engine);
     }
     return events;
 }

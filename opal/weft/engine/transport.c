@@ -116,11 +116,17 @@ static void unreachable(void *context, int peer)
     engine->troubled = engine->news = true;
 }
 
+static void reply(void *engine)
+{
+    weft_tasks_send(engine);
+}
+
 void weft_engine_serve_net(weft_engine_t *engine)
 {
     weft_net_serve(engine->net, &(weft_net_client_t){.context = engine,
                                                      .arrived = arrived,
                                                      .landing = landing,
                                                      .released = weft_send_released,
-                                                     .unreachable = unreachable});
+                                                     .unreachable = unreachable,
+                                                     .reply = reply});
 }

@@ -154,15 +154,21 @@ static void write_ack(weft_inbox_t *inbox, weft_frame_t *frame)
     inbox->owes_ack = false;
 }
 
+/* One that is due goes first, but only on its own route: another may be slower, or dead. */
 void weft_inbox_piggyback(weft_net_t *net, weft_frame_t *frame)
 {
     const weft_peer_t *peer = net->peers[frame->destination];
+    const weft_route_t route = {frame->arc_count, frame->arcs};
+    weft_inbox_t *chosen = NULL;
     for (int i = 0; i < peer->inbox_count; i++) {
         weft_inbox_t *inbox = peer->inboxes[i];
-        if (inbox != NULL && inbox->owes_ack && !inbox->due) {
-            write_ack(inbox, frame);
-            return;
+        if (inbox != NULL && inbox->owes_ack &&
+            (inbox->due ? weft_route_equals(&inbox->reply.route, &route) : chosen == NULL)) {
+            chosen = inbox;
         }
+    }
+    if (chosen != NULL) {
+        write_ack(chosen, frame);
     }
 }
 
@@ -204,7 +210,7 @@ void weft_inboxes_flush(weft_net_t *net)
         weft_inbox_t *inbox = next;
         next = inbox->next_due;
         inbox->due = false;
-        const weft_status_t status = send_ack(net, inbox);
+        const weft_status_t status = inbox->owes_ack ? send_ack(net, inbox) : WEFT_OK;
         if (status != WEFT_OK && status != WEFT_PENDING && !net->config.steerable) {
             weft_reinject_give_up(net, inbox->peer, "an acknowledgement could not be sent");
         }

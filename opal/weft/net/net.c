@@ -278,6 +278,9 @@ int weft_net_progress(weft_net_t *net)
         run_timers(net);
     }
     if (net->due != NULL) {
+        if (net->client.reply != NULL) {
+            net->client.reply(net->client.context);
+        }
         weft_inboxes_flush(net);
     }
     return events + net->events;

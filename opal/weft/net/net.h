@@ -32,7 +32,7 @@ typedef struct weft_fragment {
     void *token; /* for `released` */
 } weft_fragment_t;
 
-/* Called only from weft_net_progress. They must not call the net. */
+/* Called only from weft_net_progress. Only `reply` may call the net. */
 typedef struct weft_net_client {
     void *context;
     /* Takes the next fragment of one of `peer`'s streams. `data` is aligned to 16 bytes and valid
@@ -47,6 +47,9 @@ typedef struct weft_net_client {
     /* `peer` has acknowledged nothing for partition_timeout. Sends to it fail from now on. Its
      * fragments are released after this call, as the ports let go of them. */
     void (*unreachable)(void *context, int peer);
+    /* Acknowledgements are about to leave. Fragments that are sent now carry them for nothing.
+     * May be NULL. */
+    void (*reply)(void *context);
 } weft_net_client_t;
 
 /* Sets the client, before the first weft_net_progress. Copies `client`. */

@@ -37,6 +37,17 @@ static void a_link_is_filled_both_ways(void **state)
     assert_in_range(flows[1]->bytes_received * 100 / tenth_of(400), 90, 100);
 }
 
+static void acknowledgements_ride_on_what_goes_back(void **state)
+{
+    (void) state;
+    traffic_open(RING, 1, true, 1);
+    const flow_t *flow = flood(0, 1);
+    traffic_add((flow_t){.source = 1, .bytes = SIZE_MAX, .answers = flow});
+    traffic_run_for(100 * MS);
+    assert_in_range(flow->bytes_received * 100 / tenth_of(200), 90, 100);
+    assert_in_range(weft_net_counter(wires.nets[1], WEFT_NET_ACKS_SENT), 0, flow->received / 10);
+}
+
 static void a_relayed_route_is_filled(void **state)
 {
     (void) state;
@@ -138,6 +149,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_teardown(a_link_is_filled_both_ways, close_traffic),
+        cmocka_unit_test_teardown(acknowledgements_ride_on_what_goes_back, close_traffic),
         cmocka_unit_test_teardown(a_relayed_route_is_filled, close_traffic),
         cmocka_unit_test_teardown(streams_share_one_window, close_traffic),
         cmocka_unit_test_teardown(a_late_peer_holds_up_no_other_stream, close_traffic),

@@ -121,7 +121,8 @@ static bool send_next(flow_t *flow)
 
 static bool wants_to_send(const flow_t *flow)
 {
-    return flow->sent < flow->count && !flow->refused;
+    const int count = flow->answers != NULL ? flow->answers->received : flow->count;
+    return flow->sent < count && !flow->refused;
 }
 
 /* The flows of a rank take turns, from a seeded start. */
@@ -140,6 +141,11 @@ static void pump(int rank)
     }
 }
 
+static void reply(void *context)
+{
+    pump(*(int *) context);
+}
+
 void traffic_open(const char *fabric, int ranks_per_host, bool steerable, uint64_t seed)
 {
     wires_open(fabric, ranks_per_host, steerable, seed);
@@ -148,8 +154,8 @@ void traffic_open(const char *fabric, int ranks_per_host, bool steerable, uint64
     assert(spare != NULL);
     for (int rank = 0; rank < wires.members.size; rank++) {
         ranks[rank] = rank;
-        weft_net_serve(wires.nets[rank],
-                       &(weft_net_client_t){&ranks[rank], arrived, landing, released, unreachable});
+        weft_net_serve(wires.nets[rank], &(weft_net_client_t){&ranks[rank], arrived, landing,
+                                                              released, unreachable, reply});
     }
 }
 

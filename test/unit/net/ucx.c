@@ -103,7 +103,7 @@ static void open_nets(uint64_t second_key)
         };
         assert_int_equal(weft_net_create(&config, &rank->net), WEFT_OK);
         weft_net_serve(rank->net,
-                       &(weft_net_client_t){rank, arrived, landing, released, unreachable});
+                       &(weft_net_client_t){rank, arrived, landing, released, unreachable, NULL});
         assert_int_equal(weft_net_stream(rank->net, 1 - i, NULL, &rank->stream), WEFT_OK);
     }
 }
