@@ -2,6 +2,8 @@
 #ifndef WEFT_BASE_CPU_H
 #define WEFT_BASE_CPU_H
 
+#include <stdbool.h>
+
 enum { WEFT_CACHE_LINE = 64 };
 
 /* Compiles a function for each width of vector. The loader picks the widest that the CPU has, and
@@ -11,6 +13,16 @@ enum { WEFT_CACHE_LINE = 64 };
 #else
 #define WEFT_FOR_EACH_CPU
 #endif
+
+/* AMD's cores run ahead of a copy by themselves, and hints only take up their load slots. */
+static inline bool weft_copies_need_prefetching(void)
+{
+#ifdef __x86_64__
+    return !__builtin_cpu_is("amd");
+#else
+    return true;
+#endif
+}
 
 /* The compiler would emit x86's instruction only for a build that is tied to newer processors. The
  * older ones ignore it. */

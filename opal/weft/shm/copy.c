@@ -13,7 +13,8 @@
 enum {
     TIMING_INTERVAL = 8,  /* one copy in so many is timed */
     TRIAL_INTERVAL = 128, /* and one in so many goes the slower way */
-    /* Processors stop prefetching at each page, and never take a line for writing in advance. */
+    /* Most processors stop prefetching at each page, and never take a line for writing in advance.
+     */
     PREFETCH_BYTES = 1024,
 };
 
@@ -27,15 +28,18 @@ static size_t head_of(const char *target, size_t bytes)
 WEFT_FOR_EACH_CPU static void copy_lines(char *target, const char *source, size_t bytes)
 {
     typedef char line_t __attribute__((vector_size(WEFT_CACHE_LINE), aligned(1), may_alias));
-    for (size_t ahead = 0; ahead < bytes + PREFETCH_BYTES; ahead += WEFT_CACHE_LINE) {
-        if (ahead < bytes) {
-            __builtin_prefetch(source + ahead);
-            weft_prefetch_to_write(target + ahead);
-        }
+    size_t at = 0;
+    const size_t prefetched = weft_copies_need_prefetching() ? bytes : 0;
+    for (size_t ahead = 0; ahead < prefetched; ahead += WEFT_CACHE_LINE) {
+        __builtin_prefetch(source + ahead);
+        weft_prefetch_to_write(target + ahead);
         if (ahead >= PREFETCH_BYTES) {
-            const size_t at = ahead - PREFETCH_BYTES;
             *(line_t *) (target + at) = *(const line_t *) (source + at);
+            at += WEFT_CACHE_LINE;
         }
+    }
+    for (; at < bytes; at += WEFT_CACHE_LINE) {
+        *(line_t *) (target + at) = *(const line_t *) (source + at);
     }
 }
 
