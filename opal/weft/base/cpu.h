@@ -14,13 +14,13 @@ enum { WEFT_CACHE_LINE = 64 };
 #define WEFT_FOR_EACH_CPU
 #endif
 
-/* AMD's cores run ahead of a copy by themselves, and hints only take up their load slots. */
-static inline bool weft_copies_need_prefetching(void)
+/* AMD's caches reward other habits than Intel's. Only speed may depend on the answer. */
+static inline bool weft_cpu_is_amd(void)
 {
 #ifdef __x86_64__
-    return !__builtin_cpu_is("amd");
+    return __builtin_cpu_is("amd");
 #else
-    return true;
+    return false;
 #endif
 }
 

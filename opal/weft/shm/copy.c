@@ -24,12 +24,13 @@ static size_t head_of(const char *target, size_t bytes)
     return weft_min(bytes, -(uintptr_t) target % WEFT_CACHE_LINE);
 }
 
-/* Prefetches nothing past the end, where another core may be at work. */
+/* Prefetches nothing past the end, where another core may be at work. AMD's cores run ahead by
+ * themselves, and hints only slow them. */
 WEFT_FOR_EACH_CPU static void copy_lines(char *target, const char *source, size_t bytes)
 {
     typedef char line_t __attribute__((vector_size(WEFT_CACHE_LINE), aligned(1), may_alias));
     size_t at = 0;
-    const size_t prefetched = weft_copies_need_prefetching() ? bytes : 0;
+    const size_t prefetched = weft_cpu_is_amd() ? 0 : bytes;
     for (size_t ahead = 0; ahead < prefetched; ahead += WEFT_CACHE_LINE) {
         __builtin_prefetch(source + ahead);
         weft_prefetch_to_write(target + ahead);

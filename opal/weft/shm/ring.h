@@ -16,7 +16,8 @@
 
 enum {
     WEFT_CELL_PAYLOAD = 40,
-    WEFT_RING_PARTS = 4, /* a fragment fills one part of the bank at most */
+    WEFT_RING_PARTS = 4,         /* a fragment fills one part of the bank at most */
+    WEFT_WARM_BYTES = 256 << 10, /* so much of a bank stays cached beside the caller's own data */
 };
 
 /* Names the flow that a fragment belongs to. */
@@ -28,7 +29,10 @@ typedef struct weft_key {
 
 /* The flag and a small payload share one cache line. */
 typedef struct weft_cell {
-    _Alignas(WEFT_CACHE_LINE) char payload[WEFT_CELL_PAYLOAD];
+    _Alignas(WEFT_CACHE_LINE) union {
+        char payload[WEFT_CELL_PAYLOAD];
+        uint32_t start; /* of a longer one, in the bank's count */
+    };
     weft_key_t key;
     uint32_t bytes : 24;
     uint32_t flags : 8;
@@ -64,6 +68,7 @@ typedef struct weft_ring {
     weft_copier_t copier;
     uint32_t offerable; /* flows so far that could have been offered */
     bool populated;
+    bool rewinds; /* see weft_ring_rewind */
 } weft_ring_t;
 
 static inline size_t weft_ring_bytes(weft_ring_size_t size)
@@ -75,8 +80,11 @@ static inline weft_ring_t weft_ring_at(void *memory, weft_ring_size_t size)
 {
     weft_ring_header_t *header = memory;
     weft_cell_t *cells = (weft_cell_t *) (header + 1);
-    return (weft_ring_t){
-        .header = header, .cells = cells, .bank = (char *) (cells + size.cells), .size = size};
+    return (weft_ring_t){.header = header,
+                         .cells = cells,
+                         .bank = (char *) (cells + size.cells),
+                         .size = size,
+                         .rewinds = weft_cpu_is_amd()};
 }
 
 static inline size_t weft_ring_max_fragment(const weft_ring_t *ring)
@@ -104,13 +112,12 @@ static inline uint32_t weft_ring_bank_end(const weft_ring_t *ring, size_t bytes)
     return weft_ring_bank_start(ring, bytes) + (uint32_t) weft_round_up(bytes, WEFT_CACHE_LINE);
 }
 
-/* Where the next fragment's payload is, if it has this many bytes. */
+/* Reader: where the oldest fragment's payload is, if it has this many bytes. */
 static inline char *weft_ring_payload(const weft_ring_t *ring, size_t bytes)
 {
-    if (bytes <= WEFT_CELL_PAYLOAD) {
-        return weft_ring_cell(ring)->payload;
-    }
-    return ring->bank + (weft_ring_bank_start(ring, bytes) & (ring->size.bank_bytes - 1));
+    weft_cell_t *cell = weft_ring_cell(ring);
+    return bytes <= WEFT_CELL_PAYLOAD ? cell->payload
+                                      : ring->bank + (cell->start & (ring->size.bank_bytes - 1));
 }
 
 static inline bool weft_ring_fits(const weft_ring_t *ring, size_t bytes)
@@ -130,6 +137,20 @@ static inline bool weft_ring_has_room(weft_ring_t *ring, size_t bytes)
     return weft_ring_fits(ring, bytes);
 }
 
+/* Writer: goes back to the start of the bank early, if the reader has kept up. AMD's cores are
+ * fastest on lines that they have just used; Intel's would have to take each back from the reader.
+ * Must be followed by a payload of at most half of WEFT_WARM_BYTES, which tells the reader. */
+static inline void weft_ring_rewind(weft_ring_t *ring)
+{
+    const uint32_t at = ring->bytes_used & (ring->size.bank_bytes - 1);
+    if (at >= WEFT_WARM_BYTES) {
+        ring->bytes_freed = atomic_load_explicit(&ring->header->bytes_read, memory_order_acquire);
+        if (ring->bytes_used - ring->bytes_freed <= WEFT_WARM_BYTES / 2) {
+            ring->bytes_used += ring->size.bank_bytes - at;
+        }
+    }
+}
+
 /* Writer: sends a fragment for which there is room. */
 static inline void weft_ring_push(weft_ring_t *ring, weft_key_t key, unsigned flags,
                                   const void *data, size_t bytes)
@@ -139,14 +160,24 @@ static inline void weft_ring_push(weft_ring_t *ring, weft_key_t key, unsigned fl
         madvise(ring->header, weft_ring_bytes(ring->size), MADV_POPULATE_WRITE);
         ring->populated = true;
     }
+    if (ring->rewinds && bytes >= WEFT_LONG_COPY_BYTES && bytes <= WEFT_WARM_BYTES / 2) {
+        weft_ring_rewind(ring);
+    }
+    /* The reader polls the cell, so a payload in the bank is copied before the cell is touched. */
+    weft_cell_t *cell = weft_ring_cell(ring);
+    const uint32_t start = weft_ring_bank_start(ring, bytes);
+    char *payload = bytes <= WEFT_CELL_PAYLOAD ? cell->payload
+                                               : ring->bank + (start & (ring->size.bank_bytes - 1));
     if (bytes < WEFT_LONG_COPY_BYTES) {
-        weft_copy_bytes(weft_ring_payload(ring, bytes), data, bytes);
+        weft_copy_bytes(payload, data, bytes);
     } else {
-        weft_copy_adaptively(&ring->copier, weft_ring_payload(ring, bytes), data, bytes);
+        weft_copy_adaptively(&ring->copier, payload, data, bytes);
         atomic_store_explicit(&ring->header->copy_cost, weft_copier_cost(&ring->copier),
                               memory_order_relaxed);
     }
-    weft_cell_t *cell = weft_ring_cell(ring);
+    if (bytes > WEFT_CELL_PAYLOAD) {
+        cell->start = start;
+    }
     cell->key = key;
     cell->bytes = (uint32_t) bytes;
     cell->flags = flags;
@@ -173,10 +204,14 @@ static inline const weft_cell_t *weft_ring_peek(const weft_ring_t *ring)
  * time, which still leaves room for the largest fragment in a ring that has been read. */
 static inline void weft_ring_pop(weft_ring_t *ring, size_t bytes)
 {
-    ring->bytes_used = weft_ring_bank_end(ring, bytes);
+    if (bytes > WEFT_CELL_PAYLOAD) {
+        ring->bytes_used =
+            weft_ring_cell(ring)->start + (uint32_t) weft_round_up(bytes, WEFT_CACHE_LINE);
+    }
     ring->cells_used++;
+    const size_t part = weft_min(ring->size.bank_bytes / WEFT_RING_PARTS, WEFT_WARM_BYTES / 4);
     if (ring->cells_used - ring->cells_freed >= ring->size.cells / WEFT_RING_PARTS ||
-        ring->bytes_used - ring->bytes_freed >= ring->size.bank_bytes / WEFT_RING_PARTS) {
+        ring->bytes_used - ring->bytes_freed >= part) {
         ring->cells_freed = ring->cells_used;
         ring->bytes_freed = ring->bytes_used;
         atomic_store_explicit(&ring->header->bytes_read, ring->bytes_used, memory_order_release);

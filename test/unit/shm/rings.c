@@ -13,48 +13,62 @@
 
 static const weft_ring_size_t small = {.cells = 8, .bank_bytes = 2048};
 
-static size_t length_of(uint32_t number)
+static size_t length_of(weft_ring_size_t size, uint32_t number)
 {
-    return weft_hash(0, number) % (number % 2 == 0 ? 50 : small.bank_bytes / WEFT_RING_PARTS + 1);
+    return weft_hash(0, number) % (number % 2 == 0 ? 50 : size.bank_bytes / WEFT_RING_PARTS + 1);
 }
 
-static void fragments_keep_their_order_and_bytes_as_the_counts_wrap(void **state)
+/* Returns how often the writer went back to the start of the bank before it had to. */
+static int pass_fragments(weft_ring_size_t size, bool rewinds, uint32_t count)
 {
-    (void) state;
+    static char data[1 << 18];
+    int early_laps = 0;
     weft_segment_t segment;
     assert_int_equal(weft_segment_create(&segment), WEFT_OK);
-    weft_ring_t reader = weft_segment_ring(&segment, 1, small);
+    weft_ring_t reader = weft_segment_ring(&segment, 1, size);
     weft_ring_t writer;
-    assert_int_equal(weft_segment_attach(segment.address, 1, small, &writer), WEFT_OK);
+    assert_int_equal(weft_segment_attach(segment.address, 1, size, &writer), WEFT_OK);
+
+    writer.rewinds = rewinds;
 
     const uint32_t late = UINT32_MAX - 4095;
     reader.cells_used = reader.cells_freed = writer.cells_used = writer.cells_freed = late;
     reader.bytes_used = reader.bytes_freed = writer.bytes_used = writer.bytes_freed = late;
     reader.header->cells_read = reader.header->bytes_read = late;
 
-    for (uint32_t sent = 0, taken = 0, turn = 0; taken < 20000; turn++) {
-        const bool has_room = weft_ring_has_room(&writer, length_of(sent));
+    for (uint32_t sent = 0, taken = 0, turn = 0; taken < count; turn++) {
+        const bool has_room = weft_ring_has_room(&writer, length_of(size, sent));
         assert_true(has_room || taken < sent);
         if (has_room && weft_hash(1, turn) % 2 == 0) {
-            char data[2048];
-            memset(data, (int) sent, sizeof data);
-            weft_ring_push(&writer, (weft_key_t){.call = sent}, 0, data, length_of(sent));
+            memset(data, (int) sent, length_of(size, sent));
+            const uint32_t end = weft_ring_bank_end(&writer, length_of(size, sent));
+            weft_ring_push(&writer, (weft_key_t){.call = sent}, 0, data, length_of(size, sent));
+            early_laps += writer.bytes_used != end;
             sent++;
             continue;
         }
         const weft_cell_t *cell = weft_ring_peek(&reader);
         assert_true((cell != NULL) == (taken < sent));
         if (cell != NULL) {
-            char expected[2048];
-            memset(expected, (int) taken, sizeof expected);
+            memset(data, (int) taken, length_of(size, taken));
             assert_int_equal(cell->key.call, taken);
-            assert_int_equal(cell->bytes, length_of(taken));
-            assert_memory_equal(weft_ring_payload(&reader, cell->bytes), expected, cell->bytes);
-            weft_ring_pop(&reader, length_of(taken++));
+            assert_int_equal(cell->bytes, length_of(size, taken));
+            assert_memory_equal(weft_ring_payload(&reader, cell->bytes), data, cell->bytes);
+            weft_ring_pop(&reader, length_of(size, taken++));
         }
     }
     weft_segment_detach(&writer);
     weft_segment_destroy(&segment);
+    return early_laps;
+}
+
+static void fragments_keep_their_order_and_bytes_as_the_counts_wrap(void **state)
+{
+    (void) state;
+    const weft_ring_size_t large = {.cells = 8, .bank_bytes = 1 << 20};
+    assert_int_equal(pass_fragments(small, true, 20000), 0);
+    assert_int_equal(pass_fragments(large, false, 2000), 0);
+    assert_true(pass_fragments(large, true, 4000) > 20);
 }
 
 static void no_cache_line_has_two_writers(void **state)
