@@ -1,7 +1,5 @@
 #include "weft/shm/copy.h"
 
-#include <stdbool.h>
-
 #ifdef __SSE2__
 #include <emmintrin.h>
 #endif
@@ -92,16 +90,10 @@ weft_copy_cost_t weft_copy_cost_after(weft_copy_cost_t cost, uint64_t ns, size_t
     return (weft_copy_cost_t) weft_min((ns << 20) / bytes, weft_min(most, WEFT_MAX_COPY_COST));
 }
 
-/* Going through memory also slows the reader, so it has to win by half. */
-static bool memory_wins(const weft_copier_t *copier)
-{
-    return copier->costs[false] > copier->costs[true] + copier->costs[true] / 2;
-}
-
 void weft_copy_adaptively(weft_copier_t *copier, char *target, const char *source, size_t bytes)
 {
     const uint32_t number = copier->copies++;
-    const bool past = memory_wins(copier) != (number % TRIAL_INTERVAL == 0);
+    const bool past = weft_copier_prefers_memory(copier) != (number % TRIAL_INTERVAL == 0);
     const bool timed = number % TIMING_INTERVAL == 0;
     const uint64_t start = timed ? weft_now_ns() : 0;
     if (past) {
@@ -117,5 +109,5 @@ void weft_copy_adaptively(weft_copier_t *copier, char *target, const char *sourc
 
 weft_copy_cost_t weft_copier_cost(const weft_copier_t *copier)
 {
-    return copier->costs[memory_wins(copier)];
+    return copier->costs[weft_copier_prefers_memory(copier)];
 }

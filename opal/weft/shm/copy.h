@@ -2,6 +2,7 @@
 #ifndef WEFT_SHM_COPY_H
 #define WEFT_SHM_COPY_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
@@ -25,6 +26,13 @@ typedef struct weft_copier {
     uint32_t copies;
     weft_copy_cost_t costs[2]; /* through the caches, and past them */
 } weft_copier_t;
+
+/* Memory has to win threefold, as it does between dies. It also slows the reader, and while it is
+ * in use, a trial through the caches finds them cold and takes twice as long as it would later. */
+static inline bool weft_copier_prefers_memory(const weft_copier_t *copier)
+{
+    return copier->costs[false] > 3 * copier->costs[true];
+}
 
 /* Vector moves, which beat the C library's string instruction on data from another core. */
 void weft_copy_long(char *target, const char *source, size_t bytes);

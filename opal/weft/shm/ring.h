@@ -17,7 +17,7 @@
 enum {
     WEFT_CELL_PAYLOAD = 40,
     WEFT_RING_PARTS = 4,         /* a fragment fills one part of the bank at most */
-    WEFT_WARM_BYTES = 256 << 10, /* so much of a bank stays cached beside the caller's own data */
+    WEFT_WARM_BYTES = 256 << 10, /* the length of a lap that is cut short */
 };
 
 /* Names the flow that a fragment belongs to. */
@@ -68,7 +68,6 @@ typedef struct weft_ring {
     weft_copier_t copier;
     uint32_t offerable; /* flows so far that could have been offered */
     bool populated;
-    bool rewinds; /* see weft_ring_rewind */
 } weft_ring_t;
 
 static inline size_t weft_ring_bytes(weft_ring_size_t size)
@@ -80,11 +79,8 @@ static inline weft_ring_t weft_ring_at(void *memory, weft_ring_size_t size)
 {
     weft_ring_header_t *header = memory;
     weft_cell_t *cells = (weft_cell_t *) (header + 1);
-    return (weft_ring_t){.header = header,
-                         .cells = cells,
-                         .bank = (char *) (cells + size.cells),
-                         .size = size,
-                         .rewinds = weft_cpu_is_amd()};
+    return (weft_ring_t){
+        .header = header, .cells = cells, .bank = (char *) (cells + size.cells), .size = size};
 }
 
 static inline size_t weft_ring_max_fragment(const weft_ring_t *ring)
@@ -137,8 +133,8 @@ static inline bool weft_ring_has_room(weft_ring_t *ring, size_t bytes)
     return weft_ring_fits(ring, bytes);
 }
 
-/* Writer: goes back to the start of the bank early, if the reader has kept up. AMD's cores are
- * fastest on lines that they have just used; Intel's would have to take each back from the reader.
+/* Writer: goes back to the start of the bank early, if the reader has kept up. That pays only for
+ * copies that go past the caches: others would have to take each line back from the reader.
  * Must be followed by a payload of at most half of WEFT_WARM_BYTES, which tells the reader. */
 static inline void weft_ring_rewind(weft_ring_t *ring)
 {
@@ -160,7 +156,8 @@ static inline void weft_ring_push(weft_ring_t *ring, weft_key_t key, unsigned fl
         madvise(ring->header, weft_ring_bytes(ring->size), MADV_POPULATE_WRITE);
         ring->populated = true;
     }
-    if (ring->rewinds && bytes >= WEFT_LONG_COPY_BYTES && bytes <= WEFT_WARM_BYTES / 2) {
+    if (bytes >= WEFT_LONG_COPY_BYTES && bytes <= WEFT_WARM_BYTES / 2 &&
+        weft_copier_prefers_memory(&ring->copier)) {
         weft_ring_rewind(ring);
     }
     /* The reader polls the cell, so a payload in the bank is copied before the cell is touched. */

@@ -19,7 +19,7 @@ static size_t length_of(weft_ring_size_t size, uint32_t number)
 }
 
 /* Returns how often the writer went back to the start of the bank before it had to. */
-static int pass_fragments(weft_ring_size_t size, bool rewinds, uint32_t count)
+static int pass_fragments(weft_ring_size_t size, bool past_caches, uint32_t count)
 {
     static char data[1 << 18];
     int early_laps = 0;
@@ -28,8 +28,6 @@ static int pass_fragments(weft_ring_size_t size, bool rewinds, uint32_t count)
     weft_ring_t reader = weft_segment_ring(&segment, 1, size);
     weft_ring_t writer;
     assert_int_equal(weft_segment_attach(segment.address, 1, size, &writer), WEFT_OK);
-
-    writer.rewinds = rewinds;
 
     const uint32_t late = UINT32_MAX - 4095;
     reader.cells_used = reader.cells_freed = writer.cells_used = writer.cells_freed = late;
@@ -41,6 +39,8 @@ static int pass_fragments(weft_ring_size_t size, bool rewinds, uint32_t count)
         assert_true(has_room || taken < sent);
         if (has_room && weft_hash(1, turn) % 2 == 0) {
             memset(data, (int) sent, length_of(size, sent));
+            writer.copier.costs[false] = past_caches ? WEFT_MAX_COPY_COST : 1;
+            writer.copier.costs[true] = 1;
             const uint32_t end = weft_ring_bank_end(&writer, length_of(size, sent));
             weft_ring_push(&writer, (weft_key_t){.call = sent}, 0, data, length_of(size, sent));
             early_laps += writer.bytes_used != end;
