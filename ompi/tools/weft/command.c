@@ -12,6 +12,7 @@
 
 #include "weft/base/log.h"
 #include "weft/base/size.h"
+#include "weft/base/words.h"
 
 enum {
     MAX_OPTIONS = 48,
@@ -137,9 +138,7 @@ static weft_exit_t assign(const weft_option_t *option, const char *text)
         snprintf(detail, sizeof detail, " %d to %d", option->least, INT_MAX);
     }
     for (int i = 0; option->choice != NULL && option->choices(i) != NULL; i++) {
-        const size_t used = strlen(detail);
-        snprintf(detail + used, sizeof detail - used, "%s %s", i == 0 ? "" : ",",
-                 option->choices(i));
+        WEFT_APPEND(detail, "%s %s", i == 0 ? "" : ",", option->choices(i));
     }
     return weft_misuse("%s%s takes %s%s, not '%s'", option->name != NULL ? "--" : "",
                        option->name != NULL ? option->name : option->value, wanted, detail, text);

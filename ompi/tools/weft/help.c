@@ -1,19 +1,10 @@
 #include "help.h"
 
-#include <stdarg.h>
 #include <string.h>
 
-enum { WIDTH = 80, MEANING_COLUMN = 28 };
+#include "weft/base/words.h"
 
-__attribute__((format(printf, 2, 3))) static void append(weft_phrase_t *phrase, const char *format,
-                                                         ...)
-{
-    const size_t used = strlen(phrase->text);
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(phrase->text + used, sizeof phrase->text - used, format, arguments);
-    va_end(arguments);
-}
+enum { WIDTH = 80, MEANING_COLUMN = 28 };
 
 bool weft_command_starts_with(const weft_command_t *command, const char *word)
 {
@@ -24,12 +15,13 @@ bool weft_command_starts_with(const weft_command_t *command, const char *word)
 weft_phrase_t weft_help_synopsis(const weft_command_t *command)
 {
     weft_phrase_t phrase = {""};
-    append(&phrase, "%sweft %s [OPTION]...", command->in_job ? "mpirun " : "", command->name);
+    WEFT_APPEND(phrase.text, "%sweft %s [OPTION]...", command->in_job ? "mpirun " : "",
+                command->name);
     for (const weft_option_t *option = command->options; option->help != NULL; option++) {
         if (option->name == NULL) {
-            append(&phrase, option->required ? " %s" : " [%s]", option->value);
+            WEFT_APPEND(phrase.text, option->required ? " %s" : " [%s]", option->value);
         } else if (option->required) {
-            append(&phrase, " --%s %s", option->name, option->value);
+            WEFT_APPEND(phrase.text, " --%s %s", option->name, option->value);
         }
     }
     return phrase;
@@ -39,13 +31,13 @@ weft_phrase_t weft_help_spelling(const weft_option_t *option)
 {
     weft_phrase_t phrase = {""};
     if (option->letter != 0) {
-        append(&phrase, "-%c, ", option->letter);
+        WEFT_APPEND(phrase.text, "-%c, ", option->letter);
     }
     if (option->name != NULL) {
-        append(&phrase, "--%s%s", option->name, option->value != NULL ? " " : "");
+        WEFT_APPEND(phrase.text, "--%s%s", option->name, option->value != NULL ? " " : "");
     }
     if (option->value != NULL) {
-        append(&phrase, "%s", option->value);
+        WEFT_APPEND(phrase.text, "%s", option->value);
     }
     return phrase;
 }
@@ -53,12 +45,12 @@ weft_phrase_t weft_help_spelling(const weft_option_t *option)
 weft_phrase_t weft_help_meaning(const weft_option_t *option)
 {
     weft_phrase_t phrase = {""};
-    append(&phrase, "%s", option->help);
+    WEFT_APPEND(phrase.text, "%s", option->help);
     for (int i = 0; option->choices != NULL && option->choices(i) != NULL; i++) {
-        append(&phrase, "%s %s", i == 0 ? ":" : ",", option->choices(i));
+        WEFT_APPEND(phrase.text, "%s %s", i == 0 ? ":" : ",", option->choices(i));
     }
     if (option->preset != NULL) {
-        append(&phrase, " (default %s)", option->preset);
+        WEFT_APPEND(phrase.text, " (default %s)", option->preset);
     }
     return phrase;
 }

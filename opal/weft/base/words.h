@@ -2,7 +2,9 @@
 #ifndef WEFT_BASE_WORDS_H
 #define WEFT_BASE_WORDS_H
 
+#include <stdarg.h>
 #include <stdbool.h>
+#include <stdio.h>
 #include <string.h>
 
 static inline bool weft_starts_with(const char *text, const char *prefix)
@@ -14,6 +16,26 @@ static inline bool weft_starts_with(const char *text, const char *prefix)
 static inline const char *weft_plural(int count)
 {
     return count == 1 ? "" : "s";
+}
+
+/* Adds to the string in a buffer of `size` bytes. What does not fit is cut off. */
+__attribute__((format(printf, 3, 4))) static inline void weft_append(char *text, size_t size,
+                                                                     const char *format, ...)
+{
+    const size_t used = strlen(text);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text + used, size - used, format, arguments);
+    va_end(arguments);
+}
+
+/* The same, for an array. */
+#define WEFT_APPEND(array, ...) weft_append(array, sizeof(array), __VA_ARGS__)
+
+/* What goes before the next item of a list. */
+static inline const char *weft_comma(const char *list)
+{
+    return list[0] == '\0' ? "" : ", ";
 }
 
 /* Turns control characters into '?', so that users' text cannot break a line. */

@@ -237,10 +237,8 @@ static weft_status_t no_such_algorithm(const parser_t *parser, word_t name,
 {
     char names[512] = "";
     for (const weft_entry_t *const *entry = weft_entries; *entry != NULL; entry++) {
-        const size_t used = strlen(names);
         if (weft_collective_in(collective, (*entry)->collectives)) {
-            snprintf(names + used, sizeof names - used, "%s%s", used > 0 ? ", " : "",
-                     (*entry)->name);
+            WEFT_APPEND(names, "%s%s", weft_comma(names), (*entry)->name);
         }
     }
     return weft_source_fail(&parser->source, "%s has no algorithm \"%.*s\": it has %s",

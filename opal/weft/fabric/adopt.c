@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "weft/base/words.h"
 #include "weft/fabric/select.h"
 
 enum { SHOWN_HOSTS = 4, SHOWN_BYTES = 600 };
@@ -209,14 +210,11 @@ static void warn_of_strangers(const weft_assembly_t *assembly)
     int count = 0;
     for (int h = 0; h < hosts->count; h++) {
         if (!assembly->named[h] && count++ < SHOWN_HOSTS) {
-            const size_t used = strlen(names);
-            snprintf(names + used, sizeof names - used, "%s%s", used > 0 ? ", " : "",
-                     hosts->at[h].host);
+            WEFT_APPEND(names, "%s%s", weft_comma(names), hosts->at[h].host);
         }
     }
     if (count > SHOWN_HOSTS) {
-        const size_t used = strlen(names);
-        snprintf(names + used, sizeof names - used, " and %d more", count - SHOWN_HOSTS);
+        WEFT_APPEND(names, " and %d more", count - SHOWN_HOSTS);
     }
     if (count > 0 && hosts->warn != NULL) {
         hosts->warn("%s does not name %s %s, so Weft places %s interfaces. Add %s to the file, as "

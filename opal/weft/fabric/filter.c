@@ -1,4 +1,5 @@
 #include "weft/fabric/filter.h"
+#include "weft/base/words.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -93,10 +94,8 @@ static weft_status_t check_some_left(const weft_filter_t *filter,
         if (interface->address.family != WEFT_FAMILY_NONE) {
             char subnet[WEFT_SUBNET_TEXT_BYTES];
             weft_subnet_text(&interface->address, subnet);
-            const size_t used = strlen(names);
-            snprintf(names + used, sizeof names - used, "%s%s (%s%s)", used > 0 ? ", " : "",
-                     interface->name, subnet,
-                     (interface->flags & WEFT_INTERFACE_DOWN) != 0 ? ", down" : "");
+            WEFT_APPEND(names, "%s%s (%s%s)", weft_comma(names), interface->name, subnet,
+                        (interface->flags & WEFT_INTERFACE_DOWN) != 0 ? ", down" : "");
         }
     }
     const bool including = is_set(filter->include);

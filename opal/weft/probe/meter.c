@@ -1,4 +1,5 @@
 #include "weft/probe/meter.h"
+#include "weft/base/words.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -162,9 +163,7 @@ static void describe(const weft_meter_t *meter, const source_t *source, weft_pro
     snprintf(status->detail, sizeof status->detail, "%.*s:", (int) strcspn(source->files, "/"),
              source->files);
     for (int i = 0; i < meter->count; i++) {
-        const size_t used = strlen(status->detail);
-        snprintf(status->detail + used, sizeof status->detail - used, "%s %s", i > 0 ? " +" : "",
-                 meter->counters[i].name);
+        WEFT_APPEND(status->detail, "%s %s", i > 0 ? " +" : "", meter->counters[i].name);
     }
 }
 

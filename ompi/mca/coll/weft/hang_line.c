@@ -3,7 +3,6 @@
 #include "hang_line.h"
 
 #include <inttypes.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -44,15 +43,6 @@ typedef struct reported {
 static reported_t reported[MAX_REPORTED];
 atomic_int weft_hangs_reported;
 
-__attribute__((format(printf, 2, 3))) static void say(phrase_t *phrase, const char *format, ...)
-{
-    const size_t used = strlen(phrase->text);
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(phrase->text + used, sizeof phrase->text - used, format, arguments);
-    va_end(arguments);
-}
-
 static bool has_root(weft_collective_t collective)
 {
     return collective == WEFT_REDUCE || (collective >= WEFT_BCAST && collective <= WEFT_SCATTERV);
@@ -81,35 +71,35 @@ static bool match(const weft_call_facts_t *a, const weft_call_facts_t *b)
 
 static void say_collective(phrase_t *phrase, const weft_call_facts_t *call, bool with_size)
 {
-    say(phrase, "%s", weft_collective_name(call->collective));
+    WEFT_APPEND(phrase->text, "%s", weft_collective_name(call->collective));
     if (with_size && call->collective != WEFT_BARRIER) {
-        say(phrase, " of %" PRIu64 " bytes", call->bytes);
+        WEFT_APPEND(phrase->text, " of %" PRIu64 " bytes", call->bytes);
     }
     if (has_root(call->collective)) {
-        say(phrase, " with root %d", call->root);
+        WEFT_APPEND(phrase->text, " with root %d", call->root);
     }
 }
 
 static void say_number(phrase_t *phrase, const weft_call_facts_t *call)
 {
-    say(phrase, "%s call %" PRIu64 " on %s", weft_form_name(call->form),
-        (uint64_t) call->number + 1, call->communicator);
+    WEFT_APPEND(phrase->text, "%s call %" PRIu64 " on %s", weft_form_name(call->form),
+                (uint64_t) call->number + 1, call->communicator);
 }
 
 static verdict_t judge_absent(const weft_call_facts_t *call, const weft_whereabouts_t *where,
                               phrase_t *label)
 {
-    say(label, "Not arrived");
+    WEFT_APPEND(label->text, "Not arrived");
     if (where->finalizing) {
-        say(label, ", but in MPI_Finalize");
+        WEFT_APPEND(label->text, ", but in MPI_Finalize");
     } else if (where->in_call) {
-        say(label, ", but in %s (", weft_collective_name(where->call.collective));
+        WEFT_APPEND(label->text, ", but in %s (", weft_collective_name(where->call.collective));
         say_number(label, &where->call);
-        say(label, ")");
+        WEFT_APPEND(label->text, ")");
     } else if (where->standing != WEFT_SILENT) {
-        say(label, ", but in another MPI call");
+        WEFT_APPEND(label->text, ", but in another MPI call");
     } else if (call->form != WEFT_FORM_BLOCKING) {
-        say(label, ", or outside MPI since starting it");
+        WEFT_APPEND(label->text, ", or outside MPI since starting it");
     }
     return ABSENT;
 }
@@ -120,27 +110,27 @@ static verdict_t judge(const weft_call_facts_t *call, const weft_whereabouts_t *
 {
     label->text[0] = '\0';
     if (where->standing == WEFT_INSIDE) {
-        say(label, "Called ");
+        WEFT_APPEND(label->text, "Called ");
         say_collective(label, &where->call, has_one_size(where->call.collective));
-        say(label, " instead");
+        WEFT_APPEND(label->text, " instead");
         return match(call, &where->call) ? BLAMELESS : STRAYED;
     }
     if (seen.strayed) {
-        say(label, "Called %s instead", weft_collective_name(seen.collective));
+        WEFT_APPEND(label->text, "Called %s instead", weft_collective_name(seen.collective));
         return STRAYED;
     }
     if (where->standing == WEFT_PAST) {
-        say(label, "Called something else, and went on");
+        WEFT_APPEND(label->text, "Called something else, and went on");
         return seen.awaited ? STRAYED : BLAMELESS;
     }
     if (seen.heard) {
-        say(label, "Arrived, but now outside MPI or stopped");
+        WEFT_APPEND(label->text, "Arrived, but now outside MPI or stopped");
         return seen.awaited ? STALLED : BLAMELESS;
     }
     if (where->standing == WEFT_BEFORE || seen.awaited || needs_everybody(call->collective)) {
         return judge_absent(call, where, label);
     }
-    say(label, "Not yet needed, and may have finished");
+    WEFT_APPEND(label->text, "Not yet needed, and may have finished");
     return UNKNOWN;
 }
 
@@ -225,9 +215,9 @@ static hosts_t hosts_of(int first, int end)
 
 static void say_hosts(phrase_t *line, hosts_t hosts)
 {
-    say(line, " on %s", weft_job.hosts[hosts.first].name);
+    WEFT_APPEND(line->text, " on %s", weft_job.hosts[hosts.first].name);
     if (hosts.last != hosts.first) {
-        say(line, " to %s", weft_job.hosts[hosts.last].name);
+        WEFT_APPEND(line->text, " to %s", weft_job.hosts[hosts.last].name);
     }
 }
 
@@ -239,7 +229,7 @@ static void say_group(phrase_t *line, const roll_t *roll, int group)
         ranges += roll->group_of[rank] == group;
     }
     int left = roll->groups[group].size;
-    say(line, " %s: rank%s ", roll->groups[group].label, weft_plural(left));
+    WEFT_APPEND(line->text, " %s: rank%s ", roll->groups[group].label, weft_plural(left));
     hosts_t earlier = {0};
     for (int rank = 0, end = 0, said = 0; left > 0 && said < MAX_RANGES; rank = end) {
         end = end_of_range(roll, rank, ranges <= MAX_RANGES);
@@ -249,13 +239,13 @@ static void say_group(phrase_t *line, const roll_t *roll, int group)
         const hosts_t hosts = hosts_of(rank, end);
         if (said > 0 && (hosts.first != earlier.first || hosts.last != earlier.last)) {
             say_hosts(line, earlier);
-            say(line, ", ");
+            WEFT_APPEND(line->text, ", ");
         } else if (said > 0) {
-            say(line, ",");
+            WEFT_APPEND(line->text, ",");
         }
-        say(line, "%d", rank);
+        WEFT_APPEND(line->text, "%d", rank);
         if (end - rank > 1) {
-            say(line, "-%d", end - 1);
+            WEFT_APPEND(line->text, "-%d", end - 1);
         }
         earlier = hosts;
         left -= end - rank;
@@ -263,9 +253,9 @@ static void say_group(phrase_t *line, const roll_t *roll, int group)
     }
     say_hosts(line, earlier);
     if (left > 0) {
-        say(line, " and %d more", left);
+        WEFT_APPEND(line->text, " and %d more", left);
     }
-    say(line, ".");
+    WEFT_APPEND(line->text, ".");
 }
 
 static void say_ranks(phrase_t *line, const roll_t *roll)
@@ -273,7 +263,8 @@ static void say_ranks(phrase_t *line, const roll_t *roll)
     bool blames = false;
     for (verdict_t verdict = ABSENT; verdict < BLAMELESS; verdict++) {
         if (verdict == UNKNOWN && !blames) {
-            say(line, " Every rank that it needs has arrived, but no data is moving.");
+            WEFT_APPEND(line->text,
+                        " Every rank that it needs has arrived, but no data is moving.");
         }
         for (int group = 0; group < roll->count; group++) {
             if (roll->groups[group].verdict == verdict) {
@@ -292,11 +283,11 @@ static void say_links(phrase_t *line, const roll_t *roll)
         out += weft_net_link_status(weft_runtime.path.net, link) != WEFT_LINK_UP;
     }
     if (out > 0) {
-        say(line, " Links out of use: %d; see the lines about them.", out);
+        WEFT_APPEND(line->text, " Links out of use: %d; see the lines about them.", out);
     } else if (weft_runtime.path.steerable) {
-        say(line, " No link is known to be down.");
+        WEFT_APPEND(line->text, " No link is known to be down.");
     } else if (roll->silent_afar) {
-        say(line, " On the PML path, a dead link looks the same.");
+        WEFT_APPEND(line->text, " On the PML path, a dead link looks the same.");
     }
 }
 
@@ -307,17 +298,17 @@ static void say_call(phrase_t *line, const weft_call_facts_t *call)
     if (gmtime_r(&(time_t){time(NULL)}, &utc) != NULL) {
         strftime(now, sizeof now, "%Y-%m-%dT%H:%M:%SZ", &utc);
     }
-    say(line, "%s job %s host %s rank %d: ", now, weft_job_id(),
-        weft_job.hosts[weft_job_host_of(weft_job.rank)].name, weft_job.rank);
+    WEFT_APPEND(line->text, "%s job %s host %s rank %d: ", now, weft_job_id(),
+                weft_job.hosts[weft_job_host_of(weft_job.rank)].name, weft_job.rank);
     say_collective(line, call, true);
-    say(line, " (");
+    WEFT_APPEND(line->text, " (");
     say_number(line, call);
 }
 
 static void say_seconds_since(phrase_t *line, uint64_t since_ns)
 {
     const uint64_t tenths = (weft_coarse_now_ns() - since_ns) / 100000000;
-    say(line, "%" PRIu64 ".%" PRIu64 " s.", tenths / 10, tenths % 10);
+    WEFT_APPEND(line->text, "%" PRIu64 ".%" PRIu64 " s.", tenths / 10, tenths % 10);
 }
 
 static int find_reported(const weft_order_t *order)
@@ -335,7 +326,8 @@ void weft_hang_announce(const weft_order_t *order, uint64_t since_ns,
     const weft_call_facts_t call = weft_call_facts(order);
     phrase_t line = {""};
     say_call(&line, &call);
-    say(&line, ", %d ranks, %s) has waited ", order->party->size, order->plan->algorithm);
+    WEFT_APPEND(line.text, ", %d ranks, %s) has waited ", order->party->size,
+                order->plan->algorithm);
     say_seconds_since(&line, since_ns);
 
     roll_t roll = {.group_of = malloc((size_t) weft_job.size)};
@@ -365,7 +357,7 @@ void weft_hang_end_slowly(const weft_order_t *order, weft_status_t status)
     if (index < weft_hangs_reported) {
         phrase_t line = {""};
         say_call(&line, &reported[index].call);
-        say(&line, ") %s after ", status == WEFT_OK ? "completed" : "failed");
+        WEFT_APPEND(line.text, ") %s after ", status == WEFT_OK ? "completed" : "failed");
         say_seconds_since(&line, reported[index].since_ns);
         weft_log("hang over: %s", line.text);
         reported[index] = reported[--weft_hangs_reported];

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "weft/base/words.h"
 #include "weft/net/net.h"
 
 weft_params_t weft_params;
@@ -119,10 +120,9 @@ static const char *const class_names[WEFT_TRAFFIC_COUNT] = {
 static void name_classes(int set, char *name)
 {
     name[0] = '\0';
-    for (int i = 0, used = 0; i < WEFT_TRAFFIC_COUNT; i++) {
+    for (int i = 0; i < WEFT_TRAFFIC_COUNT; i++) {
         if ((set & 1 << i) != 0) {
-            used += snprintf(name + used, CLASS_LIST_BYTES - (size_t) used, "%s%s",
-                             used == 0 ? "" : ",", class_names[i]);
+            weft_append(name, CLASS_LIST_BYTES, "%s%s", name[0] == '\0' ? "" : ",", class_names[i]);
         }
     }
     if (set == 0 || set == CLASS_SETS - 1) {

@@ -33,8 +33,7 @@ static bool is_new(uint64_t digest)
 
 static void append(char *list, const char *word)
 {
-    const size_t used = strlen(list);
-    snprintf(list + used, LIST_BYTES - used, "%s%s", used == 0 ? "" : ", ", word);
+    weft_append(list, LIST_BYTES, "%s%s", weft_comma(list), word);
 }
 
 /* Whether a level tells apart two ranks that the next one up does not. */

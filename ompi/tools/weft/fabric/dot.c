@@ -99,10 +99,9 @@ static role_t guess_role(Agraph_t *graph, Agnode_t *node)
 
 static void remember_guess(guesses_t *guesses, const char *name)
 {
-    const size_t used = strlen(guesses->examples);
     if (guesses->count++ <= SHOWN_EXAMPLES) {
-        snprintf(guesses->examples + used, sizeof guesses->examples - used, "%s%s",
-                 used > 0 ? ", " : "", guesses->count > SHOWN_EXAMPLES ? "..." : name);
+        WEFT_APPEND(guesses->examples, "%s%s", weft_comma(guesses->examples),
+                    guesses->count > SHOWN_EXAMPLES ? "..." : name);
     }
 }
 

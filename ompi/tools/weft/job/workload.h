@@ -13,7 +13,6 @@ typedef enum weft_element {
     WEFT_ELEMENT_INT,
     WEFT_ELEMENT_FLOAT,
     WEFT_ELEMENT_DOUBLE,
-    WEFT_ELEMENT_COUNT
 } weft_element_t;
 
 typedef struct weft_tool_task {

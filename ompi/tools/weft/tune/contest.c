@@ -9,6 +9,8 @@
 #include "job/trial.h"
 #include "tune/tune.h"
 
+#include "weft/base/words.h"
+
 enum { MIN_ROUNDS = 3, MAX_ROUNDS = 11, MAX_TIMED_CALLS = 500 };
 
 /* Two runs of one recipe can differ by this much however long they are. */
@@ -29,10 +31,8 @@ weft_recipe_text_t weft_recipe_text(const weft_recipe_t *recipe)
     weft_knobs_t knobs = recipe->knobs;
     snprintf(made.text, sizeof made.text, "%s", recipe->entry != NULL ? recipe->entry->name : "");
     for (weft_knob_t knob = 0; knob < WEFT_KNOB_COUNT; knob++) {
-        const size_t used = strlen(made.text);
         if (*weft_knob(&knobs, knob) != 0) {
-            snprintf(made.text + used, sizeof made.text - used, " %s=%zu", weft_knob_name(knob),
-                     *weft_knob(&knobs, knob));
+            WEFT_APPEND(made.text, " %s=%zu", weft_knob_name(knob), *weft_knob(&knobs, knob));
         }
     }
     return made;
