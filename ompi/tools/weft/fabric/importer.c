@@ -66,10 +66,34 @@ weft_status_t weft_import_link(weft_import_t *import, weft_link_t link)
                             !weft_is_host(import->fabric, link.vertex[1]);
         link.bits_per_second = uplink ? hints->uplink_rate : hints->host_rate;
     }
-    for (int end = 0; end < 2; end++) {
-        link.port[end] = link.port[end] != NULL ? link.port[end] : (char *) hints->port;
-    }
     return weft_fabric_add_link(import->fabric, &link);
+}
+
+static bool leaves_by(const weft_fabric_t *fabric, weft_arc_t arc, const char *port)
+{
+    return weft_arc_port(fabric, arc) != NULL && strcmp(weft_arc_port(fabric, arc), port) == 0;
+}
+
+/* A port has one cable, so the hint names one link of each host at most. */
+static weft_status_t name_ports(weft_import_t *import)
+{
+    weft_fabric_t *fabric = import->fabric;
+    const char *hint = import->hints.port;
+    bool *named = calloc((size_t) fabric->vertex_count + 1, sizeof *named);
+    if (named == NULL) {
+        return WEFT_NO_MEMORY;
+    }
+    for (weft_arc_t arc = 0; arc < 2 * fabric->link_count; arc++) {
+        named[weft_arc_tail(fabric, arc)] |= leaves_by(fabric, arc, hint);
+    }
+    for (weft_arc_t arc = 0; arc < 2 * fabric->link_count; arc++) {
+        if (!named[weft_arc_tail(fabric, arc)] && leaves_by(fabric, arc, "*")) {
+            named[weft_arc_tail(fabric, arc)] = true;
+            fabric->links[arc / 2].port[arc % 2] = (char *) hint;
+        }
+    }
+    free(named);
+    return WEFT_OK;
 }
 
 static weft_status_t note_unknowns(weft_import_t *import)
@@ -79,7 +103,7 @@ static weft_status_t note_unknowns(weft_import_t *import)
     int rates[2] = {0}; /* of hosts' links, and between switches */
     for (weft_arc_t arc = 0; arc < 2 * fabric->link_count; arc++) {
         const weft_link_t *link = &fabric->links[arc / 2];
-        ports += weft_arc_port(fabric, arc) != NULL && strcmp(weft_arc_port(fabric, arc), "*") == 0;
+        ports += leaves_by(fabric, arc, "*");
         rates[link->port[0] == NULL && link->port[1] == NULL] +=
             arc % 2 == 0 && link->bits_per_second == 0;
     }
@@ -87,7 +111,7 @@ static weft_status_t note_unknowns(weft_import_t *import)
     if (ports > 0) {
         status = weft_import_note(import,
                                   "No name is given for %d port%s. For each *, a job takes the "
-                                  "host's best free port; --port names one.",
+                                  "host's best free port; --port names one on each host.",
                                   ports, weft_plural(ports));
     }
     for (int i = 0; i < 2 && status == WEFT_OK; i++) {
@@ -204,6 +228,7 @@ weft_status_t weft_import(weft_importer_t *importer, const weft_import_hints_t *
     weft_import_t import = {.hints = *hints, .source = whole_file, .fabric = weft_fabric_create()};
     weft_status_t status = import.fabric != NULL ? importer(&import, text) : WEFT_NO_MEMORY;
     import.source = whole_file;
+    status = status == WEFT_OK && hints->port != NULL ? name_ports(&import) : status;
     status = status == WEFT_OK ? rename_namesakes(&import) : status;
     status = status == WEFT_OK ? note_islands(&import) : status;
     status = status == WEFT_OK ? note_unknowns(&import) : status;
