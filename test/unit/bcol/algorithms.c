@@ -137,8 +137,8 @@ static void every_entry_in_large_groups(void **state)
                 continue;
             }
             try_entry(*entry, each, 65 + (int) random_below(&seed, 100), false);
-            if (!weft_collective_in(each, quadratic) && !((*entry)->traits & WEFT_NEEDS_FABRIC)) {
-                try_entry(*entry, each, 4096, true);
+            if (!((*entry)->traits & WEFT_NEEDS_FABRIC)) {
+                try_entry(*entry, each, weft_collective_in(each, quadratic) ? 384 : 4096, true);
             }
         }
     }
