@@ -1,10 +1,12 @@
 /* out_of_memory N: runs every collective, while on rank 1 the Nth allocation that Weft makes
  * fails. With N = 0 none fails, and that rank prints how many there were.
  *
- * out_of_memory repeat: that rank prints how many there were in repeats of small calls.
+ * out_of_memory repeat: that rank prints how many there were in repeats of small calls, and fails
+ * if they took a lock.
  * out_of_memory eventfd: on that rank, Weft gets no event descriptor. */
 #include <dlfcn.h>
 #include <errno.h>
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -24,8 +26,10 @@ void *__libc_memalign(size_t alignment, size_t size);
 
 static bool is_victim;
 static bool lacks_descriptors;
+static atomic_bool counts_locks;
 static long doomed;
 static atomic_long allocations;
+static atomic_long locks;
 
 static bool is_victim_call(const void *caller)
 {
@@ -72,6 +76,18 @@ INTERPOSED int eventfd(unsigned count, int flags)
     return (int) syscall(SYS_eventfd2, count, flags);
 }
 
+INTERPOSED int pthread_mutex_lock(pthread_mutex_t *mutex)
+{
+    static _Atomic(void *) original;
+    if (original == NULL) {
+        original = dlsym(RTLD_NEXT, "pthread_mutex_lock");
+    }
+    locks += counts_locks && is_victim_call(__builtin_return_address(0));
+    int (*lock)(pthread_mutex_t *) = NULL;
+    *(void **) &lock = original;
+    return lock(mutex);
+}
+
 static void repeat_small_calls(void)
 {
     enum { WARM_UP = 3, ROUNDS = 300 };
@@ -82,6 +98,7 @@ static void repeat_small_calls(void)
     for (int round = -WARM_UP; round < ROUNDS; round++) {
         if (round == 0) {
             allocations = 0;
+            counts_locks = true;
         }
         MPI_Barrier(MPI_COMM_WORLD);
         MPI_Bcast(values, 1, MPI_DOUBLE, 0, MPI_COMM_WORLD);
@@ -90,6 +107,8 @@ static void repeat_small_calls(void)
         MPI_Start(&request);
         MPI_Wait(&request, MPI_STATUS_IGNORE); // NOLINT(clang-analyzer-optin.mpi.MPI-Checker)
     }
+    counts_locks = false;
+    expect(locks == 0, "Weft took %ld locks", (long) locks);
     MPI_Request_free(&request);
 }
 
