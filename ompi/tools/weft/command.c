@@ -19,10 +19,17 @@ enum {
     FIRST_LONG = 256, /* getopt's code for the option with index 0, if that has no letter */
 };
 
+static bool stands_alone;
+
+void weft_stand_alone(void)
+{
+    stands_alone = true;
+}
+
 bool weft_is_spokesman(void)
 {
     const char *rank = getenv("PMIX_RANK");
-    return rank == NULL || strcmp(rank, "0") == 0;
+    return stands_alone || rank == NULL || strcmp(rank, "0") == 0;
 }
 
 __attribute__((format(printf, 1, 0))) static void complain(const char *format, va_list arguments)

@@ -57,6 +57,9 @@ weft_exit_t weft_command_parse(const weft_command_t *command, int argc, char **a
 /* Whether this process speaks for the job: rank 0 under a launcher, or any process without one. */
 bool weft_is_spokesman(void);
 
+/* Makes this process a spokesman whatever its rank, for a command that is no part of a job. */
+void weft_stand_alone(void);
+
 /* Each prints one line on stderr, from the spokesman only, and returns its exit code. */
 weft_exit_t weft_fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
 weft_exit_t weft_misuse(const char *format, ...) __attribute__((format(printf, 1, 2)));

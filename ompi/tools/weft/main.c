@@ -27,6 +27,9 @@ static bool asks_for_help(const char *word)
 
 static weft_exit_t run(const weft_command_t *command, int argc, char **argv, bool help)
 {
+    if (!command->in_job) {
+        weft_stand_alone();
+    }
     if (!help && weft_command_parse(command, argc, argv, &help) != WEFT_EXIT_OK) {
         return WEFT_EXIT_USAGE;
     }

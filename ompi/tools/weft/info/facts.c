@@ -63,6 +63,19 @@ static void explain_absence(weft_host_facts_t *facts, bool installed)
     free(path);
 }
 
+static weft_status_t check_timeouts(weft_error_t *error)
+{
+    static const char *const names[] = {"coll_weft_reroute_timeout", "coll_weft_drop_timeout"};
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+        int milliseconds = 0;
+        if (weft_cvar_read(names[i], &milliseconds) && milliseconds < 1) {
+            return weft_error_set(error, WEFT_BAD_INPUT, "%s is %d. Give 1 or more milliseconds.",
+                                  names[i], milliseconds);
+        }
+    }
+    return WEFT_OK;
+}
+
 /* Reads what the parameters name, as the component would. */
 static weft_status_t check_settings(weft_host_facts_t *facts, weft_error_t *error)
 {
@@ -87,7 +100,7 @@ static weft_status_t check_settings(weft_host_facts_t *facts, weft_error_t *erro
         status = weft_fabric_read(values[WEFT_KNOWN_FABRIC], &fabric, error);
     }
     weft_fabric_destroy(fabric);
-    return status;
+    return status == WEFT_OK ? check_timeouts(error) : status;
 }
 
 static void judge(weft_host_facts_t *facts)
@@ -98,6 +111,8 @@ static void judge(weft_host_facts_t *facts)
     facts->loads = weft_cvar_read("coll_weft_priority", &priority) && !is_left_out_by(selection);
     bool enabled = true;
     weft_cvar_read("coll_weft_enable", &enabled);
+    int stock_priority = 0;
+    weft_cvar_read("coll_tuned_priority", &stock_priority);
     const bool sound = check_settings(facts, &facts->why_not) == WEFT_OK;
     if (strcmp(facts->open_mpi, "Open MPI v" WEFT_OMPI_VERSION) != 0) {
         weft_error_set(&facts->why_not, WEFT_UNAVAILABLE,
@@ -111,6 +126,11 @@ static void judge(weft_host_facts_t *facts)
     } else if (sound && priority <= 0) {
         weft_error_set(&facts->why_not, WEFT_UNAVAILABLE,
                        "coll_weft_priority is %d, which means off. Set it to 70.", priority);
+    } else if (sound && priority < stock_priority) {
+        weft_error_set(
+            &facts->why_not, WEFT_UNAVAILABLE,
+            "coll_weft_priority is %d, and Open MPI's own collectives have %d. Set it higher.",
+            priority, stock_priority);
     } else if (sound && !enabled) {
         weft_error_set(&facts->why_not, WEFT_UNAVAILABLE,
                        "coll_weft_enable is false, which leaves new communicators to Open MPI. "
