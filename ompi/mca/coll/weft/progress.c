@@ -3,6 +3,7 @@
 #include "progress.h"
 
 #include <sched.h>
+#include <sys/resource.h>
 
 #include "hang.h"
 #include "request.h"
@@ -15,8 +16,13 @@ enum { SPINS_PER_PROGRESS = 32 };
  * cause each other. */
 enum { LONG_CALL = 2000 * 1000, LONG_IDLE = 40 * 1000, NAP = 100 * 1000 };
 
+/* The spins of a call over which yields are judged. */
+enum { FIRST_JUDGED = 16, JUDGED = 64 };
+
 static _Thread_local uint64_t waiting_since; /* first, in this call */
 static _Thread_local uint64_t idle_since;    /* 0 while there is work */
+static _Thread_local long switches_before;
+static _Thread_local bool yields_work;
 
 int weft_progress_poll(void)
 {
@@ -43,8 +49,21 @@ void weft_progress_stop(void)
     opal_progress_unregister(progress);
 }
 
-/* Linux yields only within a session's or a container's share of the processor. A rank that waits
- * for a wire would spend that share spinning, while a rank of another has a fragment to pass on. */
+/* They work if most of them hand the processor to someone else. */
+static void judge_yields(unsigned spins)
+{
+    struct rusage usage;
+    if ((spins == FIRST_JUDGED || spins == FIRST_JUDGED + JUDGED) &&
+        getrusage(RUSAGE_THREAD, &usage) == 0) {
+        yields_work = spins != FIRST_JUDGED && usage.ru_nivcsw - switches_before > JUDGED * 3 / 4;
+        switches_before = usage.ru_nivcsw;
+    }
+}
+
+/* Some kernels yield only within a session's or a container's share of the processor. A rank that
+ * waits for a wire would spend that share spinning, while a rank of another has a fragment to pass
+ * on. Elsewhere naps only do harm: a hypervisor may be slow to return a CPU that went idle.
+ */
 static void nap_if_long_idle(unsigned spins)
 {
     const uint64_t now = weft_now_ns();
@@ -62,7 +81,8 @@ static void nap_if_long_idle(unsigned spins)
 void weft_progress_idle(const weft_order_t *order, unsigned spins)
 {
     (void) order;
-    if (opal_progress_yield_when_idle && weft_job.host_count > 1) {
+    if (opal_progress_yield_when_idle && weft_job.host_count > 1 && !yields_work) {
+        judge_yields(spins);
         nap_if_long_idle(spins);
     }
     if (opal_progress_yield_when_idle || weft_engine_uses_net(weft_runtime.engine) ||
