@@ -13,8 +13,9 @@ enum {
     LARGEST_WINDOW = 4096 * KIB,
     WINDOW_US = 1000,
     ASKS_PER_WINDOW = 4,
-    MAX_UNASKED = 64,    /* fragments */
-    MAX_IN_FLIGHT = 256, /* fragments */
+    SMALL_PER_WINDOW = 16, /* a fragment of more than this share asks by itself */
+    MAX_UNASKED = 64,      /* fragments */
+    MAX_IN_FLIGHT = 256,   /* fragments */
 
     /* A link of unknown rate has its window set by the round trips. */
     FIRST_GUESS = 256 * KIB,
@@ -86,7 +87,8 @@ void weft_pace_size(weft_stream_t *stream)
 
 static bool fills_share(const weft_stream_t *stream, size_t bytes)
 {
-    return stream->unasked_bytes + bytes >= stream->link_window / ASKS_PER_WINDOW;
+    return bytes >= stream->link_window / SMALL_PER_WINDOW ||
+           stream->unasked_bytes + bytes >= stream->link_window / ASKS_PER_WINDOW;
 }
 
 bool weft_pace_wants_ack(const weft_stream_t *stream, size_t bytes)
