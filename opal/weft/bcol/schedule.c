@@ -282,6 +282,10 @@ const weft_schedule_t *weft_schedule_adopt(const weft_call_t *call, weft_builder
         const weft_cost_t cost = weft_cost(&schedule->profile, weft_vector_bytes(call), 0);
         weft_builder_set_fragment(builder, cost.fragment);
     }
+    /* Elsewhere flows keep in step by themselves, and holding them would only spread delays. */
+    if (schedule->wires->uneven) {
+        weft_builder_set_in_step(builder);
+    }
     weft_builder_set_follows_faults(builder);
     return schedule;
 }

@@ -17,12 +17,14 @@ libweft_la_SOURCES += \
 	%D%/send.c \
 	%D%/state.h \
 	%D%/straight.c \
+	%D%/stride.c \
 	%D%/task.c \
 	%D%/transport.c
 
-engine_tests = test/unit/engine/runs test/unit/engine/threads
+engine_tests = test/unit/engine/runs test/unit/engine/stride test/unit/engine/threads
 engine_world = test/unit/engine/world.c test/unit/engine/world.h
 check_PROGRAMS += $(engine_tests)
 TESTS += $(engine_tests)
 test_unit_engine_runs_SOURCES = test/unit/engine/runs.c $(engine_world)
+test_unit_engine_stride_SOURCES = test/unit/engine/stride.c $(engine_world)
 test_unit_engine_threads_SOURCES = test/unit/engine/threads.c $(engine_world)

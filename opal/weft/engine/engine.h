@@ -35,6 +35,14 @@ typedef struct weft_order {
 } weft_order_t;
 
 /* Starts as zeros, and may be started any number of times. */
+/* How a run keeps its flows in step. */
+typedef struct weft_stride {
+    bool kept;
+    const struct weft_task *slowest; /* NULL until it has been looked for */
+    size_t moved;                    /* by that one, when it was found */
+    uint64_t since_ns;
+} weft_stride_t;
+
 typedef struct weft_run {
     weft_order_t order;
     /* Called once for each start, by any thread that drives, and perhaps inside weft_engine_start.
@@ -47,6 +55,7 @@ typedef struct weft_run {
     weft_status_t status;
     int unfinished_tasks;
     bool overdue;
+    weft_stride_t stride;
     struct weft_task *tasks; /* followed by the scratch */
     size_t capacity;
 } weft_run_t;

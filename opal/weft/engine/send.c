@@ -186,6 +186,9 @@ weft_status_t weft_send_next(weft_task_t *task)
     if (status != WEFT_OK) {
         return status;
     }
+    if (!over_ring(task) && weft_stride_holds(task)) {
+        return WEFT_AGAIN;
+    }
     const size_t bytes = fragment_bytes(task, allowed);
     if (bytes == 0 && !must_ask) {
         return WEFT_PENDING;

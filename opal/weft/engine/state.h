@@ -218,6 +218,11 @@ int weft_tasks_run(weft_engine_t *engine);
 /* Sends over the net until every window is full. Returns the number of fragments. */
 int weft_tasks_send(weft_engine_t *engine);
 
+/* stride.c */
+
+/* Whether a send over the net, whose stream is open, must wait for slower flows. Never for long. */
+bool weft_stride_holds(const weft_task_t *task);
+
 /* send.c */
 
 void weft_send_begin(weft_task_t *task);

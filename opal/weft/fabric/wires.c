@@ -46,6 +46,7 @@ static void set_rates(weft_wires_t *wires)
         if (bits == 0) {
             bits = wires->rated ? slowest : ASSUMED_BITS_PER_SECOND;
         }
+        wires->uneven |= host_port(link) == NULL || (wires->rated && bits != slowest);
         if (host_port(link) != NULL ? !is_rdma_port(host_port(link)) : !wires->rdma) {
             bits = weft_scale(bits, TCP_PAYLOAD, ETHERNET_FRAME);
         }

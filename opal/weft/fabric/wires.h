@@ -26,6 +26,7 @@ typedef struct weft_wires {
     uint64_t *rates;     /* by link: bytes of payload a second. Never 0 */
     bool rdma;           /* some port is not Ethernet */
     bool rated;          /* some link's rate is known */
+    bool uneven;         /* rates differ, or switches have uplinks */
 } weft_wires_t;
 
 /* Member i is the host hosts[i]; there are at least two. Borrows `fabric`.

@@ -101,6 +101,11 @@ void weft_builder_set_fragment(weft_builder_t *builder, size_t fragment)
     builder->fragment = fragment;
 }
 
+void weft_builder_set_in_step(weft_builder_t *builder)
+{
+    builder->in_step = true;
+}
+
 void weft_builder_set_follows_faults(weft_builder_t *builder)
 {
     builder->follows_faults = true;
