@@ -42,7 +42,7 @@ static const void *address_of(void *context, int rank, int port)
     return table.cards[rank].entries[port].address;
 }
 
-static void publish(const char *complaint, const char *const *names)
+static void publish(const char *complaint, const char *const *names, int count)
 {
     char *card = NULL;
     size_t bytes = 0;
@@ -51,7 +51,7 @@ static void publish(const char *complaint, const char *const *names)
         return;
     }
     fwrite(complaint, strlen(complaint) + 1, 1, out);
-    for (int i = 0; i < table.port_count; i++) {
+    for (int i = 0; i < count; i++) {
         size_t length = 0;
         const void *address = weft_ucx_address(table.ports[i], &length);
         fwrite(names[i], strlen(names[i]) + 1, 1, out);
@@ -69,15 +69,15 @@ void weft_ucx_ports_open(const char *const *names, int count)
 {
     const weft_ucx_directory_t directory = {weft_compat_job_size(), address_of, NULL};
     const char *opened[MAX_PORTS] = {0};
-    table.port_count = 0;
+    int ports = 0;
     weft_error_t error = {""};
-    for (int i = 0; i < count && table.port_count < MAX_PORTS; i++) {
-        if (weft_ucx_open(names[i], &directory, &table.ports[table.port_count], &error) ==
-            WEFT_OK) {
-            opened[table.port_count++] = names[i];
+    for (int i = 0; i < count && ports < MAX_PORTS; i++) {
+        if (weft_ucx_open(names[i], &directory, &table.ports[ports], &error) == WEFT_OK) {
+            opened[ports++] = names[i];
         }
     }
-    publish(error.text, opened);
+    table.port_count = ports;
+    publish(error.text, opened, ports);
 }
 
 /* The ranks have agreed that they run the same build, so a card is well formed. */
