@@ -9,6 +9,10 @@ PATH=$here:$WEFT_BUILD/test/mpi:$WEFT_BUILD:$PATH
 # The exit status by which a case says that it cannot run here. Its last line gives the reason.
 readonly SKIP=77
 
+# AddressSanitizer's runtime, in a build that has it. hwloc's PCI plugin leaks in libpciaccess.
+asan=$(ldd "$WEFT_BUILD/.libs/mca_coll_weft.so" | awk '/libasan/ { print $3 }')
+[ -z "$asan" ] || export HWLOC_PLUGINS_BLACKLIST=hwloc_pci
+
 script=$(realpath "$0")
 selection=${1:-}
 case_count=0
