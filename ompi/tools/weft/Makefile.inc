@@ -1,7 +1,8 @@
 bin_PROGRAMS += weft
 weft_SOURCES = %D%/main.c
 weft_CPPFLAGS = $(TOOL_ALL_CPPFLAGS)
-weft_LDADD = libweft_tool.la
+# A convenience library does not pass on the run path that mpicc may add.
+weft_LDADD = libweft_tool.la $(MPI_LIBS)
 
 # All of the command but main(), so that unit tests can link it.
 TOOL_ALL_CPPFLAGS = $(AM_CPPFLAGS) -I$(top_srcdir)/%D% $(TOOL_CFLAGS) $(MPI_CPPFLAGS)
