@@ -282,9 +282,10 @@ const weft_schedule_t *weft_schedule_adopt(const weft_call_t *call, weft_builder
         const weft_cost_t cost = weft_cost(&schedule->profile, weft_vector_bytes(call), 0);
         weft_builder_set_fragment(builder, cost.fragment);
     }
-    /* Elsewhere flows keep in step by themselves, and holding them would only spread delays. */
+    /* Elsewhere flows keep in step by themselves, and holding them would only spread delays.
+     * The lead leaves room for a fragment on each hop. */
     if (schedule->wires->uneven) {
-        weft_builder_set_in_step(builder);
+        weft_builder_set_lead(builder, schedule->profile.depth > 2 ? schedule->profile.depth : 2);
     }
     weft_builder_set_follows_faults(builder);
     return schedule;

@@ -70,6 +70,9 @@ static void work_or_sleep(const member_t *member, uint64_t nap)
         (net_descriptor(engine) < 0 && !weft_node_alone(&engine->active))) {
         rest = weft_min(rest, nap);
     }
+    if (!weft_node_alone(&engine->sending)) {
+        rest = weft_min(rest, WEFT_STRIDE_PATIENCE_NS);
+    }
     const bool needs_alarm = member->progresses && rest > nap;
     if (needs_alarm) {
         atomic_fetch_add(&engine->sleepers, 1);

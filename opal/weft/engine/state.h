@@ -220,6 +220,9 @@ int weft_tasks_send(weft_engine_t *engine);
 
 /* stride.c */
 
+/* A flow that stands still for this long has a late rank or a dead link. Waiting is no help. */
+enum { WEFT_STRIDE_PATIENCE_NS = 50 * 1000 * 1000 };
+
 /* Whether a send over the net, whose stream is open, must wait for slower flows. Never for long. */
 bool weft_stride_holds(const weft_task_t *task);
 

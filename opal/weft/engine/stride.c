@@ -5,12 +5,7 @@
 #include "weft/base/clock.h"
 #include "weft/engine/state.h"
 
-enum {
-    LEAST_LEAD_BYTES = 16 << 10,
-    LEAD_FRAGMENTS = 2,
-    /* A flow that stands still for this long has a late rank or a dead link. Waiting is no help. */
-    PATIENCE_NS = 50 * WEFT_MS,
-};
+enum { LEAST_LEAD_BYTES = 16 << 10 };
 
 static double share_with_lead(const weft_task_t *task, size_t moved, size_t lead)
 {
@@ -42,8 +37,8 @@ static void find_slowest(const weft_task_t *task)
 static bool leads(const weft_task_t *task)
 {
     const weft_stride_t *stride = &task->run->stride;
-    const size_t lead =
-        weft_max(LEAST_LEAD_BYTES, LEAD_FRAGMENTS * weft_stream_fragment_bytes(task->stream));
+    const size_t lead = weft_max(LEAST_LEAD_BYTES, (size_t) task->run->order.plan->lead *
+                                                       weft_stream_fragment_bytes(task->stream));
     return share_with_lead(task, task->moved, 0) >
            share_with_lead(stride->slowest, stride->moved, lead);
 }
@@ -61,6 +56,6 @@ bool weft_stride_holds(const weft_task_t *task)
     if (!leads(task)) {
         return false;
     }
-    stride->kept = weft_now_ns() - stride->since_ns < PATIENCE_NS;
+    stride->kept = weft_now_ns() - stride->since_ns < WEFT_STRIDE_PATIENCE_NS;
     return stride->kept;
 }

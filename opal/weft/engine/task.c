@@ -79,7 +79,7 @@ void weft_run_begin(weft_engine_t *engine, weft_run_t *run)
     const weft_plan_t *plan = run->order.plan;
     run->engine = engine;
     run->overdue = false;
-    run->stride = (weft_stride_t){.kept = plan->in_step};
+    run->stride = (weft_stride_t){.kept = plan->lead != 0};
     weft_list_append(&engine->active, &run->node);
 
     run->status = engine->troubled ? weft_party_status(engine, run->order.party) : WEFT_OK;

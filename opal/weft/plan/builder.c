@@ -101,9 +101,9 @@ void weft_builder_set_fragment(weft_builder_t *builder, size_t fragment)
     builder->fragment = fragment;
 }
 
-void weft_builder_set_in_step(weft_builder_t *builder)
+void weft_builder_set_lead(weft_builder_t *builder, int32_t lead)
 {
-    builder->in_step = true;
+    builder->lead = lead;
 }
 
 void weft_builder_set_follows_faults(weft_builder_t *builder)

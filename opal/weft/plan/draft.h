@@ -36,7 +36,7 @@ struct weft_builder {
     size_t capacity;
     size_t fragment;
     bool follows_faults;
-    bool in_step;
+    int32_t lead;
     weft_status_t status;
     weft_range_t input;
     weft_range_t result;

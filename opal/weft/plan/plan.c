@@ -182,7 +182,7 @@ weft_plan_t *weft_draft_lay_out(weft_builder_t *builder)
         .collective = builder->shape->collective,
         .algorithm = "",
         .follows_faults = builder->follows_faults,
-        .in_step = builder->in_step,
+        .lead = builder->lead,
         .unit = builder->shape->unit,
         .fragment = builder->fragment,
         .scratch_bytes = scratch_bytes,

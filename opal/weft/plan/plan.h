@@ -77,7 +77,7 @@ typedef struct weft_plan {
     const char *unmet_rule; /* the "file:line" of a user's rule that could not serve, or NULL */
     const char *unmet_because;
     bool follows_faults; /* the same on all ranks: another set of down links may change it */
-    bool in_step;        /* all flows between hosts should start together and end together */
+    int32_t lead; /* if not 0, flows between hosts keep in step, to within this many fragments */
     size_t unit;
     size_t fragment; /* the most to send at once, or 0 to leave that to the link */
     size_t scratch_bytes;

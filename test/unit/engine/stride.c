@@ -17,7 +17,7 @@ static const weft_step_t steps[STEPS] = {
     [INCOMING] = {.action = WEFT_RECV, .bytes = MIB},
     [LOCAL] = {.action = WEFT_COPY, .bytes = MIB},
 };
-static weft_plan_t plan = {.step_count = STEPS, .steps = steps};
+static weft_plan_t plan;
 static weft_partner_t remote;
 static weft_task_t tasks[STEPS];
 static weft_run_t run;
@@ -25,6 +25,7 @@ static weft_run_t run;
 static int begin(void **state)
 {
     (void) state;
+    plan = (weft_plan_t){.lead = 2, .step_count = STEPS, .steps = steps};
     run = (weft_run_t){.order.plan = &plan, .tasks = tasks, .stride.kept = true};
     for (int i = 0; i < STEPS; i++) {
         tasks[i] =
@@ -63,6 +64,15 @@ static void a_send_waits_for_the_slowest_flow_either_way(void **state)
     assert_false(is_held(LARGE));
 }
 
+/* The stand-in net's fragments have at least 256 bytes. */
+static void a_deep_plan_has_a_longer_lead(void **state)
+{
+    (void) state;
+    reach(SMALL, 20);
+    plan.lead = 1000;
+    assert_false(is_held(SMALL));
+}
+
 static void a_flow_that_stands_still_is_not_waited_for(void **state)
 {
     (void) state;
@@ -79,6 +89,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup(a_send_waits_for_the_slowest_flow_either_way, begin),
+        cmocka_unit_test_setup(a_deep_plan_has_a_longer_lead, begin),
         cmocka_unit_test_setup(a_flow_that_stands_still_is_not_waited_for, begin),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
