@@ -3,11 +3,13 @@
  *   lap NAME[,NAME...] BYTES[,BYTES...]
  *
  * Prints "NAME BYTES MICROSECONDS": the median time of a call on the slowest rank. BYTES is the
- * whole vector. "communicator" duplicates MPI_COMM_WORLD, does one allreduce and frees it. */
+ * whole vector. "communicator" duplicates MPI_COMM_WORLD, does one allreduce and frees it.
+ * "overlap" is an iallreduce with a sleep before its wait; the sleep is not counted. */
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum kind {
     BARRIER,
@@ -19,21 +21,24 @@ enum kind {
     ALLGATHER,
     REDUCE_SCATTER,
     ALLTOALL,
+    OVERLAP,
     KINDS
 };
 
-static const char *const names[KINDS] = {"barrier",   "communicator",   "bcast",
-                                         "reduce",    "allreduce",      "iallreduce",
-                                         "allgather", "reduce_scatter", "alltoall"};
+static const char *const names[KINDS] = {"barrier",   "communicator", "bcast",     "reduce",
+                                         "allreduce", "iallreduce",   "allgather", "reduce_scatter",
+                                         "alltoall",  "overlap"};
 
 /* Small calls are too short to time singly. */
 enum { MIN_LAPS = 3, MAX_LAPS = 1000, SMALL_BYTES = 4096, SMALL_CALLS = 200 };
+enum { SLEEP_US = 500000 };
 static const double SECONDS_PER_CELL = 0.03;
 
 static int rank;
 static int size;
 static float *input;
 static float *result;
+static double slept;
 
 static float element(int owner, int index, int lap)
 {
@@ -62,6 +67,13 @@ static void call(enum kind kind, int count)
         break;
     case IALLREDUCE:
         MPI_Iallreduce(input, result, count, MPI_FLOAT, MPI_SUM, comm, &request);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+        break;
+    case OVERLAP:
+        MPI_Iallreduce(input, result, count, MPI_FLOAT, MPI_SUM, comm, &request);
+        slept -= MPI_Wtime();
+        usleep(SLEEP_US);
+        slept += MPI_Wtime();
         MPI_Wait(&request, MPI_STATUS_IGNORE);
         break;
     case ALLGATHER:
@@ -112,11 +124,12 @@ static double run_lap(enum kind kind, int count, int lap)
     }
     const int calls = (size_t) count * sizeof(float) < SMALL_BYTES ? SMALL_CALLS : 1;
     MPI_Barrier(MPI_COMM_WORLD);
+    slept = 0;
     const double start = MPI_Wtime();
     for (int i = 0; i < calls; i++) {
         call(kind, count);
     }
-    double seconds = (MPI_Wtime() - start) / calls;
+    double seconds = (MPI_Wtime() - start - slept) / calls;
     MPI_Allreduce(MPI_IN_PLACE, &seconds, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
 
     for (int i = 0, end = result_count(kind, count); i < end; i++) {
