@@ -285,7 +285,7 @@ const weft_schedule_t *weft_schedule_adopt(const weft_call_t *call, weft_builder
     /* Elsewhere flows keep in step by themselves, and holding them would only spread delays.
      * The lead leaves room for a fragment on each hop. */
     if (schedule->wires->uneven) {
-        weft_builder_set_lead(builder, schedule->profile.depth > 2 ? schedule->profile.depth : 2);
+        weft_builder_set_lead(builder, (int32_t) weft_max((size_t) schedule->profile.depth, 2));
     }
     weft_builder_set_follows_faults(builder);
     return schedule;

@@ -34,7 +34,6 @@ typedef struct weft_order {
     int root;
 } weft_order_t;
 
-/* Starts as zeros, and may be started any number of times. */
 /* How a run keeps its flows in step. */
 typedef struct weft_stride {
     bool kept;
@@ -43,6 +42,7 @@ typedef struct weft_stride {
     uint64_t since_ns;
 } weft_stride_t;
 
+/* Starts as zeros, and may be started any number of times. */
 typedef struct weft_run {
     weft_order_t order;
     /* Called once for each start, by any thread that drives, and perhaps inside weft_engine_start.

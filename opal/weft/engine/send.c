@@ -16,11 +16,6 @@ enum {
     MAX_UNASKED_BYTES = 4 << 20,
 };
 
-static bool over_ring(const weft_task_t *task)
-{
-    return task->peer->to.header != NULL;
-}
-
 /* What the peer may still be sent over the net before it must be asked. */
 static size_t allowance(const weft_task_t *task)
 {
@@ -31,14 +26,14 @@ static size_t allowance(const weft_task_t *task)
 
 static size_t eager_bytes(const weft_task_t *task)
 {
-    if (!over_ring(task) && allowance(task) == 0) {
+    if (!weft_over_ring(task) && allowance(task) == 0) {
         return 0;
     }
     if (task->step->bytes <= WEFT_MIN_EAGER) {
         return WEFT_MIN_EAGER;
     }
-    const size_t most = over_ring(task) ? task->peer->to.size.bank_bytes
-                                        : weft_min(NET_EAGER_BYTES, allowance(task));
+    const size_t most = weft_over_ring(task) ? task->peer->to.size.bank_bytes
+                                             : weft_min(NET_EAGER_BYTES, allowance(task));
     const size_t share = EAGER_BYTES_PER_CALL / (size_t) task->run->order.party->size;
     return weft_max(WEFT_MIN_EAGER, weft_min(most, share));
 }
@@ -59,7 +54,7 @@ void weft_send_begin(weft_task_t *task)
 void weft_send_begin_copying(weft_task_t *task)
 {
     task->credit = weft_min(task->moved + eager_bytes(task), task->step->bytes);
-    if (!over_ring(task)) {
+    if (!weft_over_ring(task)) {
         task->peer->unasked += task->credit + sizeof(weft_stash_t);
     }
     if (task->credit < task->step->bytes) {
@@ -134,7 +129,7 @@ static size_t fragment_bytes(const weft_task_t *task, size_t allowed)
 {
     const weft_plan_t *plan = task->run->order.plan;
     size_t most =
-        over_ring(task) ? ring_fragment_bytes(task) : weft_stream_fragment_bytes(task->stream);
+        weft_over_ring(task) ? ring_fragment_bytes(task) : weft_stream_fragment_bytes(task->stream);
     if (plan->fragment != 0) {
         most = weft_min(most, weft_max(plan->fragment, WEFT_MAX_FUSED_UNIT));
     }
@@ -158,7 +153,7 @@ static weft_status_t transmit(weft_task_t *task, unsigned flags, size_t bytes)
 {
     const weft_order_t *order = &task->run->order;
     const char *data = weft_operand_address(order, &task->step->source, task->moved);
-    if (over_ring(task)) {
+    if (weft_over_ring(task)) {
         const weft_status_t status = weft_send_on_ring(task->peer, task->key, flags, data, bytes);
         if (status == WEFT_AGAIN) {
             weft_partner_heed(task->run->engine, task->peer);
@@ -182,11 +177,11 @@ weft_status_t weft_send_next(weft_task_t *task)
     if (allowed == 0 && !must_ask) {
         return WEFT_PENDING;
     }
-    weft_status_t status = over_ring(task) ? WEFT_OK : open_stream(task);
+    weft_status_t status = weft_over_ring(task) ? WEFT_OK : open_stream(task);
     if (status != WEFT_OK) {
         return status;
     }
-    if (!over_ring(task) && weft_stride_holds(task)) {
+    if (!weft_over_ring(task) && weft_stride_holds(task)) {
         return WEFT_AGAIN;
     }
     const size_t bytes = fragment_bytes(task, allowed);

@@ -73,6 +73,12 @@ typedef struct weft_task {
     bool asked;
 } weft_task_t;
 
+/* For a task that has a peer. */
+static inline bool weft_over_ring(const weft_task_t *task)
+{
+    return task->peer->to.header != NULL;
+}
+
 /* Whether this thread is one of Weft's own. Those also drive from inside `finished` callbacks. */
 extern _Thread_local bool weft_in_background;
 

@@ -14,7 +14,7 @@ static double share_with_lead(const weft_task_t *task, size_t moved, size_t lead
 
 static bool is_under_way_on_net(const weft_task_t *task)
 {
-    return task->peer != NULL && task->peer->to.header == NULL && task->moved < task->step->bytes;
+    return task->peer != NULL && !weft_over_ring(task) && task->moved < task->step->bytes;
 }
 
 /* `task` is under way, so there is one. */

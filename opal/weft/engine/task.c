@@ -147,7 +147,7 @@ void weft_task_wake(weft_task_t *task)
         return;
     }
     weft_engine_t *engine = task->run->engine;
-    if (step->action == WEFT_SEND && task->peer->to.header == NULL) {
+    if (step->action == WEFT_SEND && !weft_over_ring(task)) {
         queue_for_net(&engine->sending, task);
     } else if (!weft_step_receives(step) || task->asked || task->offer.bytes != 0 ||
                !weft_node_alone(&task->stashes)) {

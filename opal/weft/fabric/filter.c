@@ -1,9 +1,10 @@
 #include "weft/fabric/filter.h"
-#include "weft/base/words.h"
 
 #include <ctype.h>
 #include <stdio.h>
 #include <string.h>
+
+#include "weft/base/words.h"
 
 /* Parameter files leave quotation marks in a value. */
 static const char SEPARATORS[] = ", \t\"'";

@@ -1,5 +1,4 @@
 #include "weft/probe/meter.h"
-#include "weft/base/words.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -10,6 +9,8 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+
+#include "weft/base/words.h"
 
 enum {
     MAX_COUNTERS = 128,

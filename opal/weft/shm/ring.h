@@ -108,12 +108,16 @@ static inline uint32_t weft_ring_bank_end(const weft_ring_t *ring, size_t bytes)
     return weft_ring_bank_start(ring, bytes) + (uint32_t) weft_round_up(bytes, WEFT_CACHE_LINE);
 }
 
+static inline char *weft_ring_bank_at(const weft_ring_t *ring, uint32_t start)
+{
+    return ring->bank + (start & (ring->size.bank_bytes - 1));
+}
+
 /* Reader: where the oldest fragment's payload is, if it has this many bytes. */
 static inline char *weft_ring_payload(const weft_ring_t *ring, size_t bytes)
 {
     weft_cell_t *cell = weft_ring_cell(ring);
-    return bytes <= WEFT_CELL_PAYLOAD ? cell->payload
-                                      : ring->bank + (cell->start & (ring->size.bank_bytes - 1));
+    return bytes <= WEFT_CELL_PAYLOAD ? cell->payload : weft_ring_bank_at(ring, cell->start);
 }
 
 static inline bool weft_ring_fits(const weft_ring_t *ring, size_t bytes)
@@ -163,8 +167,7 @@ static inline void weft_ring_push(weft_ring_t *ring, weft_key_t key, unsigned fl
     /* The reader polls the cell, so a payload in the bank is copied before the cell is touched. */
     weft_cell_t *cell = weft_ring_cell(ring);
     const uint32_t start = weft_ring_bank_start(ring, bytes);
-    char *payload = bytes <= WEFT_CELL_PAYLOAD ? cell->payload
-                                               : ring->bank + (start & (ring->size.bank_bytes - 1));
+    char *payload = bytes <= WEFT_CELL_PAYLOAD ? cell->payload : weft_ring_bank_at(ring, start);
     if (bytes < WEFT_LONG_COPY_BYTES) {
         weft_copy_bytes(payload, data, bytes);
     } else {

@@ -8,7 +8,6 @@
 #include "job/component.h"
 #include "job/trial.h"
 #include "tune/tune.h"
-
 #include "weft/base/words.h"
 
 enum { MIN_ROUNDS = 3, MAX_ROUNDS = 11, MAX_TIMED_CALLS = 500 };
