@@ -63,6 +63,8 @@ capture() {
 }
 
 # fails COMMAND...: captures a job that must end in an error, rather than succeed or hang.
+# Keep its ranks out of MPI_Finalize: Open MPI 4.1's mpirun often hangs or crashes, even without
+# Weft, if a job aborts while a rank waits there.
 fails() {
     capture "$@"
     case $? in
