@@ -110,6 +110,10 @@ static ucs_status_t open_context(weft_ucx_port_t *port, const char *device)
     }
     status = weft_ucp.config_modify(config, "NET_DEVICES", device);
     if (status == UCS_OK) {
+        /* Or a worker with no endpoint is not polled, and each arrival wakes a thread of UCX's. */
+        status = weft_ucp.config_modify(config, "ADAPTIVE_PROGRESS", "n");
+    }
+    if (status == UCS_OK) {
         status = if_nametoindex(device) != 0 ? configure_tcp(port, config)
                                              : weft_ucp.config_modify(config, "TLS", "ib");
     }
