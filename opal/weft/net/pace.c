@@ -9,7 +9,8 @@
 
 enum {
     KIB = 1024,
-    SMALLEST_FRAGMENT = 8 * KIB,
+    SHORT_FRAGMENT = 16 * KIB, /* headers and an acknowledgement add a fortieth to it */
+    SMALLEST_WINDOW = 16 * KIB,
     LARGEST_WINDOW = 4096 * KIB,
     WINDOW_US = 1000,
     ASKS_PER_WINDOW = 4,
@@ -61,8 +62,7 @@ static size_t first_window(const weft_link_t *link)
     }
     const double seconds = WINDOW_US * 1e-6 + 4e-9 * (double) link->latency_ns;
     const double bytes = seconds * (double) link->bits_per_second / 8;
-    return bytes < LARGEST_WINDOW ? weft_max((size_t) bytes, 2 * SMALLEST_FRAGMENT)
-                                  : LARGEST_WINDOW;
+    return bytes < LARGEST_WINDOW ? weft_max((size_t) bytes, SMALLEST_WINDOW) : LARGEST_WINDOW;
 }
 
 void weft_pace_size(weft_stream_t *stream)
@@ -76,9 +76,12 @@ void weft_pace_size(weft_stream_t *stream)
         }
         narrowest = weft_min(narrowest, lane->window);
     }
-    size_t fragment = SMALLEST_FRAGMENT;
-    while (fragment * (fragment < WEFT_LARGEST_COPY ? 3 : 16) <= narrowest) {
+    size_t fragment = SHORT_FRAGMENT;
+    while (fragment * (fragment < WEFT_LARGEST_COPY ? 4 : 16) <= narrowest) {
         fragment *= 2;
+    }
+    if (fragment >= narrowest) { /* a second must follow while the first is acknowledged */
+        fragment -= fragment / 4;
     }
     stream->fragment_bytes = weft_min(fragment, stream->net->config.max_fragment);
     stream->link_window = narrowest;
