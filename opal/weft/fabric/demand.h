@@ -3,6 +3,7 @@
 #ifndef WEFT_FABRIC_DEMAND_H
 #define WEFT_FABRIC_DEMAND_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 typedef enum weft_pattern {
@@ -22,5 +23,11 @@ typedef struct weft_demand {
     const uint64_t *weights; /* by member: its part of the vector, in any unit. Some may be 0 */
     uint64_t total_weight;   /* never 0 */
 } weft_demand_t;
+
+/* Whether each piece of data has one receiver, and so takes a path rather than a tree. */
+static inline bool weft_takes_paths(const weft_demand_t *demand)
+{
+    return demand->pattern == WEFT_PATTERN_SCATTER || demand->pattern == WEFT_PATTERN_ALLTOALL;
+}
 
 #endif

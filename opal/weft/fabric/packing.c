@@ -46,8 +46,7 @@ static int bundles_to_pack(const weft_wires_t *wires, const weft_demand_t *deman
 
 uint64_t weft_packing_effort(const weft_wires_t *wires, const weft_demand_t *demand)
 {
-    const bool paths =
-        demand->pattern == WEFT_PATTERN_SCATTER || demand->pattern == WEFT_PATTERN_ALLTOALL;
+    const bool paths = weft_takes_paths(demand);
     uint64_t effort = 0;
     for (int v = 0; v < wires->fabric->vertex_count; v++) {
         /* A path takes one search. A tree takes many, and they cross junctions again and again. */

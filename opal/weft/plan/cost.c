@@ -275,15 +275,19 @@ static int passes_within(uint64_t growths, size_t parts)
 
 bool weft_can_pack(const weft_wires_t *wires, const weft_demand_t *demand)
 {
-    const bool paths =
-        demand->pattern == WEFT_PATTERN_SCATTER || demand->pattern == WEFT_PATTERN_ALLTOALL;
-    return !paths || MIN_PASSES * weft_packing_effort(wires, demand) <= MAX_EFFORT;
+    return !weft_takes_paths(demand) || MIN_PASSES * weft_packing_effort(wires, demand) <= MAX_EFFORT;
 }
 
 static bool is_at_bound(const search_t *search)
 {
     const uint64_t bound_ns = search->goal.bound_ns;
     return search->best != NULL && search->best->peak_ns < bound_ns + bound_ns / 100;
+}
+
+/* At the bound, other trees may still be shallower. An alltoall has no room there for detours. */
+static bool is_settled(const search_t *search, size_t variants)
+{
+    return is_at_bound(search) && (search->demand->pattern == WEFT_PATTERN_ALLTOALL || search->best->depth == 1 || search->misses > 3 * variants);
 }
 
 static weft_status_t try_parts(search_t *search, size_t parts, uint64_t growths)
@@ -307,8 +311,7 @@ static weft_status_t compare_parts(search_t *search, uint64_t growths)
     weft_status_t status = WEFT_OK;
     growths /= variants;
     for (int parts = 1; parts <= MAX_PARTS && status == WEFT_OK; parts = next_parts(parts)) {
-        if ((is_at_bound(search) && search->misses > 3 * variants) ||
-            growths < (uint64_t) parts * MIN_PASSES) {
+        if (is_settled(search, variants) || growths < (uint64_t) parts * MIN_PASSES) {
             break;
         }
         for (size_t i = 0; i < variants && status == WEFT_OK; i++) {
