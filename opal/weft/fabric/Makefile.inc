@@ -29,6 +29,7 @@ libweft_la_SOURCES += \
 	%D%/market.h \
 	%D%/network.c \
 	%D%/network.h \
+	%D%/packer.h \
 	%D%/packing.c \
 	%D%/packing.h \
 	%D%/place.h \
@@ -37,6 +38,7 @@ libweft_la_SOURCES += \
 	%D%/route.h \
 	%D%/select.c \
 	%D%/select.h \
+	%D%/settle.c \
 	%D%/strand.c \
 	%D%/strand.h \
 	%D%/topology.c \

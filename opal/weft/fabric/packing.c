@@ -1,40 +1,21 @@
 /* Grow, rip up, regrow: a discrete form of multiplicative weights. Each bundle starts as trees of
- * equal share, and every pass regrows each tree around the loads of the others. Then equal trees
- * merge, and shares move from dear trees to cheap ones, which undoes the rounding to equal shares.
- */
+ * equal share, and every pass regrows each tree around the loads of the others. */
 #include "weft/fabric/packing.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #include "weft/base/hash.h"
-#include "weft/base/minmax.h"
-#include "weft/fabric/grow.h"
+#include "weft/fabric/packer.h"
 
-enum { GENTLE = 3, STEEP = 4, STEEPEST = 5, FINEST_MOVE = 64, MAX_ROUNDS = 4 };
-
-typedef struct packer {
-    const weft_wires_t *wires;
-    const weft_demand_t *demand;
-    const weft_packing_goal_t *goal;
-    weft_market_t market;
-    weft_grower_t *grower;
-    weft_bearing_t *bearings;
-    weft_strand_t *drafts; /* the current pass's trees; the packing has the best pass's */
-    weft_packing_t *packing;
-} packer_t;
-
-static bool shares_trees(const weft_wires_t *wires, const weft_demand_t *demand)
-{
-    return demand->pattern == WEFT_PATTERN_ALLGATHER && wires->member_count > WEFT_MAX_OWN_TREES;
-}
+enum { GENTLE = 3, STEEP = 4 }; /* a market's squarings */
 
 /* Shared trees are packed as one bundle, and dealt out afterwards. */
 static int bundles_to_pack(const weft_wires_t *wires, const weft_demand_t *demand)
 {
     switch (demand->pattern) {
     case WEFT_PATTERN_ALLGATHER:
-        return shares_trees(wires, demand) ? 1 : wires->member_count;
+        return weft_shares_trees(wires, demand) ? 1 : wires->member_count;
     case WEFT_PATTERN_SCATTER:
         return wires->member_count;
     case WEFT_PATTERN_ALLTOALL:
@@ -58,33 +39,6 @@ uint64_t weft_packing_effort(const weft_wires_t *wires, const weft_demand_t *dem
     return effort * bundles_to_pack(wires, demand);
 }
 
-static uint64_t part_of(const weft_demand_t *demand, int member, uint64_t whole)
-{
-    const uint64_t weight = demand->weights[member];
-    return weight == 0 ? 0 : weft_max(weft_scale(whole, weight, demand->total_weight), 1);
-}
-
-/* The ends of a bundle's data, and its whole share. */
-static weft_seed_t bundle_seed(const packer_t *packer, int bundle)
-{
-    const weft_demand_t *demand = packer->demand;
-    const int members = packer->wires->member_count;
-    weft_seed_t seed = {.root = demand->root, .sink = WEFT_ALL_MEMBERS, .share = WEFT_WHOLE};
-    if (demand->pattern == WEFT_PATTERN_ALLGATHER && !shares_trees(packer->wires, demand)) {
-        seed.root = bundle;
-        seed.share = part_of(demand, bundle, WEFT_WHOLE);
-    } else if (demand->pattern == WEFT_PATTERN_SCATTER) {
-        seed.sink = bundle;
-        seed.share = part_of(demand, bundle, WEFT_WHOLE);
-    } else if (demand->pattern == WEFT_PATTERN_ALLTOALL) {
-        seed.root = bundle / members;
-        seed.sink = bundle % members;
-        seed.share = part_of(demand, seed.sink, part_of(demand, seed.root, WEFT_WHOLE));
-    }
-    seed.share = seed.root == seed.sink ? 0 : seed.share;
-    return seed;
-}
-
 static uint64_t part_share(const weft_packing_goal_t *goal, int part, uint64_t whole)
 {
     const uint64_t parts = goal->parts;
@@ -95,7 +49,7 @@ static uint64_t part_share(const weft_packing_goal_t *goal, int part, uint64_t w
 /* What a hop of depth is worth in the market's terms: a rise of the peak by the hop's penalty,
  * shared among all the trees. Only the deepest member counts, and in a large group it lies far
  * below the mean, so there each one pays more. */
-static uint64_t depth_price(const packer_t *packer, uint64_t share)
+static uint64_t depth_price(const weft_packer_t *packer, uint64_t share)
 {
     uint64_t slope = packer->goal->hop_penalty << packer->market.squarings;
     for (int members = packer->wires->member_count; members >= 16; members /= 4) {
@@ -104,7 +58,7 @@ static uint64_t depth_price(const packer_t *packer, uint64_t share)
     return weft_scale(slope, share + share / 2, WEFT_WHOLE) + 1;
 }
 
-static weft_status_t regrow(packer_t *packer, int bundle, int part, int pass)
+static weft_status_t regrow(weft_packer_t *packer, int bundle, int part, int pass)
 {
     const int parts = packer->goal->parts;
     const int index = packer->packing->bundles[bundle].first + part;
@@ -112,11 +66,11 @@ static weft_status_t regrow(packer_t *packer, int bundle, int part, int pass)
     weft_market_charge(&packer->market, weft_strand_arcs(tree), -(int64_t) tree->share);
     weft_strand_clear(tree);
 
-    weft_seed_t seed = bundle_seed(packer, bundle);
+    weft_seed_t seed = weft_bundle_seed(packer, bundle);
     seed.share = part_share(packer->goal, part, seed.share);
     seed.depth_price = depth_price(packer, seed.share);
     seed.salt = weft_hash(index, pass);
-    if (packer->market.both_ways || shares_trees(packer->wires, packer->demand)) {
+    if (packer->market.both_ways || weft_shares_trees(packer->wires, packer->demand)) {
         const int64_t members = packer->wires->member_count;
         seed.root = (int) (parts < members ? part * members / parts : part % members);
     }
@@ -127,18 +81,9 @@ static weft_status_t regrow(packer_t *packer, int bundle, int part, int pass)
     return status;
 }
 
-static int deepest(const packer_t *packer, const weft_strand_t *trees)
-{
-    int depth = 0;
-    for (int i = 0; i < packer->packing->tree_count; i++) {
-        depth = trees[i].depth > depth ? trees[i].depth : depth;
-    }
-    return packer->market.both_ways ? 2 * depth : depth;
-}
-
 /* What the first trees should stay within, when the rest are still to come. Each of those will
  * need a way out of a bcast's root, and a way into every member. */
-static uint64_t first_reference_ns(const packer_t *packer, int parts_placed)
+static uint64_t first_reference_ns(const weft_packer_t *packer, int parts_placed)
 {
     uint64_t placed = 0;
     for (int part = 0; part < parts_placed; part++) {
@@ -151,7 +96,7 @@ static uint64_t first_reference_ns(const packer_t *packer, int parts_placed)
     return weft_scale(packer->goal->bound_ns, allowed, WEFT_WHOLE);
 }
 
-static weft_status_t run_pass(packer_t *packer, int pass, uint64_t last_peak_ns)
+static weft_status_t run_pass(weft_packer_t *packer, int pass, uint64_t last_peak_ns)
 {
     const weft_packing_goal_t *goal = packer->goal;
     const int squarings = 2 * pass < goal->passes ? GENTLE : STEEP;
@@ -172,7 +117,7 @@ static weft_status_t run_pass(packer_t *packer, int pass, uint64_t last_peak_ns)
     return status;
 }
 
-static weft_status_t keep_drafts(packer_t *packer)
+static weft_status_t keep_drafts(weft_packer_t *packer)
 {
     weft_packing_t *packing = packer->packing;
     weft_status_t status = WEFT_OK;
@@ -185,7 +130,7 @@ static weft_status_t keep_drafts(packer_t *packer)
     return status;
 }
 
-static weft_status_t run_passes(packer_t *packer)
+static weft_status_t run_passes(weft_packer_t *packer)
 {
     const weft_packing_goal_t *goal = packer->goal;
     const uint64_t hop_ns = weft_scale(goal->bound_ns, goal->hop_penalty, WEFT_ONE);
@@ -195,7 +140,8 @@ static weft_status_t run_passes(packer_t *packer)
     for (int pass = 0; pass < goal->passes && status == WEFT_OK; pass++) {
         status = run_pass(packer, pass, peak_ns);
         peak_ns = weft_wires_peak_ns(packer->wires, packer->market.loads);
-        const uint64_t ns = peak_ns + weft_scale(hop_ns, deepest(packer, packer->drafts), 1);
+        const uint64_t ns =
+            peak_ns + weft_scale(hop_ns, weft_packer_depth(packer, packer->drafts), 1);
         if (status == WEFT_OK && ns < best_ns) {
             best_ns = ns;
             packer->packing->peak_ns = peak_ns;
@@ -207,167 +153,7 @@ static weft_status_t run_passes(packer_t *packer)
     return status;
 }
 
-/* Equal for trees that load the same arcs. */
-static uint64_t footprint(const packer_t *packer, const weft_strand_t *tree)
-{
-    uint64_t digest = 0;
-    for (int i = 0; i < tree->arc_count; i++) {
-        digest += weft_hash(0, packer->market.both_ways ? tree->arcs[i] / 2 : tree->arcs[i]);
-    }
-    return digest;
-}
-
-/* Gives the share of each tree to the shallowest one with its footprint. */
-static void merge_equal_trees(const packer_t *packer, weft_strand_t *trees, int count)
-{
-    for (int i = 0; i < count; i++) {
-        const uint64_t digest = footprint(packer, &trees[i]);
-        for (int j = 0; j < i; j++) {
-            if (trees[j].share > 0 && footprint(packer, &trees[j]) == digest) {
-                const bool earlier = trees[j].depth <= trees[i].depth;
-                trees[earlier ? j : i].share = trees[i].share + trees[j].share;
-                trees[earlier ? i : j].share = 0;
-                break;
-            }
-        }
-    }
-}
-
-static uint64_t quote(weft_market_t *market, const weft_strand_t *tree, uint64_t bytes)
-{
-    const uint64_t price = weft_market_buy(market, weft_strand_arcs(tree), bytes);
-    weft_market_charge(market, weft_strand_arcs(tree), -(int64_t) bytes);
-    return price;
-}
-
-/* Offers `step` of each tree's share to the others, who get it if they are clearly cheaper. */
-static void trade_shares(weft_market_t *market, weft_strand_t *trees, int count, uint64_t step)
-{
-    for (weft_strand_t *seller = trees; seller < trees + count; seller++) {
-        const uint64_t bytes = seller->share < 2 * step ? seller->share : step;
-        if (bytes == 0) {
-            continue;
-        }
-        weft_market_charge(market, weft_strand_arcs(seller), -(int64_t) bytes);
-        weft_strand_t *buyer = seller;
-        uint64_t best = quote(market, seller, bytes);
-        best -= best / 64;
-        for (weft_strand_t *rival = trees; rival < trees + count; rival++) {
-            const uint64_t price = rival->share > 0 ? quote(market, rival, bytes) : UINT64_MAX;
-            if (price < best) {
-                best = price;
-                buyer = rival;
-            }
-        }
-        weft_market_charge(market, weft_strand_arcs(buyer), (int64_t) bytes);
-        seller->share -= bytes;
-        buyer->share += bytes;
-    }
-}
-
-/* Trades in ever finer steps, until the peak is within a hundredth of the bound. */
-static void balance(packer_t *packer)
-{
-    weft_packing_t *packing = packer->packing;
-    const uint64_t good_ns = packer->goal->bound_ns + packer->goal->bound_ns / 100;
-    const int rounds = (int) weft_min(packer->goal->passes, MAX_ROUNDS);
-    for (uint64_t fineness = 2; fineness <= FINEST_MOVE; fineness *= 2) {
-        for (int round = 0; round < rounds && packing->peak_ns > good_ns; round++) {
-            weft_market_calibrate(&packer->market, packing->peak_ns, STEEPEST);
-            for (int b = 0; b < packing->bundle_count; b++) {
-                const weft_bundle_t *bundle = &packing->bundles[b];
-                const uint64_t step = bundle_seed(packer, b).share / packer->goal->parts / fineness;
-                trade_shares(&packer->market, &packing->trees[bundle->first], bundle->count, step);
-            }
-            packing->peak_ns = weft_wires_peak_ns(packer->wires, packer->market.loads);
-        }
-    }
-}
-
-static void drop_idle_trees(weft_packing_t *packing)
-{
-    int kept = 0;
-    for (int b = 0; b < packing->bundle_count; b++) {
-        const weft_bundle_t before = packing->bundles[b];
-        packing->bundles[b].first = kept;
-        for (int i = before.first; i < before.first + before.count; i++) {
-            if (packing->trees[i].share == 0) {
-                weft_strand_clear(&packing->trees[i]);
-            } else {
-                packing->trees[kept++] = packing->trees[i];
-            }
-        }
-        packing->bundles[b].count = kept - packing->bundles[b].first;
-    }
-    packing->tree_count = kept;
-}
-
-/* Gives each member one of the shared trees. Its data spreads from wherever it is in that tree,
- * so what comes from below a hop crosses it backwards. */
-static weft_status_t deal_trees(packer_t *packer)
-{
-    weft_packing_t *packing = packer->packing;
-    const int members = packer->wires->member_count;
-    uint64_t *below = calloc(members, sizeof *below);
-    free(packing->bundles);
-    packing->bundles = calloc(members, sizeof *packing->bundles);
-    if (below == NULL || packing->bundles == NULL) {
-        free(below);
-        return WEFT_NO_MEMORY;
-    }
-    packing->bundle_count = members;
-    memset(packing->loads, 0, 2 * sizeof *packing->loads * packer->wires->fabric->link_count);
-    int m = 0;
-    int64_t owed = 0;
-    for (int t = 0; t < packing->tree_count; t++) {
-        weft_strand_t *tree = &packing->trees[t];
-        memset(below, 0, members * sizeof *below);
-        owed += (int64_t) tree->share;
-        tree->share = 0;
-        for (; m < members && (owed > 0 || t == packing->tree_count - 1); m++) {
-            below[m] = part_of(packer->demand, m, WEFT_WHOLE);
-            owed -= (int64_t) below[m];
-            packing->bundles[m] = (weft_bundle_t){.first = t, .count = below[m] > 0};
-            tree->share += below[m];
-        }
-        for (int i = tree->hop_count - 1; i >= 0; i--) {
-            const weft_leg_t *hop = &tree->hops[i];
-            below[hop->from] += below[hop->to];
-            for (int a = hop->first_arc; a < hop->first_arc + hop->arc_count; a++) {
-                packing->loads[tree->arcs[a]] += tree->share - below[hop->to];
-                packing->loads[weft_arc_reverse(tree->arcs[a])] += below[hop->to];
-            }
-        }
-    }
-    packing->peak_ns = weft_wires_peak_ns(packer->wires, packing->loads);
-    packing->depth *= 2;
-    free(below);
-    return WEFT_OK;
-}
-
-static weft_status_t finish(packer_t *packer)
-{
-    weft_packing_t *packing = packer->packing;
-    if (shares_trees(packer->wires, packer->demand)) {
-        packing->depth = deepest(packer, packing->trees);
-        return deal_trees(packer);
-    }
-    for (int b = 0; b < packing->bundle_count; b++) {
-        const weft_bundle_t *bundle = &packing->bundles[b];
-        merge_equal_trees(packer, &packing->trees[bundle->first], bundle->count);
-    }
-    drop_idle_trees(packing);
-    if (!packer->goal->tapered) {
-        balance(packer);
-        drop_idle_trees(packing);
-    }
-    memcpy(packing->loads, packer->market.loads,
-           2 * sizeof *packing->loads * packer->wires->fabric->link_count);
-    packing->depth = deepest(packer, packing->trees);
-    return WEFT_OK;
-}
-
-static weft_status_t prepare(packer_t *packer)
+static weft_status_t prepare(weft_packer_t *packer)
 {
     const weft_wires_t *wires = packer->wires;
     weft_packing_t *packing = packer->packing;
@@ -388,7 +174,7 @@ static weft_status_t prepare(packer_t *packer)
     }
     packing->bundle_count = bundles;
     for (int b = 0; b < bundles; b++) {
-        const int count = bundle_seed(packer, b).share > 0 ? packer->goal->parts : 0;
+        const int count = weft_bundle_seed(packer, b).share > 0 ? packer->goal->parts : 0;
         packing->bundles[b] = (weft_bundle_t){.first = packing->tree_count, .count = count};
         packing->tree_count += count;
     }
@@ -406,7 +192,7 @@ static void free_trees(weft_strand_t *trees, int count)
 weft_status_t weft_packing_create(const weft_wires_t *wires, const weft_demand_t *demand,
                                   const weft_packing_goal_t *goal, weft_packing_t **packing)
 {
-    packer_t packer = {.wires = wires, .demand = demand, .goal = goal};
+    weft_packer_t packer = {.wires = wires, .demand = demand, .goal = goal};
     packer.packing = calloc(1, sizeof *packer.packing);
     if (packer.packing == NULL) {
         return WEFT_NO_MEMORY;
@@ -417,7 +203,7 @@ weft_status_t weft_packing_create(const weft_wires_t *wires, const weft_demand_t
     }
     free_trees(packer.drafts, packer.packing->tree_count);
     if (status == WEFT_OK) {
-        status = finish(&packer);
+        status = weft_packer_settle(&packer);
     }
     weft_grower_destroy(packer.grower);
     weft_market_close(&packer.market);

@@ -275,7 +275,8 @@ static int passes_within(uint64_t growths, size_t parts)
 
 bool weft_can_pack(const weft_wires_t *wires, const weft_demand_t *demand)
 {
-    return !weft_takes_paths(demand) || MIN_PASSES * weft_packing_effort(wires, demand) <= MAX_EFFORT;
+    return !weft_takes_paths(demand) ||
+           MIN_PASSES * weft_packing_effort(wires, demand) <= MAX_EFFORT;
 }
 
 static bool is_at_bound(const search_t *search)
@@ -287,7 +288,8 @@ static bool is_at_bound(const search_t *search)
 /* At the bound, other trees may still be shallower. An alltoall has no room there for detours. */
 static bool is_settled(const search_t *search, size_t variants)
 {
-    return is_at_bound(search) && (search->demand->pattern == WEFT_PATTERN_ALLTOALL || search->best->depth == 1 || search->misses > 3 * variants);
+    return is_at_bound(search) && (search->demand->pattern == WEFT_PATTERN_ALLTOALL ||
+                                   search->best->depth == 1 || search->misses > 3 * variants);
 }
 
 static weft_status_t try_parts(search_t *search, size_t parts, uint64_t growths)
