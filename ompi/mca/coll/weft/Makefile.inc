@@ -38,7 +38,11 @@ mca_coll_weft_la_SOURCES = \
 	%D%/compat.h \
 	%D%/component.c \
 	%D%/component.h \
-	%D%/entry_points.c \
+	%D%/entry.h \
+	%D%/entry_exchanges.c \
+	%D%/entry_neighbors.c \
+	%D%/entry_reductions.c \
+	%D%/entry_rooted.c \
 	%D%/exchange.c \
 	%D%/exchange.h \
 	%D%/finalize.c \

@@ -103,7 +103,10 @@ static void serve(weft_module_t *module, weft_members_t *members, uint64_t name)
     for (int i = 0; i < WEFT_SERIES_COUNT; i++) {
         module->series[i].name = weft_hash(name, (uint64_t) i);
     }
-    weft_entry_points_install(&module->super);
+    weft_install_rooted(&module->super);
+    weft_install_exchanges(&module->super);
+    weft_install_reductions(&module->super);
+    weft_install_neighbors(&module->super);
     weft_runtime_lock();
     weft_list_append(&modules, &module->node);
     weft_runtime_unlock();

@@ -71,7 +71,10 @@ const weft_module_t *weft_module_find(uint64_t name);
 /* Keeps the calls that Weft makes in MPI_Finalize from being matched with the application's. */
 void weft_modules_finalize(void);
 
-/* Fills in the module's functions for every collective. */
-void weft_entry_points_install(mca_coll_base_module_t *module);
+/* Together they fill in the module's functions for every collective. */
+void weft_install_rooted(mca_coll_base_module_t *module);
+void weft_install_exchanges(mca_coll_base_module_t *module);
+void weft_install_reductions(mca_coll_base_module_t *module);
+void weft_install_neighbors(mca_coll_base_module_t *module);
 
 #endif

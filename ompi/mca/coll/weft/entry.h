@@ -1,0 +1,35 @@
+/* What the entry_*.c files share. They hold Open MPI's 66 signatures, each turned into
+ * weft_arguments_t and passed on by its form. */
+#ifndef COLL_WEFT_ENTRY_H
+#define COLL_WEFT_ENTRY_H
+
+#include "module.h"
+
+#include "blocking.h"
+#include "request.h"
+
+/* The signatures are Open MPI's, and a module knows its own communicator. */
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+
+typedef ompi_communicator_t comm_t;
+typedef mca_coll_base_module_t module_t;
+
+static inline weft_arguments_t weft_transfer(weft_collective_t collective, const void *sbuf,
+                                             int scount, ompi_datatype_t *stype, const void *rbuf,
+                                             int rcount, ompi_datatype_t *rtype, int root)
+{
+    return (weft_arguments_t){.collective = collective,
+                              .root = root,
+                              .send = {sbuf, stype, scount},
+                              .receive = {rbuf, rtype, rcount}};
+}
+
+static inline weft_arguments_t weft_with_lists(weft_arguments_t arguments, const weft_lists_t *send,
+                                               const weft_lists_t *receive)
+{
+    arguments.send_lists = send;
+    arguments.receive_lists = receive;
+    return arguments;
+}
+
+#endif
