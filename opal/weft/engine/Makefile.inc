@@ -15,6 +15,8 @@ libweft_la_SOURCES += \
 	%D%/reducer.c \
 	%D%/reducer.h \
 	%D%/send.c \
+	%D%/settings.c \
+	%D%/settings.h \
 	%D%/state.h \
 	%D%/straight.c \
 	%D%/stride.c \

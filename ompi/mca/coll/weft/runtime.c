@@ -14,6 +14,7 @@
 #include "request.h"
 #include "rings.h"
 #include "summary.h"
+#include "weft/engine/settings.h"
 #include "wiring.h"
 
 weft_runtime_t weft_runtime;
@@ -41,31 +42,6 @@ void weft_runtime_refuse(const weft_error_t *why)
     }
 }
 
-static weft_status_t parse_cpus(const char *list, cpu_set_t *cpus, weft_error_t *error)
-{
-    hwloc_bitmap_t bits = hwloc_bitmap_alloc();
-    CPU_ZERO(cpus);
-    if (bits != NULL && hwloc_bitmap_list_sscanf(bits, list) == 0) {
-        for (unsigned cpu = 0; cpu < CPU_SETSIZE; cpu++) {
-            if (hwloc_bitmap_isset(bits, cpu)) {
-                CPU_SET(cpu, cpus);
-            }
-        }
-    }
-    hwloc_bitmap_free(bits);
-    if (CPU_COUNT(cpus) == 0) {
-        return weft_error_set(error, WEFT_BAD_INPUT,
-                              "coll_weft_progress_cpus is '%s'. List CPU numbers, as in 2,4-7.",
-                              list);
-    }
-    return WEFT_OK;
-}
-
-static bool places_threads(void)
-{
-    return weft_params.progress_cpus != NULL && weft_params.progress_cpus[0] != '\0';
-}
-
 static weft_status_t check_process(weft_error_t *error)
 {
     if (weft_params.rejected != NULL) {
@@ -81,23 +57,14 @@ static weft_status_t check_process(weft_error_t *error)
         return weft_error_set(error, WEFT_UNAVAILABLE,
                               "Weft does not serve GPU buffers, and an accelerator is active.");
     }
-    if (weft_params.progress_threads < 0 ||
-        weft_params.progress_threads > WEFT_MAX_PROGRESS_THREADS ||
-        weft_params.progress_polls < 1) {
-        return weft_error_set(error, WEFT_BAD_INPUT,
-                              "coll_weft_progress_threads is %d and coll_weft_progress_polls %d. "
-                              "Give 0 to %d threads, and 1 or more polls.",
-                              weft_params.progress_threads, weft_params.progress_polls,
-                              WEFT_MAX_PROGRESS_THREADS);
-    }
-    if (weft_params.reroute_timeout < 1 || weft_params.drop_timeout < 1) {
-        return weft_error_set(error, WEFT_BAD_INPUT,
-                              "coll_weft_reroute_timeout is %d and coll_weft_drop_timeout %d. Give "
-                              "1 or more milliseconds, or coll_weft_reinject=none to wait.",
-                              weft_params.reroute_timeout, weft_params.drop_timeout);
-    }
-    cpu_set_t cpus;
-    return places_threads() ? parse_cpus(weft_params.progress_cpus, &cpus, error) : WEFT_OK;
+    const weft_engine_settings_t settings = {
+        .progress_threads = weft_params.progress_threads,
+        .progress_polls = weft_params.progress_polls,
+        .progress_cpus = weft_params.progress_cpus,
+        .reroute_timeout = weft_params.reroute_timeout,
+        .drop_timeout = weft_params.drop_timeout,
+    };
+    return weft_engine_settings_check(&settings, error);
 }
 
 void weft_runtime_open(void)
@@ -127,15 +94,14 @@ void weft_runtime_open(void)
 static void start_crew(void)
 {
     cpu_set_t cpus;
-    weft_error_t error;
-    const bool placed =
-        places_threads() && parse_cpus(weft_params.progress_cpus, &cpus, &error) == WEFT_OK;
+    const bool placed = weft_cpus_parse(weft_params.progress_cpus, &cpus);
     const weft_crew_options_t options = {.progress_threads = weft_runtime.progress_threads,
                                          .monitor = weft_runtime.path.steerable,
                                          .polls = weft_params.progress_polls,
                                          .cpus = placed ? &cpus : NULL};
     const int failure = weft_crew_start(weft_runtime.engine, &options, &weft_runtime.crew);
     if (failure != 0) {
+        weft_error_t error;
         weft_error_set(&error, WEFT_FAILED,
                        "cannot start a thread: %s. Check coll_weft_progress_cpus, and the limits "
                        "on processes and descriptors.",

@@ -7,6 +7,7 @@
 
 #include "info/info.h"
 #include "job/component.h"
+#include "weft/engine/settings.h"
 #include "weft/fabric/file.h"
 #include "weft/fabric/filter.h"
 #include "weft/fabric/topology.h"
@@ -63,17 +64,19 @@ static void explain_absence(weft_host_facts_t *facts, bool installed)
     free(path);
 }
 
-static weft_status_t check_timeouts(weft_error_t *error)
+/* If the component is not loaded, sound values stand in. */
+static weft_status_t check_engine(weft_error_t *error)
 {
-    static const char *const names[] = {"coll_weft_reroute_timeout", "coll_weft_drop_timeout"};
-    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
-        int milliseconds = 0;
-        if (weft_cvar_read(names[i], &milliseconds) && milliseconds < 1) {
-            return weft_error_set(error, WEFT_BAD_INPUT, "%s is %d. Give 1 or more milliseconds.",
-                                  names[i], milliseconds);
-        }
-    }
-    return WEFT_OK;
+    char *cpus = weft_parameter_text("coll_weft_progress_cpus");
+    weft_engine_settings_t settings = {
+        .progress_polls = 1, .progress_cpus = cpus, .reroute_timeout = 1, .drop_timeout = 1};
+    weft_cvar_read("coll_weft_progress_threads", &settings.progress_threads);
+    weft_cvar_read("coll_weft_progress_polls", &settings.progress_polls);
+    weft_cvar_read("coll_weft_reroute_timeout", &settings.reroute_timeout);
+    weft_cvar_read("coll_weft_drop_timeout", &settings.drop_timeout);
+    const weft_status_t status = weft_engine_settings_check(&settings, error);
+    free(cpus);
+    return status;
 }
 
 /* Reads what the parameters name, as the component would. */
@@ -100,7 +103,7 @@ static weft_status_t check_settings(weft_host_facts_t *facts, weft_error_t *erro
         status = weft_fabric_read(values[WEFT_KNOWN_FABRIC], &fabric, error);
     }
     weft_fabric_destroy(fabric);
-    return status == WEFT_OK ? check_timeouts(error) : status;
+    return status == WEFT_OK ? check_engine(error) : status;
 }
 
 static void judge(weft_host_facts_t *facts)
