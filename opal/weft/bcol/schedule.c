@@ -6,6 +6,8 @@
 #include "weft/base/hash.h"
 #include "weft/base/minmax.h"
 #include "weft/fabric/bound.h"
+#include "weft/fabric/route.h"
+#include "weft/plan/search.h"
 
 enum {
     KEPT_SCHEDULES = 16,

@@ -44,6 +44,13 @@ uint64_t weft_packing_effort(const weft_wires_t *wires, const weft_demand_t *dem
 weft_status_t weft_packing_create(const weft_wires_t *wires, const weft_demand_t *demand,
                                   const weft_packing_goal_t *goal, weft_packing_t **packing);
 
+/* Whether it is within a hundredth of the bound, which is as good as can be told. */
+static inline bool weft_packing_is_at_bound(const weft_packing_t *packing,
+                                            const weft_packing_goal_t *goal)
+{
+    return packing->peak_ns <= goal->bound_ns + goal->bound_ns / 100;
+}
+
 /* Accepts NULL. */
 void weft_packing_destroy(weft_packing_t *packing);
 

@@ -66,14 +66,14 @@ static void trade_shares(weft_market_t *market, weft_strand_t *trees, int count,
     }
 }
 
-/* Trades in ever finer steps, until the peak is within a hundredth of the bound. */
+/* Trades in ever finer steps, until the peak is at the bound. */
 static void balance(weft_packer_t *packer)
 {
     weft_packing_t *packing = packer->packing;
-    const uint64_t good_ns = packer->goal->bound_ns + packer->goal->bound_ns / 100;
     const int rounds = (int) weft_min(packer->goal->passes, MAX_ROUNDS);
     for (uint64_t fineness = 2; fineness <= FINEST_MOVE; fineness *= 2) {
-        for (int round = 0; round < rounds && packing->peak_ns > good_ns; round++) {
+        for (int round = 0; round < rounds && !weft_packing_is_at_bound(packing, packer->goal);
+             round++) {
             weft_market_calibrate(&packer->market, packing->peak_ns, STEEPEST);
             for (int b = 0; b < packing->bundle_count; b++) {
                 const weft_bundle_t *bundle = &packing->bundles[b];

@@ -9,6 +9,8 @@ libweft_la_SOURCES += \
 	%D%/loads.h \
 	%D%/plan.c \
 	%D%/plan.h \
+	%D%/search.c \
+	%D%/search.h \
 	%D%/shape.c \
 	%D%/shape.h \
 	%D%/spans.c \

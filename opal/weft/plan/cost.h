@@ -29,6 +29,9 @@ typedef struct weft_cost {
 /* The profile of a schedule that sends nothing. */
 weft_profile_t weft_profile_idle(const weft_wires_t *wires);
 
+weft_status_t weft_profile_packing(const weft_wires_t *wires, const weft_packing_t *packing,
+                                   weft_profile_t *profile);
+
 /* The time for a vector of `bytes`. A `fragment` of 0 asks for the best. */
 weft_cost_t weft_cost(const weft_profile_t *profile, uint64_t bytes, size_t fragment);
 
@@ -44,13 +47,8 @@ int weft_cost_doublings(const weft_wires_t *wires);
 uint64_t weft_cost_of_textbook(const weft_wires_t *wires, const weft_demand_t *demand,
                                uint64_t bound_ns, uint64_t bytes);
 
-/* Whether a packing can be found in the time that a first call can spare. */
-bool weft_can_pack(const weft_wires_t *wires, const weft_demand_t *demand);
-
-/* Packs `parts` trees to a bundle for a vector of about `bytes`; or if `parts` is 0, tries several
- * numbers and keeps the cheapest. Searches for about as long as a few such calls take. */
-weft_status_t weft_pack_cheapest(const weft_wires_t *wires, const weft_demand_t *demand,
-                                 uint64_t bound_ns, uint64_t bytes, size_t parts,
-                                 weft_packing_t **packing, weft_profile_t *profile);
+/* What a hop of depth costs, in WEFT_ONEs of the least time: the latency, and a fragment of about
+ * the size that suits a pipeline as deep as the group is wide. */
+uint64_t weft_cost_of_hop(const weft_wires_t *wires, uint64_t least_ns);
 
 #endif
