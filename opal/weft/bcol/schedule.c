@@ -329,8 +329,6 @@ int32_t weft_add_route(weft_builder_t *builder, weft_route_t route, bool backwar
     if (arcs == NULL) {
         return WEFT_SHORTEST_ROUTE;
     }
-    for (int i = 0; i < route.length; i++) {
-        arcs[i] = weft_arc_reverse(route.arcs[route.length - 1 - i]);
-    }
-    return weft_builder_route(builder, &(weft_route_t){route.length, arcs});
+    const weft_route_t reversed = weft_route_reversed(&route, arcs);
+    return weft_builder_route(builder, &reversed);
 }

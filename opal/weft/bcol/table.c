@@ -6,6 +6,7 @@
 #include "weft/base/hash.h"
 #include "weft/base/minmax.h"
 #include "weft/base/size.h"
+#include "weft/base/words.h"
 
 enum { FILE_LIMIT_MIB = 4, ORIGIN_COLUMN = 84, MAX_QUOTE = 40 };
 
@@ -39,8 +40,7 @@ static weft_status_t parse_list(const char *text, const char *parameter, const c
         if (i == count) {
             char known[128] = "";
             for (i = 0; i < count; i++) {
-                snprintf(known + strlen(known), sizeof known - strlen(known), "%s%s",
-                         i > 0 ? "," : "", names[i]);
+                WEFT_APPEND(known, "%s%s", i > 0 ? "," : "", names[i]);
             }
             return weft_error_set(error, WEFT_BAD_INPUT,
                                   "coll_weft_%s: \"%.*s\" is unknown: list some of %s, or start "

@@ -75,21 +75,14 @@ void weft_send_granted(weft_task_t *task, size_t credit)
 
 static weft_traffic_t traffic_of(weft_collective_t collective)
 {
-    switch (collective) {
-    case WEFT_BCAST:
-    case WEFT_SCATTER:
-    case WEFT_SCATTERV:
-    case WEFT_ALLGATHER:
-    case WEFT_ALLGATHERV:
+    if (weft_collective_in(collective, WEFT_BIT(WEFT_BCAST) | WEFT_SCATTERS | WEFT_ALLGATHERS)) {
         return WEFT_TRAFFIC_MULTICAST;
-    case WEFT_ALLTOALL:
-    case WEFT_ALLTOALLV:
-    case WEFT_ALLTOALLW:
-        return WEFT_TRAFFIC_POINT_TO_POINT;
-    default:
-        return collective >= WEFT_NEIGHBOR_ALLGATHER ? WEFT_TRAFFIC_NEIGHBOR
-                                                     : WEFT_TRAFFIC_FIXED_ROUTE;
     }
+    if (weft_collective_in(collective, WEFT_ALLTOALLS)) {
+        return WEFT_TRAFFIC_POINT_TO_POINT;
+    }
+    return weft_collective_in(collective, WEFT_NEIGHBOR_COLLECTIVES) ? WEFT_TRAFFIC_NEIGHBOR
+                                                                     : WEFT_TRAFFIC_FIXED_ROUTE;
 }
 
 static weft_status_t open_stream(weft_task_t *task)

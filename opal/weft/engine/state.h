@@ -171,11 +171,6 @@ static inline weft_partner_t *weft_step_peer(const weft_engine_t *engine, const 
     return &engine->peers[order->party->job_ranks[step->peer]];
 }
 
-static inline bool weft_step_receives(const weft_step_t *step)
-{
-    return step->action == WEFT_RECV || step->action == WEFT_RECV_REDUCE;
-}
-
 /* The collective is part of the key, so that ranks in different ones never match. */
 static inline weft_key_t weft_step_key(const weft_order_t *order, const weft_step_t *step)
 {

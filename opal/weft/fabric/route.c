@@ -121,6 +121,14 @@ weft_status_t weft_router_route(weft_router_t *router, int target, weft_route_t 
     return WEFT_OK;
 }
 
+weft_route_t weft_route_reversed(const weft_route_t *route, weft_arc_t *arcs)
+{
+    for (int i = 0; i < route->length; i++) {
+        arcs[i] = weft_arc_reverse(route->arcs[route->length - 1 - i]);
+    }
+    return (weft_route_t){route->length, arcs};
+}
+
 uint64_t weft_route_bandwidth(const weft_fabric_t *fabric, const weft_route_t *route)
 {
     reach_t reach = {.thinnest = UINT64_MAX};

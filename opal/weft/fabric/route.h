@@ -33,6 +33,9 @@ int weft_router_distance(const weft_router_t *router, int target);
  * until this is called again. */
 weft_status_t weft_router_route(weft_router_t *router, int target, weft_route_t *route);
 
+/* Writes the reverse of `route` into `arcs`, and returns it. */
+weft_route_t weft_route_reversed(const weft_route_t *route, weft_arc_t *arcs);
+
 /* The least of the rates that are known, in bits per second; 0 if none is. */
 uint64_t weft_route_bandwidth(const weft_fabric_t *fabric, const weft_route_t *route);
 

@@ -12,14 +12,6 @@ bool weft_route_equals(const weft_route_t *a, const weft_route_t *b)
            (a->length == 0 || memcmp(a->arcs, b->arcs, (size_t) a->length * sizeof *a->arcs) == 0);
 }
 
-weft_route_t weft_route_reversed(const weft_route_t *route, weft_arc_t *arcs)
-{
-    for (int i = 0; i < route->length; i++) {
-        arcs[i] = weft_arc_reverse(route->arcs[route->length - 1 - i]);
-    }
-    return (weft_route_t){route->length, arcs};
-}
-
 static weft_route_t copy_route(const weft_route_t *route, weft_arc_t *arcs)
 {
     for (int i = 0; i < route->length; i++) {

@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "weft/base/words.h"
 #include "weft/net/state.h"
 
 enum {
@@ -13,20 +14,14 @@ typedef struct phrase {
     char text[384];
 } phrase_t;
 
-static void append(phrase_t *phrase, const char *text)
-{
-    const size_t length = strlen(phrase->text);
-    snprintf(phrase->text + length, sizeof phrase->text - length, "%s", text);
-}
-
 /* The end that `arc` leaves, as in a fabric file. */
 static void append_end(phrase_t *phrase, const weft_net_t *net, weft_arc_t arc)
 {
     const weft_fabric_t *fabric = net->config.members.fabric;
-    append(phrase, fabric->vertices[weft_arc_tail(fabric, arc)].name);
+    WEFT_APPEND(phrase->text, "%s", fabric->vertices[weft_arc_tail(fabric, arc)].name);
     if (weft_arc_port(fabric, arc) != NULL) {
-        append(phrase, ":");
-        append(phrase, weft_arc_port(fabric, arc));
+        WEFT_APPEND(phrase->text, ":");
+        WEFT_APPEND(phrase->text, "%s", weft_arc_port(fabric, arc));
     }
 }
 
@@ -34,7 +29,7 @@ static void append_ends(phrase_t *phrase, const weft_net_t *net, weft_arc_t firs
                         const char *between)
 {
     append_end(phrase, net, first);
-    append(phrase, between);
+    WEFT_APPEND(phrase->text, "%s", between);
     append_end(phrase, net, weft_arc_reverse(last));
 }
 
@@ -53,10 +48,10 @@ static phrase_t new_route(weft_net_t *net, int peer)
     }
     phrase_t phrase = {"the route is now"};
     for (int i = 0; i < route.length; i++) {
-        append(&phrase, " ");
+        WEFT_APPEND(phrase.text, " ");
         append_end(&phrase, net, route.arcs[i]);
     }
-    append(&phrase, " ");
+    WEFT_APPEND(phrase.text, " ");
     append_end(&phrase, net, weft_arc_reverse(route.arcs[route.length - 1]));
     return phrase;
 }
@@ -114,8 +109,8 @@ static phrase_t links_out(const weft_net_t *net)
 {
     phrase_t phrase = {""};
     for (int i = 0; i < net->out.count; i++) {
-        append(&phrase, i > 0 ? ", " : "");
-        append(&phrase, link_name(net, net->out.links[i]).text);
+        WEFT_APPEND(phrase.text, "%s", i > 0 ? ", " : "");
+        WEFT_APPEND(phrase.text, "%s", link_name(net, net->out.links[i]).text);
     }
     return net->out.count > 0 ? phrase : (phrase_t){"none"};
 }

@@ -206,8 +206,6 @@ void weft_net_hasten(weft_net_t *net);
 /* hop.c */
 
 bool weft_route_equals(const weft_route_t *a, const weft_route_t *b);
-/* Writes the reverse of `route` into `arcs`, and returns it. */
-weft_route_t weft_route_reversed(const weft_route_t *route, weft_arc_t *arcs);
 /* The first hop of `route`, which leads from this host to `destination`'s. NULL without memory. */
 weft_hop_t *weft_hop_toward(weft_net_t *net, int destination, const weft_route_t *route);
 /* The hop that leads back to where a frame has just come from. NULL without memory. */

@@ -41,7 +41,7 @@ static const char *form_fault(const weft_checker_t *checker, int rank, int32_t i
 {
     const weft_plan_t *plan = checker->plans[rank];
     const weft_step_t *step = &plan->steps[index];
-    const bool talks = step->action == WEFT_SEND || weft_is_receive(step);
+    const bool talks = step->action == WEFT_SEND || weft_step_receives(step);
     if (step->bytes == 0 || step->bytes % plan->unit != 0) {
         return "is not one or more whole elements long";
     }
@@ -212,7 +212,7 @@ static weft_status_t match_flows(weft_checker_t *checker)
         const int rank = checker->steps[i].rank;
         if (step->action == WEFT_SEND) {
             ends[count++] = (end_t){{rank, step->peer, (int32_t) step->tag, 0}, i};
-        } else if (weft_is_receive(step)) {
+        } else if (weft_step_receives(step)) {
             ends[count++] = (end_t){{step->peer, rank, (int32_t) step->tag, 1}, i};
         }
     }

@@ -52,7 +52,7 @@ static weft_status_t run_in_order(run_t *run)
         const weft_checked_step_t *checked = &checker->steps[index];
         if (run->done[index] > 0 ||
             (index > checker->first_step[checked->rank] && run->done[index - 1] == 0) ||
-            (weft_is_receive(checked->step) && run->done[checked->match] == 0)) {
+            (weft_step_receives(checked->step) && run->done[checked->match] == 0)) {
             continue;
         }
         run->done[index] = checked->step->bytes;
@@ -83,7 +83,7 @@ static size_t reach(const run_t *run, const weft_checked_step_t *checked)
     if (step->action == WEFT_SEND) {
         const size_t buffered = weft_max(weft_min(step->bytes / 2, MAX_BUFFERED), grain);
         limit = weft_min(weft_send_limit(step, limit), run->done[checked->match] + buffered);
-    } else if (weft_is_receive(step)) {
+    } else if (weft_step_receives(step)) {
         limit = weft_min(limit, run->done[checked->match]);
     }
     return weft_round_down(limit, grain);

@@ -184,7 +184,7 @@ static void spread_arrivals(const weft_checker_t *checker, int base, uint64_t *h
                 checker->first_step[checked->rank] + checked->step->waits[w].step;
             ranks |= awaited < index ? heard[awaited] : 0;
         }
-        heard[index] = ranks | (weft_is_receive(checked->step) ? heard[checked->match] : 0);
+        heard[index] = ranks | (weft_step_receives(checked->step) ? heard[checked->match] : 0);
     }
 }
 

@@ -30,11 +30,6 @@ typedef struct weft_checker {
 /* The step's operand in this role, or NULL if it has none. */
 const weft_operand_t *weft_step_operand(const weft_step_t *step, weft_role_t role);
 
-static inline bool weft_is_receive(const weft_step_t *step)
-{
-    return step->action == WEFT_RECV || step->action == WEFT_RECV_REDUCE;
-}
-
 /* Reports a fault at one of `steps`, and returns WEFT_FAILED. */
 weft_status_t weft_check_fail(const weft_checker_t *checker, int32_t index, const char *format, ...)
     __attribute__((format(printf, 3, 4)));

@@ -70,6 +70,11 @@ typedef struct weft_step {
     const int32_t *waiters; /* the steps that wait for this one */
 } weft_step_t;
 
+static inline bool weft_step_receives(const weft_step_t *step)
+{
+    return step->action == WEFT_RECV || step->action == WEFT_RECV_REDUCE;
+}
+
 typedef struct weft_plan {
     atomic_int references;
     weft_collective_t collective;

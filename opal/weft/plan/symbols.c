@@ -94,7 +94,7 @@ static bool perform(weft_symbols_t *state, const weft_checker_t *checker, int32_
     const site_t source = {memory, checked->address[WEFT_SOURCE]};
     const site_t other = {memory, checked->address[WEFT_OTHER]};
     const site_t target = {memory, checked->address[WEFT_TARGET]};
-    const site_t message = {&state->messages[weft_is_receive(step) ? checked->match : index], 0};
+    const site_t message = {&state->messages[weft_step_receives(step) ? checked->match : index], 0};
     switch (step->action) {
     case WEFT_SEND:
         return assign(state, message, source, NULL, step->bytes);
