@@ -44,7 +44,7 @@ static void run_a_job(const weft_fabric_t *site)
     const weft_job_hosts_t job = {.count = JOB_HOSTS, .at = hosts, .site = site};
     require(weft_fabric_assemble(&job, &fabric) == WEFT_OK, "a job gets a fabric");
     weft_router_t *router = weft_router_create(fabric);
-    weft_router_search(router, 0, NULL, NULL);
+    weft_router_search(router, 0, NULL);
     for (int h = 0; h < JOB_HOSTS; h++) {
         require(weft_is_host(fabric, h) && weft_router_distance(router, h) != WEFT_NO_ROUTE,
                 "the job's hosts come first, and are connected");

@@ -189,7 +189,7 @@ static weft_status_t select_plan(selection_t *selection)
     bool defaulted = false;
     for (int i = 0; i < rules.count && status == WEFT_OK; i++) {
         const weft_rule_t *rule = &rules.at[i];
-        if (weft_rule_test(rule, selection->facts) != WEFT_FACT_COUNT) {
+        if (!weft_rule_applies(rule, selection->facts)) {
             continue;
         }
         if (rule->entry == &weft_default_entry) {

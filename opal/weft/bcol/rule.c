@@ -60,14 +60,14 @@ weft_status_t weft_rules_add(weft_rules_t *rules, const weft_rule_t *rule, const
     return WEFT_OK;
 }
 
-weft_fact_t weft_rule_test(const weft_rule_t *rule, const size_t facts[WEFT_FACT_COUNT])
+bool weft_rule_applies(const weft_rule_t *rule, const size_t facts[WEFT_FACT_COUNT])
 {
-    weft_fact_t fact = 0;
-    while (fact < WEFT_FACT_COUNT && rule->when[fact].min <= facts[fact] &&
-           facts[fact] < rule->when[fact].max) {
-        fact++;
+    for (weft_fact_t fact = 0; fact < WEFT_FACT_COUNT; fact++) {
+        if (facts[fact] < rule->when[fact].min || facts[fact] >= rule->when[fact].max) {
+            return false;
+        }
     }
-    return fact;
+    return true;
 }
 
 static int print_number(size_t number, bool is_size, FILE *out)

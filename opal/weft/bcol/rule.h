@@ -62,8 +62,8 @@ bool weft_rule_narrow(weft_rule_t *rule);
 /* Appends a copy of `rule`, with a copy of `origin`. */
 weft_status_t weft_rules_add(weft_rules_t *rules, const weft_rule_t *rule, const char *origin);
 
-/* The first of `facts` that fails the rule's conditions, or WEFT_FACT_COUNT. */
-weft_fact_t weft_rule_test(const weft_rule_t *rule, const size_t facts[WEFT_FACT_COUNT]);
+/* Whether `facts` meet all of the rule's conditions. */
+bool weft_rule_applies(const weft_rule_t *rule, const size_t facts[WEFT_FACT_COUNT]);
 
 /* Writes the rule as it would be read, with no line end. Returns the columns written. */
 int weft_rule_print(const weft_rule_t *rule, FILE *out);

@@ -98,7 +98,7 @@ void weft_engine_lock(weft_engine_t *engine);
 void weft_engine_unlock(weft_engine_t *engine);
 
 /* What a blocking call does each time that it finds nothing to do. `spins` counts from 0. */
-typedef void weft_idle_fn(const weft_order_t *order, unsigned spins);
+typedef void weft_idle_fn(unsigned spins);
 
 /* Whether a plan is small and local enough for weft_engine_run_straight. */
 bool weft_engine_is_straight(const weft_engine_t *engine, const weft_plan_t *plan,

@@ -96,7 +96,7 @@ static weft_status_t pause_walk(walk_t *walk, const weft_step_t *step)
         }
     }
     weft_engine_unlock(walk->engine);
-    walk->idle(walk->order, (unsigned) walk->spins++);
+    walk->idle((unsigned) walk->spins++);
     weft_engine_lock(walk->engine);
     return check(walk);
 }

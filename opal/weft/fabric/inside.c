@@ -163,8 +163,8 @@ static void add_shortest_links(refiner_t *refiner)
     if (from == NULL || to == NULL) {
         refiner->status = WEFT_NO_MEMORY;
     } else {
-        weft_router_search(from, refiner->ends[0].vertex, NULL, NULL);
-        weft_router_search(to, refiner->ends[1].vertex, NULL, NULL);
+        weft_router_search(from, refiner->ends[0].vertex, NULL);
+        weft_router_search(to, refiner->ends[1].vertex, NULL);
         length = weft_router_distance(from, refiner->ends[1].vertex);
     }
     for (weft_arc_t arc = 0; length > 0 && arc < 2 * fabric->link_count; arc++) {
@@ -224,7 +224,7 @@ weft_status_t weft_fine_route_find(const weft_fabric_t *fabric, hwloc_topology_t
     /* A host holds its own parts. */
     const bool within =
         ends[0].vertex == ends[1].vertex && (ends[0].part == NULL || ends[1].part == NULL);
-    weft_router_search(fine->router, vertices[0], NULL, NULL);
+    weft_router_search(fine->router, vertices[0], NULL);
     if (weft_router_route(fine->router, vertices[within ? 0 : 1], &fine->route) != WEFT_OK) {
         return weft_error_set(error, WEFT_UNREACHABLE, "there is no route from %s to %s",
                               fabric->vertices[ends[0].vertex].name,

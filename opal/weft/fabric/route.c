@@ -67,8 +67,7 @@ static bool faster(const reach_t *a, const reach_t *b)
                                       : a->seconds_per_bit < b->seconds_per_bit;
 }
 
-void weft_router_search(weft_router_t *router, int source, const weft_link_set_t *down,
-                        const bool *relays)
+void weft_router_search(weft_router_t *router, int source, const weft_link_set_t *down)
 {
     const weft_fabric_t *fabric = router->fabric;
     reach_t *reaches = router->reaches;
@@ -80,9 +79,6 @@ void weft_router_search(weft_router_t *router, int source, const weft_link_set_t
 
     for (int next = 0, queued = 1; next < queued; next++) {
         const int tail = router->queue[next];
-        if (tail != source && relays != NULL && weft_is_host(fabric, tail) && !relays[tail]) {
-            continue;
-        }
         for (int i = 0; i < fabric->vertices[tail].degree; i++) {
             const weft_arc_t arc = fabric->vertices[tail].arcs[i];
             const int head = weft_arc_head(fabric, arc);

@@ -21,10 +21,8 @@ weft_router_t *weft_router_create(const weft_fabric_t *fabric);
 void weft_router_destroy(weft_router_t *router);
 
 /* Finds the routes from `source` to every vertex, in time linear in the fabric. They avoid the
- * links in `down`, and pass through a host only if relays[its vertex]; so `relays` needs to cover
- * only the hosts. Either may be NULL, for no limit. */
-void weft_router_search(weft_router_t *router, int source, const weft_link_set_t *down,
-                        const bool *relays);
+ * links in `down`, which may be NULL. */
+void weft_router_search(weft_router_t *router, int source, const weft_link_set_t *down);
 
 /* The length of the last search's route to `target`, or WEFT_NO_ROUTE. */
 int weft_router_distance(const weft_router_t *router, int target);

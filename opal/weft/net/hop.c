@@ -96,7 +96,7 @@ weft_status_t weft_net_route(weft_net_t *net, int peer, const weft_link_set_t *a
         return WEFT_OK;
     }
     if (!net->searched || memcmp(avoided, &net->searched_without, sizeof *avoided) != 0) {
-        weft_router_search(net->router, members->hosts[members->rank], avoided, NULL);
+        weft_router_search(net->router, members->hosts[members->rank], avoided);
         net->searched = true;
         net->searched_without = *avoided;
     }

@@ -24,7 +24,7 @@ static weft_status_t add_send(weft_ledger_t *ledger, int host, const weft_plan_t
         route = plan->routes[step->route];
     } else {
         if (ledger->source != host) {
-            weft_router_search(ledger->router, host, NULL, NULL);
+            weft_router_search(ledger->router, host, NULL);
             ledger->source = host;
         }
         const int target = ledger->places[step->peer].at[WEFT_LEVEL_HOST];

@@ -284,9 +284,8 @@ static void nothing_is_fetched_from_a_call_that_has_failed(void **state)
 
 static world_t *idling;
 
-static void drive_everybody(const weft_order_t *order, unsigned spins)
+static void drive_everybody(unsigned spins)
 {
-    (void) order;
     assert_true(spins < MAX_TURNS);
     weft_engine_progress(idling->engines[draw((uint64_t) idling->size)]);
 }

@@ -21,7 +21,7 @@ static void prefers_few_links_then_fast_ones(void **state)
     weft_route_t route;
     char name[12];
 
-    weft_router_search(router, a, NULL, NULL);
+    weft_router_search(router, a, NULL);
     assert_int_equal(weft_router_route(router, b, &route), WEFT_OK);
     weft_route_name(fabric, &route, name, sizeof name);
     assert_string_equal(name, "ib-ib");
@@ -29,7 +29,7 @@ static void prefers_few_links_then_fast_ones(void **state)
     assert_int_equal(weft_route_latency_ns(fabric, &route), 2000);
 
     const weft_link_set_t down = {2, {0, 2}};
-    weft_router_search(router, a, &down, NULL);
+    weft_router_search(router, a, &down);
     assert_int_equal(weft_router_route(router, b, &route), WEFT_OK);
     weft_route_name(fabric, &route, name, sizeof name);
     assert_string_equal(name, "tb-eth-ib");
@@ -37,8 +37,13 @@ static void prefers_few_links_then_fast_ones(void **state)
     weft_route_name(fabric, &route, name, 5);
     assert_string_equal(name, "tb-e");
 
-    const bool nobody[VERTICES] = {false};
-    weft_router_search(router, a, &down, nobody);
+    weft_link_set_t to_b = {0};
+    for (int link = 0; link < fabric->link_count; link++) {
+        if (weft_arc_head(fabric, 2 * link) == b || weft_arc_tail(fabric, 2 * link) == b) {
+            to_b.links[to_b.count++] = link;
+        }
+    }
+    weft_router_search(router, a, &to_b);
     assert_int_equal(weft_router_route(router, b, &route), WEFT_UNREACHABLE);
     assert_int_equal(weft_router_distance(router, host_named(fabric, "c")), 1);
     weft_router_destroy(router);
@@ -87,7 +92,7 @@ static void routes_are_best_on_random_fabrics(void **state)
     for (uint64_t seed = 0; seed < 200; seed++) {
         weft_fabric_t *fabric = random_fabric(seed);
         weft_router_t *router = weft_router_create(fabric);
-        weft_router_search(router, 0, NULL, NULL);
+        weft_router_search(router, 0, NULL);
         for (int target = 1; target < VERTICES; target++) {
             weft_route_t route = {.length = FAR};
             const bool found = weft_router_route(router, target, &route) == WEFT_OK;

@@ -53,7 +53,7 @@ static void add_flows(void)
         const int destination = (source + 1 + any_below(size - 1)) % size;
         const weft_link_set_t without = {1, {any_below(wires.fabric->link_count)}};
         weft_route_t route;
-        weft_router_search(router, wires.hosts[source], &without, NULL);
+        weft_router_search(router, wires.hosts[source], &without);
         assert_int_equal(weft_router_route(router, wires.hosts[destination], &route), WEFT_OK);
         traffic_add((flow_t){.source = source,
                              .destination = destination,

@@ -74,7 +74,7 @@ static weft_route_t way_of(const fake_port_t *port, const flight_t *flight)
 {
     weft_route_t way = {0, NULL};
     if (router != NULL) {
-        weft_router_search(router, wires.hosts[port->self.rank], NULL, NULL);
+        weft_router_search(router, wires.hosts[port->self.rank], NULL);
         weft_router_route(router, wires.hosts[flight->to.rank], &way);
         return way;
     }

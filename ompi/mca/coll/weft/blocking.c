@@ -41,7 +41,7 @@ static int run_in_engine(weft_request_t *request)
     weft_operation_start(operation, &operation->module->series[WEFT_BLOCKING_CALLS]);
     for (unsigned spins = 0; !atomic_load_explicit(&request->done, memory_order_acquire);) {
         if (weft_progress_poll() == 0) {
-            weft_progress_idle(&operation->run.order, spins++);
+            weft_progress_idle(spins++);
         }
     }
     return weft_operation_conclude(operation);

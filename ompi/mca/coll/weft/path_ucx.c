@@ -163,7 +163,7 @@ static weft_status_t check_joined(const weft_link_set_t *dead, weft_error_t *why
     if (router == NULL) {
         return WEFT_NO_MEMORY;
     }
-    weft_router_search(router, 0, dead, NULL);
+    weft_router_search(router, 0, dead);
     weft_status_t status = WEFT_OK;
     for (int host = 1; status == WEFT_OK && host < job->host_count; host++) {
         const int distance = weft_router_distance(router, host);

@@ -78,9 +78,8 @@ static void nap_if_long_idle(unsigned spins)
     }
 }
 
-void weft_progress_idle(const weft_order_t *order, unsigned spins)
+void weft_progress_idle(unsigned spins)
 {
-    (void) order;
     if (opal_progress_yield_when_idle && weft_job.host_count > 1 && !yields_work) {
         judge_yields(spins);
         nap_if_long_idle(spins);

@@ -11,6 +11,6 @@ void weft_progress_stop(void);
 int weft_progress_poll(void);
 
 /* A weft_idle_fn. */
-void weft_progress_idle(const weft_order_t *order, unsigned spins);
+void weft_progress_idle(unsigned spins);
 
 #endif

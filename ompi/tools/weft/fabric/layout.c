@@ -132,7 +132,7 @@ static int *measure_distances(const weft_sketch_t *sketch)
     int longest = 0;
     for (int i = 0; i < count * count; i++) {
         if (i % count == 0) {
-            weft_router_search(router, sketch->boxes[i / count].vertex, NULL, NULL);
+            weft_router_search(router, sketch->boxes[i / count].vertex, NULL);
         }
         distances[i] = weft_router_distance(router, sketch->boxes[i % count].vertex);
         longest = distances[i] > longest ? distances[i] : longest;

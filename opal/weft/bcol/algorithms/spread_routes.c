@@ -36,7 +36,7 @@ static weft_status_t prepare(spreader_t *spreader)
     if (spreader->router == NULL) {
         return WEFT_NO_MEMORY;
     }
-    weft_router_search(spreader->router, vertex_of(&call, call.rank), NULL, NULL);
+    weft_router_search(spreader->router, vertex_of(&call, call.rank), NULL);
     return WEFT_OK;
 }
 
