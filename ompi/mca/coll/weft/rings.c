@@ -43,8 +43,8 @@ int weft_rings_connect(weft_engine_t *engine, const weft_card_t *cards)
     if (!weft_job.crowded) {
         weft_engine_allow_offers(engine);
     }
-    if (error != 0 && host->rank_count > 1 && weft_job.rank == 0) {
-        weft_log("%s: cannot share memory between all of its ranks: %s. They use Open MPI's "
+    if (error != 0 && host->rank_count > 1 && weft_job.rank == host->first_rank) {
+        weft_log("%s: cannot share memory between all of its ranks: %s. They use the network's "
                  "transport instead, which is slower. Run them as one user in one PID namespace, "
                  "with descriptors to spare.",
                  host->name, strerror(error));

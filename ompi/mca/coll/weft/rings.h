@@ -8,7 +8,7 @@
 /* Before the fence: creates the segment. Its address is zeros if that fails. */
 weft_segment_address_t weft_rings_open(void);
 
-/* Gives the engine every ring that can be mapped, and says so once if some cannot.
+/* Gives the engine every ring that can be mapped, and says so once a host if some cannot.
  * Returns the number of peers that this rank will reach through shared memory. */
 int weft_rings_connect(weft_engine_t *engine, const weft_card_t *cards);
 
