@@ -211,6 +211,28 @@ static void fragments_stay_within_the_bcols_limits(void **state)
     scene_close(&scene);
 }
 
+static void a_rule_keeps_to_its_entrys_ranges(void **state)
+{
+    (void) state;
+    const weft_entry_t entry = {.bcols = WEFT_ALL_BCOLS, .ranks = {.min = 4}, .bytes = {0, 1024}};
+    weft_rule_t rule = weft_rule_always();
+    rule.collective = WEFT_BCAST;
+    rule.entry = &entry;
+    rule.bcols = entry.bcols;
+    assert_true(weft_rule_narrow(&rule));
+
+    size_t facts[WEFT_FACT_COUNT] = {[WEFT_FACT_RANKS] = 4, [WEFT_FACT_BYTES] = 1023};
+    assert_true(weft_rule_applies(&rule, facts));
+    facts[WEFT_FACT_BYTES] = 1024;
+    assert_false(weft_rule_applies(&rule, facts));
+    facts[WEFT_FACT_BYTES] = 0;
+    facts[WEFT_FACT_RANKS] = 3;
+    assert_false(weft_rule_applies(&rule, facts));
+
+    rule.when[WEFT_FACT_BYTES] = (weft_interval_t){1024, WEFT_UNBOUNDED};
+    assert_false(weft_rule_narrow(&rule));
+}
+
 static void a_rule_that_cannot_serve_falls_through_and_says_why(void **state)
 {
     (void) state;
@@ -309,6 +331,7 @@ int main(void)
         cmocka_unit_test(conditions_are_half_open_and_the_first_rule_wins),
         cmocka_unit_test(the_bcol_suits_the_group),
         cmocka_unit_test(fragments_stay_within_the_bcols_limits),
+        cmocka_unit_test(a_rule_keeps_to_its_entrys_ranges),
         cmocka_unit_test(a_rule_that_cannot_serve_falls_through_and_says_why),
         cmocka_unit_test(levels_are_listed_or_left_out),
         cmocka_unit_test(the_cache_is_exact_and_bounded),

@@ -37,6 +37,26 @@ static void a_link_is_filled_both_ways(void **state)
     assert_in_range(flows[1]->bytes_received * 100 / tenth_of(400), 90, 100);
 }
 
+static void fragments_grow_with_the_rate(void **state)
+{
+    (void) state;
+    static const struct {
+        const char *fabric;
+        size_t kibibytes;
+    } cases[] = {
+        {"version 1\nlink h[0-1]:f0 s0 10Mb/s\n", 12},
+        {"version 1\nlink h[0-1]:f0 s0 400Mb/s\n", 16},
+        {"version 1\nlink h[0-1]:f0 s0 5Gb/s\n", 64},
+    };
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        traffic_open(cases[i].fabric, 1, true, 1);
+        weft_stream_t *stream = NULL;
+        assert_int_equal(weft_net_stream(wires.nets[0], 1, NULL, &stream), WEFT_OK);
+        assert_int_equal(weft_stream_fragment_bytes(stream), cases[i].kibibytes << 10);
+        traffic_close();
+    }
+}
+
 static void acknowledgements_ride_on_what_goes_back(void **state)
 {
     (void) state;
@@ -149,6 +169,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_teardown(a_link_is_filled_both_ways, close_traffic),
+        cmocka_unit_test(fragments_grow_with_the_rate),
         cmocka_unit_test_teardown(acknowledgements_ride_on_what_goes_back, close_traffic),
         cmocka_unit_test_teardown(a_relayed_route_is_filled, close_traffic),
         cmocka_unit_test_teardown(streams_share_one_window, close_traffic),
