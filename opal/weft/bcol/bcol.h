@@ -22,7 +22,7 @@ enum {
 
 typedef struct weft_bcol {
     const char *name;
-    int priority;
+    int priority; /* for the table to show: selection goes by the order of the ids */
     size_t min_fragment;
     size_t max_fragment;
     bool user_buffers; /* it can send from them, with no copy of its own */
@@ -94,6 +94,9 @@ typedef struct weft_entry {
      * ranks must decline alike. Failures go to the builder. */
     const char *(*build)(const weft_call_t *call, weft_builder_t *builder);
 } weft_entry_t;
+
+/* The registered algorithms, then NULL. The rule "COLLECTIVE use NAME" forces one. */
+extern const weft_entry_t *const weft_entries[];
 
 /* An entry that may serve a call, and how. */
 typedef struct weft_choice {

@@ -45,9 +45,6 @@ void weft_table_print(const weft_table_t *table, FILE *out);
 /* Accepts NULL. */
 void weft_table_destroy(weft_table_t *table);
 
-/* The registered algorithms, then NULL. The rule "COLLECTIVE use NAME" forces one. */
-extern const weft_entry_t *const weft_entries[];
-
 /* Reads the `hierarchy` parameter into a bit for each weft_level_t. NULL or empty means all. */
 weft_status_t weft_levels_parse(const char *text, unsigned *levels, weft_error_t *error);
 

@@ -255,7 +255,7 @@ void weft_receive_begin(weft_task_t *task);
 /* Uses the task's stashes and sends its grant. Returns as weft_send_next does. */
 weft_status_t weft_receive_next(weft_task_t *task);
 
-/* Whether a fragment fits a flow of `total` bytes of which `arrived` came before. Says why not. */
+/* Whether a fragment fits the step's flow, of which `arrived` came before. Says why not. */
 bool weft_receive_fits(const weft_order_t *order, const weft_step_t *step, size_t arrived,
                        size_t bytes, unsigned flags);
 

@@ -1,5 +1,5 @@
 /* Windows. Acknowledgements queue behind data, so a link is fastest with little in flight: about
- * two fragments of a millisecond each.
+ * a millisecond's worth, in two fragments or more.
  *
  * A stream has a window of its own, which is its credit. Each direction of a link has one too,
  * shared by this process's streams. A fragment counts there only if it asks for an acknowledgement,

@@ -1,4 +1,5 @@
-/* Ports on UCX, which is loaded at run time: one context and one worker for each. */
+/* Ports on UCX, which is loaded at run time: each has a context, a worker that sends and one
+ * that receives. */
 #ifndef WEFT_NET_UCX_H
 #define WEFT_NET_UCX_H
 

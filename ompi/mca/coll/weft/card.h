@@ -5,8 +5,8 @@
 
 #include <sched.h>
 
-#include "job.h"
 #include "weft/base/log.h"
+#include "weft/fabric/place.h"
 #include "weft/shm/segment.h"
 
 /* What must be the same on all ranks. */

@@ -71,7 +71,7 @@ static const parameter_t parameters[] = {
     {"drop_timeout", MCA_BASE_VAR_TYPE_INT, &weft_params.drop_timeout, ANY_RANK,
      "Milliseconds without progress on a link before it is declared down"},
     {"partition_timeout", MCA_BASE_VAR_TYPE_INT, &weft_params.partition_timeout, ANY_RANK,
-     "Milliseconds without a route to a host before calls fail"},
+     "Milliseconds of silence from a peer before calls fail"},
     {"hang_timeout", MCA_BASE_VAR_TYPE_INT, &weft_params.hang_timeout, ANY_RANK,
      "Milliseconds before a stuck collective is reported; 0 for never"},
     {"report", MCA_BASE_VAR_TYPE_STRING, &weft_params.report, FIXED,

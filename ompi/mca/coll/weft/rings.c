@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <string.h>
 
+#include "job.h"
+
 static weft_segment_t segment;
 static int segment_error;
 

@@ -13,7 +13,7 @@ weft_status_t weft_wiring_open(uint64_t *digest, weft_error_t *error);
 const char *const *weft_wiring_ports(int *count);
 
 /* After the fence, in a job of several hosts: sets job->fabric, and the switch of every place.
- * Every rank gets the same fabric, numbered alike, or the same error. */
+ * Every rank gets the same fabric, numbered alike. It fails only for lack of memory. */
 weft_status_t weft_wiring_resolve(weft_job_t *job, weft_error_t *error);
 
 /* Frees what open kept. The job owns its fabric. */
