@@ -10,10 +10,12 @@ static weft_arguments_t reduction(weft_collective_t collective, const void *sbuf
     if (sbuf == rbuf && collective != WEFT_REDUCE) {
         sbuf = MPI_IN_PLACE;
     }
-    weft_arguments_t arguments =
-        weft_transfer(collective, sbuf, count, type, rbuf, count, type, root);
-    arguments.op = op;
-    return arguments;
+    /* Built in place: to copy a struct that was just written stalls for as long as a small call. */
+    return (weft_arguments_t){.collective = collective,
+                              .root = root,
+                              .op = op,
+                              .send = {sbuf, type, count},
+                              .receive = {rbuf, type, count}};
 }
 
 // NOLINTBEGIN(misc-unused-parameters)

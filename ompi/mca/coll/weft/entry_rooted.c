@@ -1,24 +1,23 @@
 /* The entry points of barrier and of the collectives that move data to or from a root. */
 #include "entry.h"
 
+static const weft_arguments_t barrier_arguments = {.collective = WEFT_BARRIER};
+
 // NOLINTBEGIN(misc-unused-parameters)
 
 static int barrier(comm_t *comm, module_t *module)
 {
-    const weft_arguments_t arguments = {.collective = WEFT_BARRIER};
-    return weft_blocking(module, &arguments);
+    return weft_blocking(module, &barrier_arguments);
 }
 
 static int ibarrier(comm_t *comm, ompi_request_t **request, module_t *module)
 {
-    const weft_arguments_t arguments = {.collective = WEFT_BARRIER};
-    return weft_nonblocking(module, &arguments, request);
+    return weft_nonblocking(module, &barrier_arguments, request);
 }
 
 static int barrier_init(comm_t *comm, ompi_info_t *info, ompi_request_t **request, module_t *module)
 {
-    const weft_arguments_t arguments = {.collective = WEFT_BARRIER};
-    return weft_persistent(module, &arguments, request);
+    return weft_persistent(module, &barrier_arguments, request);
 }
 
 static int bcast(void *buffer, int count, ompi_datatype_t *type, int root, comm_t *comm,
