@@ -35,4 +35,22 @@ static inline void weft_prefetch_to_write(const void *address)
 #endif
 }
 
+/* Moves a line from this core's caches to the shared one, on the processors that can. */
+static inline void weft_demote(const void *address)
+{
+#ifdef __x86_64__
+    __asm__ volatile("cldemote (%0)" : : "r"(address) : "memory");
+#else
+    (void) address;
+#endif
+}
+
+/* Holds back the instructions that follow, for some tens of nanoseconds. */
+static inline void weft_pause(void)
+{
+#ifdef __x86_64__
+    __builtin_ia32_pause();
+#endif
+}
+
 #endif

@@ -1,6 +1,7 @@
 /* The sending end of a flow. */
 #include "weft/engine/perform.h"
 #include "weft/engine/state.h"
+#include "weft/shm/hints.h"
 
 enum {
     /* Enough fragments for the reader to overlap the writer, each long enough to stream. */
@@ -142,16 +143,25 @@ weft_status_t weft_send_on_ring(weft_partner_t *peer, weft_key_t key, unsigned f
     return WEFT_OK;
 }
 
+static weft_status_t push(weft_task_t *task, unsigned flags, const char *data, size_t bytes)
+{
+    const weft_status_t status = weft_send_on_ring(task->peer, task->key, flags, data, bytes);
+    if (status == WEFT_AGAIN) {
+        weft_partner_heed(task->run->engine, task->peer);
+    } else if ((flags & WEFT_LAST) != 0 && is_exchanging(task)) {
+        weft_ring_hand_over(&task->peer->to, bytes);
+    } else {
+        weft_ring_claim_ahead(&task->peer->to, bytes);
+    }
+    return status;
+}
+
 static weft_status_t transmit(weft_task_t *task, unsigned flags, size_t bytes)
 {
     const weft_order_t *order = &task->run->order;
     const char *data = weft_operand_address(order, &task->step->source, task->moved);
     if (weft_over_ring(task)) {
-        const weft_status_t status = weft_send_on_ring(task->peer, task->key, flags, data, bytes);
-        if (status == WEFT_AGAIN) {
-            weft_partner_heed(task->run->engine, task->peer);
-        }
-        return status;
+        return push(task, flags, data, bytes);
     }
     return weft_stream_send(
         task->stream, &(weft_fragment_t){.label = weft_label_of(task->key, flags, task->moved),

@@ -4,6 +4,7 @@
 #include "weft/engine/inspect.h"
 #include "weft/engine/perform.h"
 #include "weft/engine/state.h"
+#include "weft/shm/hints.h"
 
 enum {
     MAX_STEP_BYTES = 8 << 10,
@@ -101,6 +102,17 @@ static weft_status_t pause_walk(walk_t *walk, const weft_step_t *step)
     return check(walk);
 }
 
+/* Whether this is the last send before a receive. */
+static bool precedes_wait(const weft_plan_t *plan, const weft_step_t *step)
+{
+    while (++step < plan->steps + plan->step_count && step->action != WEFT_SEND) {
+        if (weft_step_receives(step)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static weft_status_t send(walk_t *walk, const weft_step_t *step)
 {
     weft_ring_t *ring = &weft_step_peer(walk->engine, walk->order, step)->to;
@@ -112,9 +124,10 @@ static weft_status_t send(walk_t *walk, const weft_step_t *step)
     }
     weft_ring_push(ring, weft_step_key(walk->order, step), WEFT_LAST,
                    weft_operand_address(walk->order, &step->source, 0), step->bytes);
-    const weft_plan_t *plan = walk->order->plan;
-    if (step + 1 == plan->steps + plan->step_count) { /* nothing holds back the next call */
-        weft_ring_run_ahead(ring);
+    if (precedes_wait(walk->order->plan, step)) {
+        weft_ring_hand_over(ring, step->bytes);
+    } else {
+        weft_ring_claim_ahead(ring, step->bytes);
     }
     return WEFT_OK;
 }
@@ -149,6 +162,10 @@ static weft_status_t receive(walk_t *walk, const weft_step_t *step)
 {
     weft_partner_t *peer = weft_step_peer(walk->engine, walk->order, step);
     const weft_key_t key = weft_step_key(walk->order, step);
+    if (weft_collective_in(walk->order->plan->collective, WEFT_ONE_WAY) &&
+        weft_ring_peek(&peer->from) != NULL) {
+        weft_ring_read_ahead(&peer->from);
+    }
     weft_status_t status = WEFT_OK;
     for (size_t arrived = 0; arrived < step->bytes && status == WEFT_OK;) {
         weft_stash_t *stash = find_early(peer, key);

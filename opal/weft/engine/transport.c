@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "weft/engine/state.h"
+#include "weft/shm/hints.h"
 
 /* Peers attach within moments of each other, unless they cannot. */
 enum { PATIENT_PASSES = 4096 };
@@ -58,6 +59,9 @@ bool weft_partner_poll(weft_engine_t *engine, weft_partner_t *peer, bool copy)
     const weft_cell_t *cell = weft_ring_peek(&peer->from);
     if (cell == NULL) {
         return false;
+    }
+    if ((cell->flags & WEFT_LAST) == 0) {
+        weft_ring_read_ahead(&peer->from);
     }
     weft_arrival_t arrival = {.key = cell->key,
                               .flags = cell->flags,

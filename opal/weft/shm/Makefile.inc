@@ -1,6 +1,7 @@
 libweft_la_SOURCES += \
 	%D%/copy.c \
 	%D%/copy.h \
+	%D%/hints.h \
 	%D%/offer.c \
 	%D%/offer.h \
 	%D%/ring.h \

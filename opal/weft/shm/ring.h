@@ -88,9 +88,19 @@ static inline size_t weft_ring_max_fragment(const weft_ring_t *ring)
     return ring->size.bank_bytes / WEFT_RING_PARTS;
 }
 
+/* The triangular numbers visit each cell once in a lap, in an order that no prefetcher follows. One
+ * that did would take cells from the writer just before it needs them. */
+static inline weft_cell_t *weft_ring_cell_at(const weft_ring_t *ring, uint32_t count)
+{
+    const uint32_t mask = ring->size.cells - 1;
+    const uint32_t turn = count & mask;
+    return &ring->cells[turn * (turn + 1) / 2 & mask];
+}
+
+/* The next to be written, or read. */
 static inline weft_cell_t *weft_ring_cell(const weft_ring_t *ring)
 {
-    return &ring->cells[ring->cells_used & (ring->size.cells - 1)];
+    return weft_ring_cell_at(ring, ring->cells_used);
 }
 
 /* Where in the bank's count the next payload starts. It never straddles the bank's end. */
@@ -183,13 +193,6 @@ static inline void weft_ring_push(weft_ring_t *ring, weft_key_t key, unsigned fl
     cell->flags = flags;
     ring->bytes_used = weft_ring_bank_end(ring, bytes);
     atomic_store_explicit(&cell->number, ++ring->cells_used, memory_order_release);
-}
-
-/* Writer: takes a coming cell back from the reader's cache, so that a run of small fragments does
- * not wait for each. Not the very next one, which the reader may be polling. */
-static inline void weft_ring_run_ahead(const weft_ring_t *ring)
-{
-    weft_prefetch_to_write(&ring->cells[(ring->cells_used + 3) & (ring->size.cells - 1)]);
 }
 
 /* Reader: the oldest fragment's cell, or NULL. */

@@ -8,6 +8,7 @@
 #include <cmocka.h>
 
 #include "weft/base/hash.h"
+#include "weft/shm/hints.h"
 #include "weft/shm/offer.h"
 #include "weft/shm/segment.h"
 
@@ -44,6 +45,9 @@ static int pass_fragments(weft_ring_size_t size, bool past_caches, uint32_t coun
             const uint32_t end = weft_ring_bank_end(&writer, length_of(size, sent));
             weft_ring_push(&writer, (weft_key_t){.call = sent}, 0, data, length_of(size, sent));
             early_laps += writer.bytes_used != end;
+            if (weft_hash(6, turn) % 2 == 0) { /* which may leave a gap in the bank */
+                weft_ring_hand_over(&writer, length_of(size, sent));
+            }
             sent++;
             continue;
         }
@@ -69,6 +73,23 @@ static void fragments_keep_their_order_and_bytes_as_the_counts_wrap(void **state
     assert_int_equal(pass_fragments(small, true, 20000), 0);
     assert_int_equal(pass_fragments(large, false, 2000), 0);
     assert_true(pass_fragments(large, true, 4000) > 20);
+}
+
+static void a_lap_uses_each_cell_once(void **state)
+{
+    (void) state;
+    static weft_cell_t cells[256];
+    for (uint32_t count = 1; count <= sizeof cells / sizeof *cells; count *= 2) {
+        const weft_ring_t ring = {.cells = cells, .size.cells = count};
+        bool used[sizeof cells / sizeof *cells] = {0};
+        for (uint32_t turn = UINT32_MAX - 2, left = count; left > 0; turn++, left--) {
+            const ptrdiff_t index = weft_ring_cell_at(&ring, turn) - cells;
+            assert_in_range(index, 0, count - 1);
+            assert_false(used[index]);
+            used[index] = true;
+            assert_ptr_equal(weft_ring_cell_at(&ring, turn + count), &cells[index]);
+        }
+    }
 }
 
 static void no_cache_line_has_two_writers(void **state)
@@ -173,6 +194,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(fragments_keep_their_order_and_bytes_as_the_counts_wrap),
+        cmocka_unit_test(a_lap_uses_each_cell_once),
         cmocka_unit_test(no_cache_line_has_two_writers),
         cmocka_unit_test(every_way_of_copying_moves_just_its_bytes),
         cmocka_unit_test(an_offer_holds_until_it_is_withdrawn),

@@ -1,0 +1,54 @@
+/* Moves a ring's cache lines to the core that will need them next. A line crosses between cores
+ * once if the writer owns it when it writes. If the reader has looked at it first, it crosses
+ * twice. Only speed depends on any of this. */
+#ifndef WEFT_SHM_HINTS_H
+#define WEFT_SHM_HINTS_H
+
+#include "weft/shm/ring.h"
+
+enum {
+    WEFT_HINTED_BYTES = 2048, /* the longest payload that gains */
+    WEFT_GAP_BYTES = 2048,    /* further than a processor prefetches after a short read */
+};
+
+static inline size_t weft_hinted_bytes(size_t bytes)
+{
+    return bytes > WEFT_CELL_PAYLOAD && bytes <= WEFT_HINTED_BYTES ? bytes : 0;
+}
+
+/* Writer, after a fragment of this size: takes the lines for another like it. But not the very next
+ * cell, which the reader may be polling. */
+static inline void weft_ring_claim_ahead(const weft_ring_t *ring, size_t bytes)
+{
+    weft_prefetch_to_write(weft_ring_cell_at(ring, ring->cells_used + 1));
+    for (uint32_t at = 0; at < weft_hinted_bytes(bytes); at += WEFT_CACHE_LINE) {
+        weft_prefetch_to_write(weft_ring_bank_at(ring, ring->bytes_used + at));
+    }
+}
+
+/* The same, for a writer that is about to wait, and so has time to push the fragment towards its
+ * reader. That reader keeps up, so a gap in the bank puts the next payload beyond its prefetcher.
+ * The pause keeps this rank from looking for an answer just before it is written. */
+static inline void weft_ring_hand_over(weft_ring_t *ring, size_t bytes)
+{
+    weft_demote(weft_ring_cell_at(ring, ring->cells_used - 1));
+    const uint32_t hinted = (uint32_t) weft_round_up(weft_hinted_bytes(bytes), WEFT_CACHE_LINE);
+    if (hinted != 0) {
+        for (uint32_t at = ring->bytes_used - hinted; at != ring->bytes_used;
+             at += WEFT_CACHE_LINE) {
+            weft_demote(weft_ring_bank_at(ring, at));
+        }
+        const size_t spare = ring->size.bank_bytes / WEFT_RING_PARTS / 2;
+        ring->bytes_used += (uint32_t) weft_min(WEFT_GAP_BYTES, spare);
+    }
+    weft_ring_claim_ahead(ring, bytes);
+    weft_pause();
+}
+
+/* Reader that may have fallen behind: fetches the cell after the oldest. */
+static inline void weft_ring_read_ahead(const weft_ring_t *ring)
+{
+    __builtin_prefetch(weft_ring_cell_at(ring, ring->cells_used + 1));
+}
+
+#endif
