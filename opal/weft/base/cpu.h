@@ -4,7 +4,10 @@
 
 #include <stdbool.h>
 
-enum { WEFT_CACHE_LINE = 64 };
+enum {
+    WEFT_CACHE_LINE = 64,
+    WEFT_PREFETCH_BYTES = 1024, /* how far ahead of a long loop its hints go */
+};
 
 /* Compiles a function for each width of vector. The loader picks the widest that the CPU has, and
  * does so before ThreadSanitizer can run. */
@@ -22,6 +25,13 @@ static inline bool weft_cpu_is_amd(void)
 #else
     return false;
 #endif
+}
+
+/* Most processors stop prefetching at each page, and never take a line for writing in advance.
+ * AMD's run ahead by themselves, and hints in a long loop only slow them. */
+static inline bool weft_cpu_needs_hints(void)
+{
+    return !weft_cpu_is_amd();
 }
 
 /* The compiler would emit x86's instruction only for a build that is tied to newer processors. The

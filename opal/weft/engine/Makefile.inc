@@ -23,7 +23,8 @@ libweft_la_SOURCES += \
 	%D%/task.c \
 	%D%/transport.c
 
-engine_tests = test/unit/engine/runs test/unit/engine/stride test/unit/engine/threads
+engine_tests = test/unit/engine/reducer test/unit/engine/runs test/unit/engine/stride \
+	test/unit/engine/threads
 engine_world = test/unit/engine/world.c test/unit/engine/world.h
 check_PROGRAMS += $(engine_tests)
 TESTS += $(engine_tests)

@@ -28,11 +28,11 @@ static inline void weft_step_perform(const weft_order_t *order, const weft_step_
         step->action == WEFT_RECV ? received : weft_operand_address(order, &step->source, at);
 
     if (step->action == WEFT_RECV_REDUCE) {
-        reducer->apply(reducer, target, step->received_first ? received : source,
-                       step->received_first ? source : received, bytes);
+        weft_reducer_apply(reducer, target, step->received_first ? received : source,
+                           step->received_first ? source : received, bytes);
     } else if (step->action == WEFT_REDUCE_LOCAL) {
-        reducer->apply(reducer, target, source, weft_operand_address(order, &step->other, at),
-                       bytes);
+        weft_reducer_apply(reducer, target, source, weft_operand_address(order, &step->other, at),
+                           bytes);
     } else if (target != source && step->bytes >= WEFT_UNCACHED_BYTES && step->waiter_count == 0) {
         weft_copy_past_caches(target, source, bytes);
     } else if (target != source) {

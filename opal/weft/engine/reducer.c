@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-#include "weft/base/cpu.h"
+#include "weft/base/minmax.h"
 
 #define ELEMENT int8_t
 #define KERNEL reduce_int8
@@ -74,6 +74,22 @@ weft_reducer_t weft_reducer_kernel(weft_op_t op, weft_number_t number, size_t wi
         number = WEFT_UNSIGNED; /* the bits are the same, and overflow is defined */
     }
     return (weft_reducer_t){.apply = kernels[number][width], .op = op};
+}
+
+void weft_reducer_apply_long(const weft_reducer_t *reducer, char *target, const char *left,
+                             const char *right, size_t bytes)
+{
+    enum { TURN_BYTES = 4 * WEFT_CACHE_LINE };
+    for (size_t at = 0, ahead = 0; at < bytes; at += TURN_BYTES) {
+        const size_t horizon = weft_min(at + TURN_BYTES + WEFT_PREFETCH_BYTES, bytes);
+        for (; ahead < horizon; ahead += WEFT_CACHE_LINE) {
+            __builtin_prefetch(left + ahead);
+            __builtin_prefetch(right + ahead);
+            weft_prefetch_to_write(target + ahead);
+        }
+        reducer->apply(reducer, target + at, left + at, right + at,
+                       weft_min(TURN_BYTES, bytes - at));
+    }
 }
 
 static void reduce_nothing(const weft_reducer_t *reducer, void *target, const void *left,

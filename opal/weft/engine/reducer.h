@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "weft/base/cpu.h"
+
 typedef struct weft_reducer weft_reducer_t;
 
 /* target = left op right, over whole elements. `target` may be `left` or `right`. */
@@ -39,5 +41,21 @@ weft_reducer_t weft_reducer_kernel(weft_op_t op, weft_number_t number, size_t wi
 
 /* A barrier's reducer. */
 weft_reducer_t weft_reducer_nothing(void);
+
+enum { WEFT_LONG_REDUCTION_BYTES = 2048 };
+
+/* Applies one of Weft's own kernels a few lines at a time, and prefetches in between. */
+void weft_reducer_apply_long(const weft_reducer_t *reducer, char *target, const char *left,
+                             const char *right, size_t bytes);
+
+static inline void weft_reducer_apply(const weft_reducer_t *reducer, char *target, const char *left,
+                                      const char *right, size_t bytes)
+{
+    if (bytes >= WEFT_LONG_REDUCTION_BYTES && reducer->context == NULL && weft_cpu_needs_hints()) {
+        weft_reducer_apply_long(reducer, target, left, right, bytes);
+    } else {
+        reducer->apply(reducer, target, left, right, bytes);
+    }
+}
 
 #endif

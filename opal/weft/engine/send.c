@@ -151,7 +151,7 @@ static weft_status_t push(weft_task_t *task, unsigned flags, const char *data, s
     } else if ((flags & WEFT_LAST) != 0 && is_exchanging(task)) {
         weft_ring_hand_over(&task->peer->to, bytes);
     } else {
-        weft_ring_claim_ahead(&task->peer->to, bytes);
+        weft_ring_move_on(&task->peer->to, bytes);
     }
     return status;
 }

@@ -127,7 +127,7 @@ static weft_status_t send(walk_t *walk, const weft_step_t *step)
     if (precedes_wait(walk->order->plan, step)) {
         weft_ring_hand_over(ring, step->bytes);
     } else {
-        weft_ring_claim_ahead(ring, step->bytes);
+        weft_ring_move_on(ring, step->bytes);
     }
     return WEFT_OK;
 }

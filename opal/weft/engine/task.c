@@ -5,8 +5,9 @@
 #include "weft/engine/perform.h"
 #include "weft/engine/state.h"
 
-/* What a local step does in one turn: little enough for the next step to find it in the cache. */
-enum { LOCAL_TURN_BYTES = 32 << 10 };
+/* What a local step does in one turn: little enough for the next step to find it in the cache. If
+ * there is none, it had better finish before the other steps push its source out. */
+enum { AWAITED_TURN_BYTES = 32 << 10, FINAL_TURN_BYTES = 1 << 20 };
 
 static size_t task_bytes(const weft_plan_t *plan)
 {
@@ -179,7 +180,8 @@ static weft_status_t work_locally(weft_task_t *task)
         return WEFT_AGAIN;
     }
     const size_t unit = reduces || order->plan->unit <= WEFT_MAX_FUSED_UNIT ? order->plan->unit : 1;
-    size_t bytes = weft_min(weft_task_limit(task) - task->done, weft_max(LOCAL_TURN_BYTES, unit));
+    const size_t turn = task->step->waiter_count > 0 ? AWAITED_TURN_BYTES : FINAL_TURN_BYTES;
+    size_t bytes = weft_min(weft_task_limit(task) - task->done, weft_max(turn, unit));
     bytes = weft_round_down(weft_step_span(task->step, task->done, bytes), unit);
     if (bytes == 0) {
         return WEFT_PENDING;

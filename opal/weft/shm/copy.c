@@ -11,9 +11,6 @@
 enum {
     TIMING_INTERVAL = 8,  /* one copy in so many is timed */
     TRIAL_INTERVAL = 128, /* and one in so many goes the slower way */
-    /* Most processors stop prefetching at each page, and never take a line for writing in advance.
-     */
-    PREFETCH_BYTES = 1024,
 };
 
 /* The bytes before the target's first whole cache line. */
@@ -22,17 +19,16 @@ static size_t head_of(const char *target, size_t bytes)
     return weft_min(bytes, -(uintptr_t) target % WEFT_CACHE_LINE);
 }
 
-/* Prefetches nothing past the end, where another core may be at work. AMD's cores run ahead by
- * themselves, and hints only slow them. */
+/* Prefetches nothing past the end, where another core may be at work. */
 WEFT_FOR_EACH_CPU static void copy_lines(char *target, const char *source, size_t bytes)
 {
     typedef char line_t __attribute__((vector_size(WEFT_CACHE_LINE), aligned(1), may_alias));
     size_t at = 0;
-    const size_t prefetched = weft_cpu_is_amd() ? 0 : bytes;
+    const size_t prefetched = weft_cpu_needs_hints() ? bytes : 0;
     for (size_t ahead = 0; ahead < prefetched; ahead += WEFT_CACHE_LINE) {
         __builtin_prefetch(source + ahead);
         weft_prefetch_to_write(target + ahead);
-        if (ahead >= PREFETCH_BYTES) {
+        if (ahead >= WEFT_PREFETCH_BYTES) {
             *(line_t *) (target + at) = *(const line_t *) (source + at);
             at += WEFT_CACHE_LINE;
         }
@@ -73,7 +69,7 @@ void weft_copy_past_caches(char *target, const char *source, size_t bytes)
     const size_t end = head + weft_round_down(bytes - head, WEFT_CACHE_LINE);
     memcpy(target, source, head);
     for (size_t i = head; i < end; i += WEFT_CACHE_LINE) {
-        __builtin_prefetch(source + weft_min(i + 2 * (size_t) PREFETCH_BYTES, end - 1));
+        __builtin_prefetch(source + weft_min(i + 2 * (size_t) WEFT_PREFETCH_BYTES, end - 1));
         stream_line((__m128i *) (target + i), (const __m128i *) (source + i));
     }
     memcpy(target + end, source + end, bytes - end);

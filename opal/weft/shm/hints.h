@@ -16,22 +16,22 @@ static inline size_t weft_hinted_bytes(size_t bytes)
     return bytes > WEFT_CELL_PAYLOAD && bytes <= WEFT_HINTED_BYTES ? bytes : 0;
 }
 
-/* Writer, after a fragment of this size: takes the lines for another like it. But not the very next
- * cell, which the reader may be polling. */
-static inline void weft_ring_claim_ahead(const weft_ring_t *ring, size_t bytes)
+/* Writer, after a fragment of this size: lets go of its cell, and takes the lines for another like
+ * it. But not the very next cell, which the reader may be polling. */
+static inline void weft_ring_move_on(const weft_ring_t *ring, size_t bytes)
 {
+    weft_demote(weft_ring_cell_at(ring, ring->cells_used - 1));
     weft_prefetch_to_write(weft_ring_cell_at(ring, ring->cells_used + 1));
     for (uint32_t at = 0; at < weft_hinted_bytes(bytes); at += WEFT_CACHE_LINE) {
         weft_prefetch_to_write(weft_ring_bank_at(ring, ring->bytes_used + at));
     }
 }
 
-/* The same, for a writer that is about to wait, and so has time to push the fragment towards its
- * reader. That reader keeps up, so a gap in the bank puts the next payload beyond its prefetcher.
+/* The same, for a writer that is about to wait, and so has time to let go of the payload too. Its
+ * reader keeps up, so a gap in the bank puts the next payload beyond its prefetcher.
  * The pause keeps this rank from looking for an answer just before it is written. */
 static inline void weft_ring_hand_over(weft_ring_t *ring, size_t bytes)
 {
-    weft_demote(weft_ring_cell_at(ring, ring->cells_used - 1));
     const uint32_t hinted = (uint32_t) weft_round_up(weft_hinted_bytes(bytes), WEFT_CACHE_LINE);
     if (hinted != 0) {
         for (uint32_t at = ring->bytes_used - hinted; at != ring->bytes_used;
@@ -41,7 +41,7 @@ static inline void weft_ring_hand_over(weft_ring_t *ring, size_t bytes)
         const size_t spare = ring->size.bank_bytes / WEFT_RING_PARTS / 2;
         ring->bytes_used += (uint32_t) weft_min(WEFT_GAP_BYTES, spare);
     }
-    weft_ring_claim_ahead(ring, bytes);
+    weft_ring_move_on(ring, bytes);
     weft_pause();
 }
 

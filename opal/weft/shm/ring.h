@@ -147,8 +147,14 @@ static inline bool weft_ring_has_room(weft_ring_t *ring, size_t bytes)
     return weft_ring_fits(ring, bytes);
 }
 
-/* Writer: goes back to the start of the bank early, if the reader has kept up. That pays only for
- * copies that go past the caches: others would have to take each line back from the reader.
+/* A short lap leaves the caches to the caller's data. But the writer then has to take each line
+ * back from the reader, which on AMD costs more, unless it writes past the caches. */
+static inline bool weft_ring_prefers_short_laps(const weft_ring_t *ring)
+{
+    return !weft_cpu_is_amd() || weft_copier_prefers_memory(&ring->copier);
+}
+
+/* Writer: goes back to the start of the bank early, if the reader has kept up.
  * Must be followed by a payload of at most half of WEFT_WARM_BYTES, which tells the reader. */
 static inline void weft_ring_rewind(weft_ring_t *ring)
 {
@@ -171,7 +177,7 @@ static inline void weft_ring_push(weft_ring_t *ring, weft_key_t key, unsigned fl
         ring->populated = true;
     }
     if (bytes >= WEFT_LONG_COPY_BYTES && bytes <= WEFT_WARM_BYTES / 2 &&
-        weft_copier_prefers_memory(&ring->copier)) {
+        weft_ring_prefers_short_laps(ring)) {
         weft_ring_rewind(ring);
     }
     /* The reader polls the cell, so a payload in the bank is copied before the cell is touched. */
