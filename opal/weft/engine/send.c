@@ -7,7 +7,6 @@ enum {
     /* Enough fragments for the reader to overlap the writer, each long enough to stream. */
     RING_FRAGMENTS = 8,
     MIN_RING_FRAGMENT_BYTES = 16 << 10,
-    MAX_RING_FRAGMENT_BYTES = 64 << 10,
     NET_EAGER_BYTES = 256 << 10,
     EAGER_BYTES_PER_CALL = 16 << 20, /* what all of a call's flows may bring to one rank unasked */
     /* A ring stops a sender that runs many calls ahead of its receiver. The net does not, so once
@@ -112,9 +111,9 @@ static bool is_exchanging(const weft_task_t *task)
 static size_t ring_fragment_bytes(const weft_task_t *task)
 {
     const size_t share = weft_round_up(task->step->bytes / RING_FRAGMENTS, MIN_RING_FRAGMENT_BYTES);
-    const size_t bytes = is_exchanging(task) ? MAX_RING_FRAGMENT_BYTES
+    const size_t bytes = is_exchanging(task) ? WEFT_MAX_RING_FRAGMENT
                                              : weft_max(MIN_RING_FRAGMENT_BYTES,
-                                                        weft_min(share, MAX_RING_FRAGMENT_BYTES));
+                                                        weft_min(share, WEFT_MAX_RING_FRAGMENT));
     return weft_min(bytes, weft_ring_max_fragment(&task->peer->to));
 }
 

@@ -12,6 +12,8 @@
  * the rest as the receiver grants it. So bulk data moves only once its receiver has started. */
 enum { WEFT_MIN_EAGER = 16 << 10 };
 
+enum { WEFT_MAX_RING_FRAGMENT = 64 << 10 };
+
 /* A flow of more than this may be offered for a single copy instead. */
 enum { WEFT_UNOFFERED_BYTES = 64 << 10 };
 

@@ -5,9 +5,7 @@
 #include "weft/engine/perform.h"
 #include "weft/engine/state.h"
 
-/* What a local step does in one turn: little enough for the next step to find it in the cache. If
- * there is none, it had better finish before the other steps push its source out. */
-enum { AWAITED_TURN_BYTES = 32 << 10, FINAL_TURN_BYTES = 1 << 20 };
+enum { FINAL_TURN_BYTES = 1 << 20 };
 
 static size_t task_bytes(const weft_plan_t *plan)
 {
@@ -172,6 +170,14 @@ void weft_task_advance(weft_task_t *task, size_t bytes)
     }
 }
 
+/* As much as a send does in its turn, so that steps find each other's data in the cache. But a step
+ * that nobody waits for had better finish before the others push its source out. */
+static size_t local_turn_bytes(const weft_step_t *step)
+{
+    return step->waiter_count == 0 && step->bytes < WEFT_UNCACHED_BYTES ? FINAL_TURN_BYTES
+                                                                        : WEFT_MAX_RING_FRAGMENT;
+}
+
 static weft_status_t work_locally(weft_task_t *task)
 {
     const weft_order_t *order = &task->run->order;
@@ -180,7 +186,7 @@ static weft_status_t work_locally(weft_task_t *task)
         return WEFT_AGAIN;
     }
     const size_t unit = reduces || order->plan->unit <= WEFT_MAX_FUSED_UNIT ? order->plan->unit : 1;
-    const size_t turn = task->step->waiter_count > 0 ? AWAITED_TURN_BYTES : FINAL_TURN_BYTES;
+    const size_t turn = local_turn_bytes(task->step);
     size_t bytes = weft_min(weft_task_limit(task) - task->done, weft_max(turn, unit));
     bytes = weft_round_down(weft_step_span(task->step, task->done, bytes), unit);
     if (bytes == 0) {
