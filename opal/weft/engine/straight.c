@@ -158,13 +158,21 @@ static bool watch(const weft_ring_t *ring)
     return false;
 }
 
+/* A sender that needs no answer may be many calls ahead. */
+static void catch_up(const weft_ring_t *ring)
+{
+    const weft_cell_t *oldest = weft_ring_peek(ring);
+    if (oldest != NULL) {
+        weft_ring_read_ahead(ring, oldest);
+    }
+}
+
 static weft_status_t receive(walk_t *walk, const weft_step_t *step)
 {
     weft_partner_t *peer = weft_step_peer(walk->engine, walk->order, step);
     const weft_key_t key = weft_step_key(walk->order, step);
-    if (weft_collective_in(walk->order->plan->collective, WEFT_ONE_WAY) &&
-        weft_ring_peek(&peer->from) != NULL) {
-        weft_ring_read_ahead(&peer->from);
+    if (weft_collective_in(walk->order->plan->collective, WEFT_ONE_WAY)) {
+        catch_up(&peer->from);
     }
     weft_status_t status = WEFT_OK;
     for (size_t arrived = 0; arrived < step->bytes && status == WEFT_OK;) {

@@ -61,7 +61,7 @@ bool weft_partner_poll(weft_engine_t *engine, weft_partner_t *peer, bool copy)
         return false;
     }
     if ((cell->flags & WEFT_LAST) == 0) {
-        weft_ring_read_ahead(&peer->from);
+        weft_ring_read_ahead(&peer->from, cell);
     }
     weft_arrival_t arrival = {.key = cell->key,
                               .flags = cell->flags,

@@ -11,9 +11,11 @@ enum {
     WEFT_GAP_BYTES = 2048,    /* further than a processor prefetches after a short read */
 };
 
-static inline size_t weft_hinted_bytes(size_t bytes)
+/* What a payload takes of the bank, or 0 if it gets no hints. */
+static inline uint32_t weft_hinted_bytes(size_t bytes)
 {
-    return bytes > WEFT_CELL_PAYLOAD && bytes <= WEFT_HINTED_BYTES ? bytes : 0;
+    const bool gains = bytes > WEFT_CELL_PAYLOAD && bytes <= WEFT_HINTED_BYTES;
+    return gains ? (uint32_t) weft_round_up(bytes, WEFT_CACHE_LINE) : 0;
 }
 
 /* Writer, after a fragment of this size: lets go of its cell, and takes the lines for another like
@@ -32,7 +34,7 @@ static inline void weft_ring_move_on(const weft_ring_t *ring, size_t bytes)
  * The pause keeps this rank from looking for an answer just before it is written. */
 static inline void weft_ring_hand_over(weft_ring_t *ring, size_t bytes)
 {
-    const uint32_t hinted = (uint32_t) weft_round_up(weft_hinted_bytes(bytes), WEFT_CACHE_LINE);
+    const uint32_t hinted = weft_hinted_bytes(bytes);
     if (hinted != 0) {
         for (uint32_t at = ring->bytes_used - hinted; at != ring->bytes_used;
              at += WEFT_CACHE_LINE) {
@@ -45,10 +47,14 @@ static inline void weft_ring_hand_over(weft_ring_t *ring, size_t bytes)
     weft_pause();
 }
 
-/* Reader that may have fallen behind: fetches the cell after the oldest. */
-static inline void weft_ring_read_ahead(const weft_ring_t *ring)
+/* Reader that may have fallen behind: fetches the lines of another fragment like the oldest. */
+static inline void weft_ring_read_ahead(const weft_ring_t *ring, const weft_cell_t *oldest)
 {
     __builtin_prefetch(weft_ring_cell_at(ring, ring->cells_used + 1));
+    const uint32_t hinted = weft_hinted_bytes(oldest->bytes);
+    for (uint32_t at = 0; at < hinted; at += WEFT_CACHE_LINE) {
+        __builtin_prefetch(weft_ring_bank_at(ring, oldest->start + hinted + at));
+    }
 }
 
 #endif
