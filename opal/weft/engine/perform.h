@@ -35,6 +35,8 @@ static inline void weft_step_perform(const weft_order_t *order, const weft_step_
                            bytes);
     } else if (target != source && step->bytes >= WEFT_UNCACHED_BYTES && step->waiter_count == 0) {
         weft_copy_past_caches(target, source, bytes);
+    } else if (target != source && step->action == WEFT_COPY) {
+        memcpy(target, source, bytes);
     } else if (target != source) {
         weft_copy_bytes(target, source, bytes);
     }
