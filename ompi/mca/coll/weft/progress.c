@@ -23,6 +23,7 @@ static _Thread_local uint64_t waiting_since; /* first, in this call */
 static _Thread_local uint64_t idle_since;    /* 0 while there is work */
 static _Thread_local long switches_before;
 static _Thread_local bool yields_work;
+static _Thread_local bool forbids_yield;
 
 int weft_progress_poll(void)
 {
@@ -33,10 +34,11 @@ int weft_progress_poll(void)
     return events;
 }
 
+/* Open MPI yields unless a callback reports an event. */
 static int progress(void)
 {
     const int events = weft_progress_poll();
-    return events + weft_requests_complete();
+    return events + weft_requests_complete() + forbids_yield;
 }
 
 void weft_progress_start(void)
@@ -78,14 +80,28 @@ static void nap_if_long_idle(unsigned spins)
     }
 }
 
+/* Open MPI would yield after it has read its sockets, even with a frame in hand. So the yield waits
+ * for the next spin, which comes only if there was none. */
+static void progress_between_hosts(unsigned spins)
+{
+    if (opal_progress_yield_when_idle && spins > 0) {
+        sched_yield();
+    }
+    forbids_yield = true;
+    opal_progress();
+    forbids_yield = false;
+}
+
 void weft_progress_idle(unsigned spins)
 {
     if (opal_progress_yield_when_idle && weft_job.host_count > 1 && !yields_work) {
         judge_yields(spins);
         nap_if_long_idle(spins);
     }
-    if (opal_progress_yield_when_idle || weft_engine_uses_net(weft_runtime.engine) ||
-        spins % SPINS_PER_PROGRESS == SPINS_PER_PROGRESS - 1) {
+    if (weft_engine_uses_net(weft_runtime.engine)) {
+        progress_between_hosts(spins);
+    } else if (opal_progress_yield_when_idle ||
+               spins % SPINS_PER_PROGRESS == SPINS_PER_PROGRESS - 1) {
         opal_progress();
     } else if (weft_job.crowded) {
         sched_yield();
