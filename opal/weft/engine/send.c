@@ -7,7 +7,10 @@ enum {
     /* Enough fragments for the reader to overlap the writer, each long enough to stream. */
     RING_FRAGMENTS = 8,
     MIN_RING_FRAGMENT_BYTES = 16 << 10,
-    NET_EAGER_BYTES = 256 << 10,
+    /* A fast link has long fragments, and would carry many while a grant is on its way. */
+    NET_EAGER_FRAGMENTS = 16,
+    MIN_NET_EAGER_BYTES = 256 << 10,
+    MAX_NET_EAGER_BYTES = 1 << 20,
     EAGER_BYTES_PER_CALL = 16 << 20, /* what all of a call's flows may bring to one rank unasked */
     /* A ring stops a sender that runs many calls ahead of its receiver. The net does not, so once
      * it is past its share of this much, the sender asks even for a small flow. */
@@ -24,6 +27,13 @@ static size_t allowance(const weft_task_t *task)
     return most - weft_min(most, task->peer->unasked);
 }
 
+static size_t net_eager_bytes(const weft_task_t *task)
+{
+    const size_t bytes =
+        weft_min(NET_EAGER_FRAGMENTS * task->peer->net_fragment, MAX_NET_EAGER_BYTES);
+    return weft_min(weft_max(bytes, MIN_NET_EAGER_BYTES), allowance(task));
+}
+
 static size_t eager_bytes(const weft_task_t *task)
 {
     if (!weft_over_ring(task) && allowance(task) == 0) {
@@ -32,8 +42,8 @@ static size_t eager_bytes(const weft_task_t *task)
     if (task->step->bytes <= WEFT_MIN_EAGER) {
         return WEFT_MIN_EAGER;
     }
-    const size_t most = weft_over_ring(task) ? task->peer->to.size.bank_bytes
-                                             : weft_min(NET_EAGER_BYTES, allowance(task));
+    const size_t most =
+        weft_over_ring(task) ? task->peer->to.size.bank_bytes : net_eager_bytes(task);
     const size_t share = EAGER_BYTES_PER_CALL / (size_t) task->run->order.party->size;
     return weft_max(WEFT_MIN_EAGER, weft_min(most, share));
 }
@@ -162,6 +172,7 @@ static weft_status_t transmit(weft_task_t *task, unsigned flags, size_t bytes)
     if (weft_over_ring(task)) {
         return push(task, flags, data, bytes);
     }
+    task->peer->net_fragment = weft_stream_fragment_bytes(task->stream);
     return weft_stream_send(
         task->stream, &(weft_fragment_t){.label = weft_label_of(task->key, flags, task->moved),
                                          .data = data,

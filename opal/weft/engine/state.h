@@ -53,6 +53,7 @@ typedef struct weft_partner {
     weft_node_t early;     /* stashes for calls that have not started here */
     weft_node_t polled;    /* in the engine's list while it has a ring and listeners */
     size_t unasked;        /* sent over the net since it last granted anything */
+    size_t net_fragment;   /* the longest that its latest stream would take */
     uint64_t called_out;   /* when weft_failures_seek last sent it a word */
     bool lost;
 } weft_partner_t;

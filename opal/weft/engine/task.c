@@ -171,11 +171,13 @@ void weft_task_advance(weft_task_t *task, size_t bytes)
 }
 
 /* As much as a send does in its turn, so that steps find each other's data in the cache. But a step
- * that nobody waits for had better finish before the others push its source out. */
-static size_t local_turn_bytes(const weft_step_t *step)
+ * that nobody waits for had better finish before the others push its source out, unless a wire
+ * would stand idle meanwhile. */
+static size_t local_turn_bytes(const weft_task_t *task)
 {
-    return step->waiter_count == 0 && step->bytes < WEFT_UNCACHED_BYTES ? FINAL_TURN_BYTES
-                                                                        : WEFT_MAX_RING_FRAGMENT;
+    const bool hurries = task->step->waiter_count == 0 && task->step->bytes < WEFT_UNCACHED_BYTES &&
+                         !weft_engine_uses_net(task->run->engine);
+    return hurries ? FINAL_TURN_BYTES : WEFT_MAX_RING_FRAGMENT;
 }
 
 static weft_status_t work_locally(weft_task_t *task)
@@ -186,7 +188,7 @@ static weft_status_t work_locally(weft_task_t *task)
         return WEFT_AGAIN;
     }
     const size_t unit = reduces || order->plan->unit <= WEFT_MAX_FUSED_UNIT ? order->plan->unit : 1;
-    const size_t turn = local_turn_bytes(task->step);
+    const size_t turn = local_turn_bytes(task);
     size_t bytes = weft_min(weft_task_limit(task) - task->done, weft_max(turn, unit));
     bytes = weft_round_down(weft_step_span(task->step, task->done, bytes), unit);
     if (bytes == 0) {
