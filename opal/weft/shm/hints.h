@@ -1,6 +1,7 @@
 /* Moves a ring's cache lines to the core that will need them next. A line crosses between cores
  * once if the writer owns it when it writes. If the reader has looked at it first, it crosses
- * twice. Only speed depends on any of this. */
+ * twice.
+ * Threading: as for the ring. */
 #ifndef WEFT_SHM_HINTS_H
 #define WEFT_SHM_HINTS_H
 
@@ -40,6 +41,8 @@ static inline void weft_ring_hand_over(weft_ring_t *ring, size_t bytes)
              at += WEFT_CACHE_LINE) {
             weft_demote(weft_ring_bank_at(ring, at));
         }
+        /* A ring that has been read must still have room for the largest fragment. That takes a
+         * part, as may what the reader has not reported, and what is lost at the bank's end. */
         const size_t spare = ring->size.bank_bytes / WEFT_RING_PARTS / 2;
         ring->bytes_used += (uint32_t) weft_min(WEFT_GAP_BYTES, spare);
     }

@@ -12,8 +12,8 @@ enum {
     MAX_CELLS = 256,
     MIN_BANK_BYTES = 2048,
     BANK_BYTES_PER_CELL = 256,
-    /* More than a core's private cache, from which the writer would have to take each line back.
-     * And where ranks take turns on a core, a writer can often finish in one turn. */
+    /* A whole lap outlasts an AMD core's private cache, from which the writer would have to take
+     * each line back. And where ranks take turns on a core, a writer gets far in one turn. */
     MAX_BANK_BYTES = 1 << 20,
 };
 

@@ -23,6 +23,7 @@ static _Thread_local uint64_t waiting_since; /* first, in this call */
 static _Thread_local uint64_t idle_since;    /* 0 while there is work */
 static _Thread_local long switches_before;
 static _Thread_local bool yields_work;
+static _Thread_local bool has_worked; /* since the last spin */
 static _Thread_local bool forbids_yield;
 
 int weft_progress_poll(void)
@@ -30,6 +31,7 @@ int weft_progress_poll(void)
     const int events = weft_engine_progress(weft_runtime.engine);
     if (events != 0 && weft_job.host_count > 1) {
         idle_since = 0;
+        has_worked = true;
     }
     return events;
 }
@@ -81,12 +83,13 @@ static void nap_if_long_idle(unsigned spins)
 }
 
 /* Open MPI would yield after it has read its sockets, even with a frame in hand. So the yield waits
- * for the next spin, which comes only if there was none. */
+ * for the next spin, and is dropped if there has been work. */
 static void progress_between_hosts(unsigned spins)
 {
-    if (opal_progress_yield_when_idle && spins > 0) {
+    if (opal_progress_yield_when_idle && spins > 0 && !has_worked) {
         sched_yield();
     }
+    has_worked = false;
     forbids_yield = true;
     opal_progress();
     forbids_yield = false;
