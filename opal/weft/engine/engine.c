@@ -6,6 +6,10 @@
 #include "weft/engine/state.h"
 #include "weft/shm/segment.h"
 
+/* A net with ports of its own is polled by system calls, and is never at rest. While it has nothing
+ * to do, it is left out of most turns of the application's own progress loop. */
+enum { IDLE_SKIPS = 15 };
+
 weft_engine_t *weft_engine_create(int job_size, int job_rank, weft_net_t *net, bool threaded)
 {
     weft_engine_t *engine = aligned_alloc(_Alignof(weft_engine_t), sizeof *engine);
@@ -151,6 +155,11 @@ static bool is_at_rest(const weft_engine_t *engine)
 
 int weft_engine_progress(weft_engine_t *engine)
 {
+    const int skips = atomic_load_explicit(&engine->skips, memory_order_relaxed);
+    if (skips > 0) { /* with no heartbeat, so that the monitor steps in if the turns are slow */
+        atomic_store_explicit(&engine->skips, skips - 1, memory_order_relaxed);
+        return 0;
+    }
     if (engine->threaded) {
         const unsigned beat = atomic_load_explicit(&engine->heartbeat, memory_order_relaxed);
         atomic_store_explicit(&engine->heartbeat, beat + 1, memory_order_relaxed);
@@ -161,6 +170,10 @@ int weft_engine_progress(weft_engine_t *engine)
         return 0;
     }
     const int events = weft_engine_take_handed(engine) + weft_engine_pass(engine);
+    if (events == 0 && weft_node_alone(&engine->active) && weft_engine_uses_net(engine) &&
+        weft_net_descriptor(engine->net) >= 0) {
+        atomic_store_explicit(&engine->skips, IDLE_SKIPS, memory_order_relaxed);
+    }
     weft_engine_unlock(engine);
     return events;
 }

@@ -92,6 +92,7 @@ struct weft_engine {
     bool driven; /* stands in for the lock in an engine that is not threaded */
     pthread_mutex_t lock;
     atomic_uint heartbeat;   /* changes while the application drives */
+    atomic_int skips;        /* calls of weft_engine_progress that are to do nothing */
     atomic_bool delegates;   /* progress threads start the runs */
     atomic_int sleepers;     /* threads to wake, through `alarm`, when a run starts */
     int alarm;               /* an eventfd, or -1 while there are no threads */

@@ -80,6 +80,7 @@ void weft_run_begin(weft_engine_t *engine, weft_run_t *run)
     run->overdue = false;
     run->stride = (weft_stride_t){.kept = plan->lead != 0};
     weft_list_append(&engine->active, &run->node);
+    atomic_store_explicit(&engine->skips, 0, memory_order_relaxed);
 
     run->status = engine->troubled ? weft_party_status(engine, run->order.party) : WEFT_OK;
     if (run->status == WEFT_OK) {

@@ -170,6 +170,35 @@ static void a_sender_cannot_run_far_ahead_of_a_stalled_receiver(void **state)
     run_ahead(1024, 160 << 10);
 }
 
+static int polls_in(world_t *world, int turns)
+{
+    const int before = world_net_polls(world, 0);
+    for (int turn = 0; turn < turns; turn++) {
+        weft_engine_progress(world->engines[0]);
+    }
+    return world_net_polls(world, 0) - before;
+}
+
+static void ports_are_polled_seldom_until_a_call_starts(void **state)
+{
+    (void) state;
+    world_t world;
+    world_create_pair(&world, 2);
+    world.has_ports = true;
+    assert_in_range(polls_in(&world, 100), 2, 10);
+
+    trial_t trials[2];
+    for (int rank = 0; rank < 2; rank++) {
+        trial_create(&trials[rank], &world, rank, WEFT_ALLREDUCE, 10, 1, 0);
+    }
+    start(&world, &trials[0]);
+    assert_int_equal(polls_in(&world, 100), 100);
+    start(&world, &trials[1]);
+    drive(&world, trials, 2);
+    trial_check(&trials[0]);
+    destroy_all(&world, trials, 2);
+}
+
 static void a_mismatch_fails_every_rank_and_later_calls_but_no_other_party(void **state)
 {
     (void) state;
@@ -327,6 +356,7 @@ int main(void)
         cmocka_unit_test(outstanding_calls_keep_their_fragments_in_order_for_a_bcol_that_needs_it),
         cmocka_unit_test(a_call_that_has_not_started_starves_no_other),
         cmocka_unit_test(a_sender_cannot_run_far_ahead_of_a_stalled_receiver),
+        cmocka_unit_test(ports_are_polled_seldom_until_a_call_starts),
         cmocka_unit_test(a_mismatch_fails_every_rank_and_later_calls_but_no_other_party),
         cmocka_unit_test(one_rank_losing_a_peer_fails_all_that_wait),
         cmocka_unit_test(an_offer_is_fetched_while_its_sender_is_away),

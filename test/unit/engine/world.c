@@ -40,6 +40,7 @@ struct weft_net {
     world_t *world;
     int rank;
     int lost; /* a peer to report, or -1 */
+    int polls;
     size_t bytes;
     weft_net_client_t client;
     weft_stream_t streams[MAX_RANKS];
@@ -119,6 +120,7 @@ static int release(weft_net_t *net, weft_node_t *flights)
 int weft_net_progress(weft_net_t *net)
 {
     int events = 0;
+    net->polls++;
     if (net->lost >= 0) {
         net->client.unreachable(net->client.context, net->lost);
         net->lost = -1;
@@ -141,8 +143,12 @@ uint64_t weft_net_arm(weft_net_t *net)
 
 int weft_net_descriptor(const weft_net_t *net)
 {
-    (void) net;
-    return -1;
+    return net->world->has_ports ? 0 : -1;
+}
+
+int world_net_polls(const world_t *world, int rank)
+{
+    return world->nets[rank]->polls;
 }
 
 static weft_net_t *net_create(world_t *world, int rank)

@@ -11,6 +11,7 @@ enum { MAX_RANKS = 8 };
 
 typedef struct world {
     int size;
+    bool has_ports; /* the nets then claim a descriptor, as on the UCX path */
     int job_ranks[MAX_RANKS];
     weft_table_t *table;
     weft_fabric_t *fabric;
@@ -47,6 +48,9 @@ void world_lose(world_t *world, int rank, int peer);
 
 /* All the payload that the nets have been given. */
 size_t world_net_bytes(const world_t *world);
+
+/* How often `rank`'s net has been polled. */
+int world_net_polls(const world_t *world, int rank);
 
 /* Prepares call number `call` of the party called `name`. */
 void trial_create(trial_t *trial, world_t *world, int rank, weft_collective_t collective,
