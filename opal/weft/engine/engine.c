@@ -122,6 +122,12 @@ static int poll_rings(weft_engine_t *engine, bool copy)
     return events;
 }
 
+/* Whether frames go through ports of Weft's own, rather than through Open MPI. */
+static bool uses_own_ports(const weft_engine_t *engine)
+{
+    return weft_engine_uses_net(engine) && weft_net_descriptor(engine->net) >= 0;
+}
+
 int weft_engine_pass(weft_engine_t *engine)
 {
     int events = 0;
@@ -137,7 +143,7 @@ int weft_engine_pass(weft_engine_t *engine)
         /* Only now is it worth copying fragments that are in the way of others. */
         events = poll_rings(engine, true);
     }
-    if (events == 0 && weft_engine_uses_net(engine) && weft_net_descriptor(engine->net) >= 0) {
+    if (events == 0 && uses_own_ports(engine)) {
         weft_failures_seek(engine);
     }
     if (engine->troubled) {
@@ -170,8 +176,7 @@ int weft_engine_progress(weft_engine_t *engine)
         return 0;
     }
     const int events = weft_engine_take_handed(engine) + weft_engine_pass(engine);
-    if (events == 0 && weft_node_alone(&engine->active) && weft_engine_uses_net(engine) &&
-        weft_net_descriptor(engine->net) >= 0) {
+    if (events == 0 && weft_node_alone(&engine->active) && uses_own_ports(engine)) {
         atomic_store_explicit(&engine->skips, IDLE_SKIPS, memory_order_relaxed);
     }
     weft_engine_unlock(engine);

@@ -18,6 +18,18 @@ static inline size_t weft_operand_span(const weft_operand_t *operand, size_t at,
     return operand->wrap == 0 ? bytes : weft_min(bytes, operand->wrap - at % operand->wrap);
 }
 
+static inline void weft_step_copy(const weft_step_t *step, char *target, const char *source,
+                                  size_t bytes)
+{
+    if (step->bytes >= WEFT_UNCACHED_BYTES && step->waiter_count == 0) {
+        weft_copy_past_caches(target, source, bytes);
+    } else if (step->action == WEFT_COPY) { /* the C library is best with this core's own data */
+        memcpy(target, source, bytes);
+    } else {
+        weft_copy_bytes(target, source, bytes);
+    }
+}
+
 /* Does a step that is not a send, for `bytes` from `at` that are contiguous in each operand. */
 static inline void weft_step_perform(const weft_order_t *order, const weft_step_t *step, size_t at,
                                      size_t bytes, const char *received)
@@ -33,12 +45,8 @@ static inline void weft_step_perform(const weft_order_t *order, const weft_step_
     } else if (step->action == WEFT_REDUCE_LOCAL) {
         weft_reducer_apply(reducer, target, source, weft_operand_address(order, &step->other, at),
                            bytes);
-    } else if (target != source && step->bytes >= WEFT_UNCACHED_BYTES && step->waiter_count == 0) {
-        weft_copy_past_caches(target, source, bytes);
-    } else if (target != source && step->action == WEFT_COPY) {
-        memcpy(target, source, bytes);
     } else if (target != source) {
-        weft_copy_bytes(target, source, bytes);
+        weft_step_copy(step, target, source, bytes);
     }
 }
 
