@@ -20,8 +20,9 @@ static void arrived(void *context, int peer, const weft_label_t *label, const vo
     wires.random = weft_hash_bytes(wires.random, data, bytes); /* reads every byte */
 }
 
-static void *landing(void *context, int peer, const weft_label_t *label, size_t bytes)
+static void *landing(void *context, int peer, const weft_label_t *label, size_t bytes, void **token)
 {
+    (void) token;
     (void) context, (void) peer, (void) label, (void) bytes;
     return NULL;
 }

@@ -12,6 +12,7 @@ weft_algorithms += %D%/algorithms/pairwise.c
 weft_algorithms += %D%/algorithms/recursive.c
 weft_algorithms += %D%/algorithms/recursive_scan.c
 weft_algorithms += %D%/algorithms/sliced.c
+weft_algorithms += %D%/algorithms/cable_tree.c
 weft_algorithms += %D%/algorithms/packed_trees.c
 weft_algorithms += %D%/algorithms/split_flows.c
 weft_algorithms += %D%/algorithms/spread_routes.c

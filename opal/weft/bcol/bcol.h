@@ -77,12 +77,20 @@ typedef struct weft_call {
     weft_knobs_t knobs;
 } weft_call_t;
 
+/* Whether the call is between hosts, with a fabric and the hierarchy's real hosts. */
+static inline bool weft_bcol_spans_fabric(const weft_call_t *call)
+{
+    const weft_setting_t *setting = call->group->setting;
+    return call->group->host_count > 1 && setting->fabric != NULL &&
+           (setting->levels & WEFT_BIT(WEFT_LEVEL_HOST));
+}
+
 typedef enum weft_trait {
     /* It combines only neighbours in the hierarchy's order, left before right. */
     WEFT_KEEPS_ORDER = 1,
     /* For a reproducible call, it combines aligned blocks of 1, 2, 4, ... ranks in pairs. */
     WEFT_REPRODUCES = 2,
-    /* It is offered only calls between hosts, with a fabric and the hierarchy's real hosts. */
+    /* It is offered only calls that span the fabric. */
     WEFT_NEEDS_FABRIC = 4,
     /* Its loads and its time are those of the call's packing: see schedule.h. */
     WEFT_FOLLOWS_PACKING = 8,

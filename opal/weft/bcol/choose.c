@@ -54,7 +54,7 @@ static uint64_t host_block_bytes(const weft_call_t *call)
     const weft_collective_t collective = call->shape->collective;
     const uint64_t hosts = (uint64_t) call->group->host_count;
     const uint64_t bytes = weft_bcol_vector_bytes(call);
-    if (collective == WEFT_BCAST || collective == WEFT_REDUCE || collective == WEFT_ALLREDUCE) {
+    if (weft_plan_collective_in(collective, WEFT_WHOLE_VECTOR)) {
         return bytes;
     }
     return bytes / (weft_plan_collective_in(collective, WEFT_ALLTOALLS) ? hosts * hosts : hosts);

@@ -59,13 +59,6 @@ bool weft_bcol_planner_serves(weft_planner_t *planner)
     return serving_bcols(&planner->group) != 0;
 }
 
-static bool spans_fabric(const weft_call_t *call)
-{
-    const weft_setting_t *setting = call->group->setting;
-    return call->group->host_count > 1 && setting->fabric != NULL &&
-           (setting->levels & WEFT_BIT(WEFT_LEVEL_HOST));
-}
-
 /* Why a rule that fits the call cannot serve it, or NULL. */
 static const char *why_rule_cannot_serve(const selection_t *selection, const weft_rule_t *rule)
 {
@@ -80,7 +73,7 @@ static const char *why_rule_cannot_serve(const selection_t *selection, const wef
     if (call->reproducible && !(traits & WEFT_REPRODUCES)) {
         return "its sums are not reproducible";
     }
-    if ((traits & WEFT_NEEDS_FABRIC) && !spans_fabric(call)) {
+    if ((traits & WEFT_NEEDS_FABRIC) && !weft_bcol_spans_fabric(call)) {
         return "it needs a fabric, and the host level";
     }
     return NULL;
@@ -121,7 +114,7 @@ static weft_status_t pick_verdict(selection_t *selection, int first, int *best)
     }
     int choice = 0;
     weft_status_t status = WEFT_OK;
-    if (count > 0 && spans_fabric(&selection->call)) {
+    if (count > 0 && weft_bcol_spans_fabric(&selection->call)) {
         status = weft_bcol_choose_by_cost(&selection->call, choices, count, &choice);
     }
     for (int i = 0; i < count; i++) {

@@ -36,13 +36,6 @@ static bool has_root(weft_collective_t collective)
     return collective == WEFT_REDUCE || (collective >= WEFT_BCAST && collective <= WEFT_SCATTERV);
 }
 
-static bool has_one_size(weft_collective_t collective)
-{
-    return collective != WEFT_GATHERV && collective != WEFT_SCATTERV &&
-           collective != WEFT_ALLTOALLV && collective != WEFT_ALLTOALLW &&
-           collective < WEFT_NEIGHBOR_ALLGATHER;
-}
-
 /* Whether no rank can finish until all have arrived. */
 static bool needs_everybody(weft_collective_t collective)
 {
@@ -54,7 +47,7 @@ static bool needs_everybody(weft_collective_t collective)
 static bool is_same_call(const weft_call_info_t *a, const weft_call_info_t *b)
 {
     return a->collective == b->collective && a->root == b->root &&
-           (a->bytes == b->bytes || !has_one_size(a->collective));
+           (a->bytes == b->bytes || weft_plan_collective_in(a->collective, WEFT_SIZELESS));
 }
 
 static void say_collective(phrase_t *phrase, const weft_call_info_t *call, bool with_size)
@@ -100,7 +93,8 @@ static verdict_t judge_rank(const weft_call_info_t *call, const weft_rank_state_
     label->text[0] = '\0';
     if (where->position == WEFT_INSIDE) {
         WEFT_APPEND(label->text, "Called ");
-        say_collective(label, &where->call, has_one_size(where->call.collective));
+        say_collective(label, &where->call,
+                       !weft_plan_collective_in(where->call.collective, WEFT_SIZELESS));
         WEFT_APPEND(label->text, " instead");
         return is_same_call(call, &where->call) ? BLAMELESS : STRAYED;
     }
@@ -336,11 +330,9 @@ void weft_diag_hang_report(weft_reported_hangs_t *reported, const weft_run_args_
     census_t census = {
         .job = job, .net = context->path.net, .group_of = malloc((size_t) job->size)};
     if (census.group_of != NULL) {
-        weft_core_lock(context);
         take_census(&census, &call, args->comm, replies);
         say_ranks(&line, &census);
         say_links(&line, &context->path, &census);
-        weft_core_unlock(context);
         free(census.group_of);
     }
     if (census.slow) {

@@ -72,9 +72,12 @@ static weft_status_t net_prepare(weft_task_t *task, size_t ready, size_t *fragme
     const weft_status_t status = open_stream(task->run->engine, task->peer, route, &task->stream);
     if (status == WEFT_OK) {
         task->peer->net.fragment_bytes = weft_net_stream_fragment_bytes(task->stream);
-        const size_t longer =
-            weft_net_stream_rendezvous_bytes(task->stream, weft_min(ready, rendezvous_limit(task)));
-        *fragment_bytes = weft_max(task->peer->net.fragment_bytes, longer);
+        *fragment_bytes = task->peer->net.fragment_bytes;
+        if (ready > *fragment_bytes) {
+            const size_t longest = weft_min(ready, rendezvous_limit(task));
+            *fragment_bytes =
+                weft_max(*fragment_bytes, weft_net_stream_rendezvous_bytes(task->stream, longest));
+        }
     }
     return status;
 }
@@ -157,16 +160,12 @@ static void on_arrived(void *context, int peer, const weft_label_t *label, const
     weft_engine_receive(engine, &engine->peers[peer], &arrival, true);
 }
 
-static void *on_lend(void *context, int peer, const weft_label_t *label, size_t bytes, void **task)
+static void *on_landing(void *context, int peer, const weft_label_t *label, size_t bytes,
+                        void **task)
 {
     weft_engine_t *engine = context;
     return weft_engine_receive_landing(&engine->peers[peer], key_of(label), label->words[3], bytes,
                                        task);
-}
-
-static void *on_landing(void *context, int peer, const weft_label_t *label, size_t bytes)
-{
-    return on_lend(context, peer, label, bytes, NULL);
 }
 
 static void on_released(void *context, void *token, size_t bytes)
@@ -199,7 +198,7 @@ void weft_transport_net_attach(weft_engine_t *engine)
                     &(weft_net_client_t){.context = engine,
                                          .arrived = on_arrived,
                                          .landing = on_landing,
-                                         .lend = on_lend,
+
                                          .released = on_released,
                                          .unreachable = on_unreachable,
                                          .reply = on_reply,

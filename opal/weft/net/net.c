@@ -49,7 +49,8 @@ static weft_status_t open_descriptor(weft_net_t *net)
 static weft_status_t allocate_state(weft_net_t *net)
 {
     net->peers = calloc((size_t) net->config.members.size, sizeof *net->peers);
-    net->bounce = aligned_alloc(WEFT_PAYLOAD_ALIGNMENT, WEFT_MAX_RENDEZVOUS);
+    net->bounce = aligned_alloc(WEFT_PAYLOAD_ALIGNMENT,
+                                net->caps.rendezvous ? WEFT_MAX_RENDEZVOUS : WEFT_MAX_PAYLOAD);
     weft_status_t status = net->peers != NULL && net->bounce != NULL ? WEFT_OK : WEFT_NO_MEMORY;
     if (status == WEFT_OK && net->config.members.fabric != NULL) {
         status = allocate_fabric_state(net);

@@ -55,12 +55,11 @@ typedef struct weft_net_client {
      * during the call, or is what `landing` returned. */
     void (*arrived)(void *context, int peer, const weft_label_t *label, const void *data,
                     size_t bytes);
-    /* Where the fragment that is about to arrive belongs, or NULL if it has no place. The net
-     * asks when it has to copy one anyway. */
-    void *(*landing)(void *context, int peer, const weft_label_t *label, size_t bytes);
-    /* As `landing`, for a fragment that a port is still to receive. Unless it returns NULL, it sets
-     * *token, and the place stays the port's until `released` gets that. May be NULL. */
-    void *(*lend)(void *context, int peer, const weft_label_t *label, size_t bytes, void **token);
+    /* Where the fragment that is about to arrive belongs, or NULL if it has no place. Without a
+     * `token`, the net is about to copy it there. With one, a port is still to receive it: a place
+     * then stays the port's until `released` gets *token. */
+    void *(*landing)(void *context, int peer, const weft_label_t *label, size_t bytes,
+                     void **token);
     /* Returns a fragment that was WEFT_PENDING, in its stream's order; or a place that was lent. */
     void (*released)(void *context, void *token, size_t bytes);
     /* `peer` has acknowledged nothing for partition_timeout, or a reliable port has failed. Sends

@@ -66,7 +66,7 @@ static void rx_deliver(weft_net_t *net, weft_net_rx_t *rx, const weft_label_t *l
 {
     const weft_net_client_t *client = &net->clients[rx->client];
     if (bytes > 0 && (uintptr_t) data % WEFT_PAYLOAD_ALIGNMENT != 0) {
-        void *place = client->landing(client->context, rx->peer, label, bytes);
+        void *place = client->landing(client->context, rx->peer, label, bytes, NULL);
         data = place == data ? data : memcpy(place != NULL ? place : net->bounce, data, bytes);
     }
     rx->expected_psn++;
@@ -161,9 +161,7 @@ void *weft_net_borrow_place(weft_net_t *net, const weft_frame_t *frame, void **t
 {
     assert(!net->retransmits && frame->client < WEFT_NET_CLIENT_COUNT);
     const weft_net_client_t *client = &net->clients[frame->client];
-    return client->lend != NULL
-               ? client->lend(client->context, frame->source, &frame->label, frame->bytes, token)
-               : NULL;
+    return client->landing(client->context, frame->source, &frame->label, frame->bytes, token);
 }
 
 void weft_net_return_place(weft_net_t *net, const weft_frame_t *frame, void *token)

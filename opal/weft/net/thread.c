@@ -19,6 +19,14 @@ void weft_net_thread_sleep(int descriptor, int alarm, uint64_t timeout_ns)
     }
 }
 
+/* A program that polls only now and then, between stretches of work, would hold up all that this
+ * process relays. So it counts as polling only if its heartbeats are close together. */
+static bool is_polling(unsigned beats, uint64_t elapsed_ns)
+{
+    enum { LONGEST_BEAT_NS = 250 * WEFT_US };
+    return beats > 1 + elapsed_ns / LONGEST_BEAT_NS;
+}
+
 static void *thread_main(void *argument)
 {
     weft_net_thread_t *thread = argument;
@@ -27,13 +35,17 @@ static void *thread_main(void *argument)
     fesetenv(FE_DFL_ENV);
 
     uint64_t backoff_ns = thread->nap_ns;
+    uint64_t last_ns = weft_now_ns();
     for (unsigned last_beat = 0; !atomic_load(&thread->stop);) {
         const unsigned beat = atomic_load_explicit(&thread->lock->heartbeat, memory_order_relaxed);
-        if (beat == last_beat && pthread_mutex_trylock(&thread->lock->mutex) == 0) {
+        const uint64_t now_ns = weft_now_ns();
+        const bool yields = is_polling(beat - last_beat, now_ns - last_ns);
+        last_beat = beat;
+        last_ns = now_ns;
+        if (!yields && pthread_mutex_trylock(&thread->lock->mutex) == 0) {
             backoff_ns = thread->nap_ns;
             thread->drive(thread->context);
         } else {
-            last_beat = beat;
             weft_net_thread_sleep(-1, -1, backoff_ns);
             backoff_ns = weft_min(2 * backoff_ns, WEFT_LONGEST_NAP_NS);
         }

@@ -22,7 +22,7 @@ typedef struct weft_net_lock {
 } weft_net_lock_t;
 
 /* The application's threads call this each time that they poll. Background threads leave the lock
- * alone for as long as they do. */
+ * alone for as long as they do so often. */
 static inline void weft_net_lock_heartbeat(weft_net_lock_t *lock)
 {
     const unsigned beat = atomic_load_explicit(&lock->heartbeat, memory_order_relaxed);

@@ -92,7 +92,8 @@ void weft_p2p_return_credit(weft_p2p_t *p2p, const weft_message_t *message);
 
 /* receive.c: callbacks of the net. */
 
-void *weft_p2p_on_landing(void *context, int rank, const weft_label_t *label, size_t bytes);
+void *weft_p2p_on_landing(void *context, int rank, const weft_label_t *label, size_t bytes,
+                          void **token);
 void weft_p2p_on_arrived(void *context, int rank, const weft_label_t *label, const void *data,
                          size_t bytes);
 

@@ -51,9 +51,11 @@ static weft_message_t *find_message(weft_p2p_t *p2p, weft_p2p_peer_t *peer,
     return message;
 }
 
-void *weft_p2p_on_landing(void *context, int rank, const weft_label_t *label, size_t bytes)
+void *weft_p2p_on_landing(void *context, int rank, const weft_label_t *label, size_t bytes,
+                          void **token)
 {
-    (void) bytes;
+    assert(token == NULL); /* its ports are not reliable ones */
+    (void) bytes, (void) token;
     const weft_p2p_header_t header = header_of(label);
     weft_p2p_peer_t *peer = weft_p2p_peer_get(context, rank);
     const weft_message_t *message = peer != NULL ? find_message(context, peer, &header) : NULL;

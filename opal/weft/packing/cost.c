@@ -13,7 +13,7 @@ enum {
     FAST_BYTES_PER_SECOND = 2000000000,
     FAST_SPEEDUP = 4,
     RDMA_SPEEDUP = 10,
-    /* Host time and link time overlap, so only a quarter of the shorter one is added. */
+    /* Host time and link time overlap, so at most a quarter of the shorter one is added. */
     EXPOSED_PART = 4,
     FRAGMENT_GRAIN = 16384, /* halved on links where it would take over a millisecond */
     MAX_FRAGMENT = 1024 * 1024,
@@ -113,6 +113,14 @@ weft_status_t weft_packing_profile(const weft_subgraph_t *subgraph, const weft_p
     return WEFT_OK;
 }
 
+/* A side that is busy for under half of the time seldom holds up the other. */
+static uint64_t overlapped_ns(uint64_t wire_ns, uint64_t host_ns)
+{
+    const uint64_t longer = weft_max(wire_ns, host_ns);
+    const uint64_t shorter = weft_min(wire_ns, host_ns);
+    return longer + weft_min(shorter, weft_scale(shorter, 2 * shorter, longer + 1)) / EXPOSED_PART;
+}
+
 weft_cost_t weft_packing_cost(const weft_profile_t *profile, uint64_t bytes, size_t fragment)
 {
     const uint64_t host_bytes = weft_scale(profile->host_bytes, bytes, WEFT_NOMINAL_BYTES);
@@ -134,7 +142,7 @@ weft_cost_t weft_packing_cost(const weft_profile_t *profile, uint64_t bytes, siz
     const uint64_t fill_ns =
         weft_scale(relaying_ns, weft_min(fragment, largest), WEFT_NOMINAL_BYTES);
     return (weft_cost_t){
-        .ns = weft_max(wire_ns, host_ns) + weft_min(wire_ns, host_ns) / EXPOSED_PART + fill_ns +
+        .ns = overlapped_ns(wire_ns, host_ns) + fill_ns +
               weft_scale(profile->latency_ns + profile->route_ns, profile->depth, 1),
         .fill_ns = fill_ns,
         .fragment = fragment,

@@ -112,7 +112,7 @@ static void deliver(weft_net_t *net, int from, weft_stream_t *stream)
     void *lender = NULL;
     const uint64_t way = fragment->bytes != 0 ? draw(3) : 0;
     if (way == 1) {
-        place = client->landing(client->context, from, &fragment->label, fragment->bytes);
+        place = client->landing(client->context, from, &fragment->label, fragment->bytes, NULL);
     } else if (way == 2) {
         place = client->lend(client->context, from, &fragment->label, fragment->bytes, &lender);
     }

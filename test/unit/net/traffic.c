@@ -50,10 +50,9 @@ static void arrived(void *context, int peer, const weft_label_t *label, const vo
     flow->last_arrival = wires.now;
 }
 
-static void *landing(void *context, int peer, const weft_label_t *label, size_t bytes)
+static void *landing(void *context, int peer, const weft_label_t *label, size_t bytes, void **token)
 {
-    (void) context;
-    (void) peer;
+    (void) context, (void) peer, (void) token;
     wires_require(label->words[INDEX] >= (uint64_t) traffic.flows[label->words[FLOW]].received,
                   "a late copy was about to be written to its receiver's buffer");
     return bytes % 2 == 0 ? landing_place : NULL;

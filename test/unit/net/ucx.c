@@ -45,8 +45,9 @@ static void arrived(void *context, int peer, const weft_label_t *label, const vo
     rank->received++;
 }
 
-static void *landing(void *context, int peer, const weft_label_t *label, size_t bytes)
+static void *landing(void *context, int peer, const weft_label_t *label, size_t bytes, void **token)
 {
+    (void) token;
     (void) context, (void) peer, (void) label, (void) bytes;
     return NULL;
 }

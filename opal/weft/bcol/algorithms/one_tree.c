@@ -27,8 +27,7 @@ static const char *build_one_tree(const weft_call_t *call, weft_builder_t *build
 
 const weft_entry_t weft_bcol_one_tree = {
     .name = "tree",
-    .collectives = WEFT_BIT(WEFT_BARRIER) | WEFT_BIT(WEFT_BCAST) | WEFT_BIT(WEFT_REDUCE) |
-                   WEFT_BIT(WEFT_ALLREDUCE),
+    .collectives = WEFT_BIT(WEFT_BARRIER) | WEFT_WHOLE_VECTOR,
     .bcols = WEFT_ALL_BCOLS,
     .traits = WEFT_KEEPS_ORDER | WEFT_REPRODUCES,
     .build = build_one_tree,

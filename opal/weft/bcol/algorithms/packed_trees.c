@@ -302,8 +302,7 @@ static const char *build_packed_trees(const weft_call_t *call, weft_builder_t *b
 
 const weft_entry_t weft_bcol_packed_trees = {
     .name = "packed_trees",
-    .collectives = WEFT_BIT(WEFT_BCAST) | WEFT_BIT(WEFT_REDUCE) | WEFT_BIT(WEFT_ALLREDUCE) |
-                   WEFT_ALLGATHERS | WEFT_REDUCE_SCATTERS,
+    .collectives = WEFT_WHOLE_VECTOR | WEFT_ALLGATHERS | WEFT_REDUCE_SCATTERS,
     .bcols = WEFT_NETWORK_BCOLS,
     .traits = WEFT_NEEDS_FABRIC | WEFT_FOLLOWS_PACKING,
     .build = build_packed_trees,

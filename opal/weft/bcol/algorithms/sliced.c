@@ -157,8 +157,7 @@ static const char *build_sliced(const weft_call_t *call, weft_builder_t *builder
 
 const weft_entry_t weft_bcol_sliced = {
     .name = "slices",
-    .collectives = WEFT_BIT(WEFT_BCAST) | WEFT_BIT(WEFT_REDUCE) | WEFT_BIT(WEFT_ALLREDUCE) |
-                   WEFT_ALLGATHERS | WEFT_REDUCE_SCATTERS,
+    .collectives = WEFT_WHOLE_VECTOR | WEFT_ALLGATHERS | WEFT_REDUCE_SCATTERS,
     .bcols = WEFT_ALL_BCOLS,
     .traits = WEFT_KEEPS_ORDER | WEFT_REPRODUCES,
     .build = build_sliced,

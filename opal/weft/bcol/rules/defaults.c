@@ -32,6 +32,10 @@ const char weft_bcol_default_rules[] =
     "reduce_scatter hosts=1 ranks=9.. bytes=..2KiB use tree\n"
     "alltoall hosts=1 ranks=33.. bytes=..32 use bruck\n"
 
+    /* Without a switch, a message costs as much again at each host on its way. */
+    "barrier hosts=4.. use direct/cables\n"
+    "bcast,reduce,allreduce hosts=4.. bytes=..4KiB use direct/cables\n"
+
     /* Between hosts: few messages while they are small, and then each byte once. */
     "barrier use recursive radix=2\n"
     "reduce hosts=2.. bytes=..2KiB use tree\n"

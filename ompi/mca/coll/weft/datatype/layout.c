@@ -3,6 +3,12 @@
 #include "neighbors.h"
 #include "weft/base/log.h"
 
+/* Open MPI returns early from the other neighbour collectives on a rank that has no data. */
+enum {
+    NEIGHBORS_WITH_LISTS = WEFT_BIT(WEFT_NEIGHBOR_ALLGATHERV) | WEFT_BIT(WEFT_NEIGHBOR_ALLTOALLV) |
+                           WEFT_BIT(WEFT_NEIGHBOR_ALLTOALLW)
+};
+
 /* What the functions for each kind of collective work from. */
 typedef struct draft {
     weft_layout_t *layout;
@@ -239,13 +245,6 @@ static weft_status_t add_pieces(draft_t *draft)
     }
 }
 
-/* Open MPI returns early from the other neighbour collectives on a rank that has no data. */
-static bool has_neighbor_lists(weft_collective_t collective)
-{
-    return collective == WEFT_NEIGHBOR_ALLGATHERV || collective == WEFT_NEIGHBOR_ALLTOALLV ||
-           collective == WEFT_NEIGHBOR_ALLTOALLW;
-}
-
 /* Whether the call moves no data, and every rank can tell that from its own arguments. */
 static bool is_empty(const weft_mpi_args_t *mpi_args, const weft_shape_t *shape)
 {
@@ -372,7 +371,8 @@ weft_status_t weft_coll_layout_build(weft_layout_t *layout, ompi_communicator_t 
         return status;
     }
 
-    shape->sends_empty = mpi_args->sends_empty || has_neighbor_lists(mpi_args->collective);
+    shape->sends_empty = mpi_args->sends_empty ||
+                         weft_plan_collective_in(mpi_args->collective, NEIGHBORS_WITH_LISTS);
     layout->input.loads = true;
     layout->result.loads |= shape->in_place;
     if (mpi_args->op != NULL) {
