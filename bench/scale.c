@@ -53,7 +53,8 @@ static bool run_row(family_t family, int width)
                                     .fabric = fabric,
                                     .levels = WEFT_BIT(WEFT_LEVEL_COUNT) - 1,
                                     .source_routed = true};
-    const weft_shape_t shape = {.collective = WEFT_ALLREDUCE, .bytes = GIB, .unit = sizeof(float)};
+    const weft_shape_t shape = {
+        .collective = WEFT_ALLREDUCE, .bytes = GIB, .unit = sizeof(float), .calls = UINT32_MAX};
 
     weft_planner_t *planner = NULL;
     weft_plan_t *plan = NULL;

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "weft/analysis/checker.h"
+#include "weft/base/minmax.h"
 #include "weft/plan/spans.h"
 
 const weft_operand_t *weft_analysis_step_operand(const weft_step_t *step, weft_role_t role)
@@ -148,8 +149,11 @@ static weft_status_t check_rank_steps(weft_checker_t *checker, int rank)
     memory_t memory = {0};
     memory.starts[WEFT_BUFFER_RESULT] =
         has_input ? weft_plan_shape_input_bytes(shape, checker->size, rank) : 0;
-    memory.starts[WEFT_BUFFER_SCRATCH] = memory.starts[WEFT_BUFFER_RESULT] +
-                                         weft_plan_shape_result_bytes(shape, checker->size, rank);
+    const size_t in_result =
+        has_input ? 0 : offset + weft_plan_shape_input_bytes(shape, checker->size, rank);
+    memory.starts[WEFT_BUFFER_SCRATCH] =
+        memory.starts[WEFT_BUFFER_RESULT] +
+        weft_max(weft_plan_shape_result_bytes(shape, checker->size, rank), in_result);
     memory.starts[WEFT_BUFFER_COUNT] = memory.starts[WEFT_BUFFER_SCRATCH] + plan->scratch_bytes;
     memory.end = memory.starts[WEFT_BUFFER_COUNT];
 

@@ -143,6 +143,9 @@ static void review_rank(review_t *review)
         expect_all(review, whole);
     }
 
+    if (shape->in_place && weft_plan_collective_in(shape->collective, WEFT_ALLTOALLS)) {
+        return; /* what lies between the blocks counts as input */
+    }
     size_t first = 0;
     size_t last = 0;
     cut_block(review, whole, &first, &last);

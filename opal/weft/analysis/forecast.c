@@ -24,15 +24,14 @@ static weft_status_t open_view(weft_planner_t *planner, const weft_shape_t *shap
     }
     const weft_hierarchy_t *hierarchy = view->call.hierarchy;
     return weft_packing_subgraph_create(group->setting->fabric, hierarchy->host_vertex,
-                                        hierarchy->host_count, shape->down, true, &view->subgraph);
+                                        hierarchy->host_count, shape->epoch, true, &view->subgraph);
 }
 
 static weft_status_t find_bound(const view_t *view, uint64_t *ns)
 {
     const weft_schedule_t *schedule = NULL;
     uint64_t whole_ns = 0;
-    weft_status_t status =
-        weft_bcol_schedule_get(&view->call, view->call.shape->down, false, &schedule);
+    weft_status_t status = weft_bcol_schedule_get(&view->call, false, &schedule);
     if (status == WEFT_OK) {
         status = weft_packing_bound(view->subgraph, &schedule->demand, true, &whole_ns);
     }
@@ -56,8 +55,7 @@ weft_status_t weft_analysis_forecast_bound(weft_planner_t *planner, const weft_s
 static weft_status_t read_packing(const view_t *view, weft_forecast_t *forecast)
 {
     const weft_schedule_t *schedule = NULL;
-    const weft_status_t status =
-        weft_bcol_schedule_get(&view->call, view->call.shape->down, true, &schedule);
+    const weft_status_t status = weft_bcol_schedule_get(&view->call, true, &schedule);
     if (status != WEFT_OK) {
         return status;
     }

@@ -10,6 +10,8 @@ libweft_la_SOURCES += \
 	%D%/form.h \
 	%D%/free_list.h \
 	%D%/hash.h \
+	%D%/index.c \
+	%D%/index.h \
 	%D%/json.c \
 	%D%/json.h \
 	%D%/list.h \
@@ -31,6 +33,7 @@ libweft_la_SOURCES += \
 	%D%/text.h \
 	%D%/utf8.c \
 	%D%/utf8.h \
+	%D%/wait_queue.h \
 	%D%/words.h
 
 check_PROGRAMS += test/unit/base/cpu_share test/unit/base/debug test/unit/base/json

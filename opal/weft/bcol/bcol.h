@@ -69,12 +69,14 @@ size_t *weft_bcol_knob(weft_knobs_t *knobs, weft_knob_t knob);
 typedef struct weft_call {
     const weft_shape_t *shape;
     weft_group_t *group;
-    /* WEFT_BY_RANK if reproducible; WEFT_BY_RUNS if the op does not commute; or WEFT_BY_PLACE. */
+    /* WEFT_BY_RANK if reproducible; WEFT_BY_RUNS for a scan or an op that does not commute; or
+     * WEFT_BY_PLACE. */
     const weft_hierarchy_t *hierarchy;
     int size;
     int rank;
     bool reproducible; /* the setting is on, and this is an inexact reduction */
     weft_knobs_t knobs;
+    weft_tenure_t *tenure; /* narrowed by whatever depends on the shape's `calls`; or NULL */
 } weft_call_t;
 
 /* Whether the call is between hosts, with a fabric and the hierarchy's real hosts. */
@@ -94,6 +96,8 @@ typedef enum weft_trait {
     WEFT_NEEDS_FABRIC = 4,
     /* Its loads and its time are those of the call's packing: see schedule.h. */
     WEFT_FOLLOWS_PACKING = 8,
+    /* In an alltoall, it lists all its sends before its receives, and so can work in place. */
+    WEFT_SWAPS_BLOCKS = 16,
 } weft_trait_t;
 
 /* The file algorithms/NAME.c defines one of these, called weft_bcol_NAME. */

@@ -9,7 +9,7 @@ typedef struct cached {
     weft_shape_t shape;
     weft_plan_t *plan;
     size_t bytes;
-    weft_link_set_t down; /* its links follow the blocks */
+    uint64_t epoch_id;
     weft_block_t blocks[];
 } cached_t;
 
@@ -23,11 +23,9 @@ static bool same_blocks(const weft_blocks_t *a, const weft_blocks_t *b)
     return same;
 }
 
-static bool same_links(const weft_link_set_t *a, const weft_link_set_t *b)
+static bool is_in_tenure(const weft_tenure_t *tenure, uint32_t calls)
 {
-    const int count = b != NULL ? b->count : 0;
-    return a->count == count &&
-           (count == 0 || memcmp(a->links, b->links, (size_t) count * sizeof *a->links) == 0);
+    return !tenure->is_limited || (tenure->first <= calls && calls <= tenure->last);
 }
 
 static bool matches(const cached_t *cached, const weft_shape_t *shape)
@@ -37,7 +35,9 @@ static bool matches(const cached_t *cached, const weft_shape_t *shape)
            key->root == shape->root && key->unit == shape->unit && key->ordered == shape->ordered &&
            key->inexact == shape->inexact && key->in_place == shape->in_place &&
            key->sends_empty == shape->sends_empty && same_blocks(&key->sends, &shape->sends) &&
-           same_blocks(&key->receives, &shape->receives) && same_links(&cached->down, shape->down);
+           same_blocks(&key->receives, &shape->receives) &&
+           cached->epoch_id == weft_fabric_epoch_id(shape->epoch) &&
+           is_in_tenure(&cached->plan->tenure, shape->calls);
 }
 
 weft_plan_t *weft_bcol_cache_find(weft_cache_t *cache, const weft_shape_t *shape)
@@ -47,6 +47,20 @@ weft_plan_t *weft_bcol_cache_find(weft_cache_t *cache, const weft_shape_t *shape
         const cached_t *cached = WEFT_OWNER(node, cached_t, node);
         if (matches(cached, shape)) {
             weft_lru_touch(&cache->plans, node);
+            return cached->plan;
+        }
+    }
+    return NULL;
+}
+
+const weft_plan_t *weft_bcol_cache_latest(const weft_cache_t *cache, weft_collective_t collective,
+                                          const weft_shape_t **shape)
+{
+    const weft_node_t *end = &cache->plans.items;
+    for (weft_node_t *node = end->next; node != end; node = node->next) {
+        const cached_t *cached = WEFT_OWNER(node, cached_t, node);
+        if (cached->shape.collective == collective) {
+            *shape = &cached->shape;
             return cached->plan;
         }
     }
@@ -73,21 +87,16 @@ static void copy_blocks(weft_blocks_t *list, weft_block_t *room)
 void weft_bcol_cache_add(weft_cache_t *cache, const weft_shape_t *shape, weft_plan_t *plan)
 {
     const size_t blocks = (size_t) shape->sends.count + (size_t) shape->receives.count;
-    const int down = shape->down != NULL ? shape->down->count : 0;
-    const size_t bytes =
-        sizeof(cached_t) + blocks * sizeof(weft_block_t) + (size_t) down * sizeof(int32_t);
+    const size_t bytes = sizeof(cached_t) + blocks * sizeof(weft_block_t);
     cached_t *cached = malloc(bytes);
     if (cached == NULL) {
         return;
     }
-    int32_t *links = (int32_t *) (cached->blocks + blocks);
+
     *cached = (cached_t){.shape = *shape,
                          .plan = weft_plan_retain(plan),
                          .bytes = bytes + plan->footprint,
-                         .down = {down, links}};
-    for (int i = 0; i < down; i++) {
-        links[i] = shape->down->links[i];
-    }
+                         .epoch_id = weft_fabric_epoch_id(shape->epoch)};
     copy_blocks(&cached->shape.sends, cached->blocks);
     copy_blocks(&cached->shape.receives, cached->blocks + shape->sends.count);
     weft_lru_add(&cache->plans, &cached->node);

@@ -15,24 +15,38 @@ static int first_with(const weft_choice_t *choices, int count, unsigned traits)
     return NONE;
 }
 
-/* Predicts both times, and moves *best to the packed choice if that is faster. It ignores links
- * that are down: faults change a schedule's trees, never the algorithm. */
+/* Whether a step of planning, which is due after so many calls, must still wait. Only calls that
+ * are packed already get an epoch, and they never wait. */
+static bool must_wait(const weft_call_t *call, uint32_t due)
+{
+    const bool waits = call->shape->calls < due && call->shape->epoch == NULL;
+    if (due != 0 && due != WEFT_NEVER_DUE) {
+        weft_bcol_limit_tenure(call, waits ? 0 : due, waits ? due : WEFT_NEVER_DUE);
+    }
+    return waits;
+}
+
+/* Predicts both times, and moves *best to the packed choice if that is faster. */
 static weft_status_t compare_costs(weft_call_t call, weft_choice_t *choices, int packed, int *best)
 {
     call.knobs = choices[packed].knobs;
     const uint64_t bytes = weft_bcol_vector_bytes(&call);
+    if (must_wait(&call, weft_packing_first_look(call.group->setting->fabric, bytes))) {
+        return WEFT_OK;
+    }
     const weft_schedule_t *schedule = NULL;
-    weft_status_t status = weft_bcol_schedule_get(&call, NULL, false, &schedule);
+    weft_status_t status = weft_bcol_schedule_get(&call, false, &schedule);
     if (status != WEFT_OK) {
         return status;
     }
     const uint64_t textbook_ns = weft_packing_cost_of_textbook(
         schedule->subgraph, &schedule->demand, schedule->bound_ns, bytes);
     choices[*best].predicted_us = (double) textbook_ns / 1000;
-    if (weft_packing_cost_is_latency_bound(schedule->subgraph, textbook_ns)) {
-        return WEFT_OK; /* a packing would not repay the time to find it */
+    if (weft_packing_cost_is_latency_bound(schedule->subgraph, textbook_ns) ||
+        must_wait(&call, schedule->search.first_due)) {
+        return WEFT_OK;
     }
-    status = weft_bcol_schedule_get(&call, NULL, true, &schedule);
+    status = weft_bcol_schedule_get(&call, true, &schedule);
     if (status != WEFT_OK || schedule->packing == NULL) {
         return status;
     }

@@ -73,6 +73,10 @@ static const char *why_rule_cannot_serve(const selection_t *selection, const wef
     if (call->reproducible && !(traits & WEFT_REPRODUCES)) {
         return "its sums are not reproducible";
     }
+    if (call->shape->in_place && !(traits & WEFT_SWAPS_BLOCKS) &&
+        weft_plan_collective_in(call->shape->collective, WEFT_ALLTOALLS)) {
+        return "it cannot work in place";
+    }
     if ((traits & WEFT_NEEDS_FABRIC) && !weft_bcol_spans_fabric(call)) {
         return "it needs a fabric, and the host level";
     }
@@ -212,6 +216,15 @@ static weft_status_t select_plan(selection_t *selection)
     return WEFT_OK;
 }
 
+static void list_facts(const weft_group_t *group, size_t bytes, size_t facts[WEFT_FACT_COUNT])
+{
+    facts[WEFT_FACT_RANKS] = (size_t) group->size;
+    facts[WEFT_FACT_HOSTS] = (size_t) group->host_count;
+    facts[WEFT_FACT_RANKS_PER_HOST] = (size_t) group->ranks_per_host;
+    facts[WEFT_FACT_CROWDED] = group->setting->crowded;
+    facts[WEFT_FACT_BYTES] = bytes;
+}
+
 weft_status_t weft_bcol_planner_build(weft_planner_t *planner, int rank, const weft_shape_t *shape,
                                       weft_explanation_t *explanation, weft_plan_t **plan)
 {
@@ -219,26 +232,30 @@ weft_status_t weft_bcol_planner_build(weft_planner_t *planner, int rank, const w
     *plan = NULL;
     const bool reproducible = group->setting->reproducible && shape->inexact &&
                               weft_plan_collective_in(shape->collective, WEFT_REDUCTIONS);
-    const weft_arrangement_t by_order = shape->ordered ? WEFT_BY_RUNS : WEFT_BY_PLACE;
+    const bool keeps_order =
+        shape->ordered || weft_plan_collective_in(shape->collective, WEFT_SCANS);
+    const weft_arrangement_t by_order = keeps_order ? WEFT_BY_RUNS : WEFT_BY_PLACE;
     const weft_hierarchy_t *hierarchy =
         weft_bcol_group_hierarchy(group, reproducible ? WEFT_BY_RANK : by_order);
     if (hierarchy == NULL) {
         return WEFT_NO_MEMORY;
     }
+    weft_tenure_t tenure = {.last = UINT32_MAX};
     selection_t selection = {
-        .call = {shape, group, hierarchy, group->size, rank, .reproducible = reproducible},
+        .call = {shape, group, hierarchy, group->size, rank, .reproducible = reproducible,
+                 .tenure = &tenure},
         .bcols = serving_bcols(group),
-        .facts = {[WEFT_FACT_RANKS] = (size_t) group->size,
-                  [WEFT_FACT_HOSTS] = (size_t) group->host_count,
-                  [WEFT_FACT_RANKS_PER_HOST] = (size_t) group->ranks_per_host,
-                  [WEFT_FACT_CROWDED] = group->setting->crowded,
-                  [WEFT_FACT_BYTES] = shape->bytes},
+
         .explanation = explanation,
     };
+    list_facts(group, shape->bytes, selection.facts);
     explanation->count = 0;
     explanation->chosen = 0;
     const weft_status_t status = select_plan(&selection);
     *plan = selection.plan;
+    if (*plan != NULL) {
+        (*plan)->tenure = tenure;
+    }
     return status;
 }
 
@@ -256,12 +273,56 @@ static void log_selection(const weft_group_t *group, const weft_shape_t *shape,
     }
 }
 
+/* Whether the same rule is the first to fit calls of both sizes. */
+static bool have_one_rule(const weft_group_t *group, weft_collective_t collective, size_t a,
+                          size_t b)
+{
+    size_t facts[2][WEFT_FACT_COUNT];
+    list_facts(group, a, facts[0]);
+    list_facts(group, b, facts[1]);
+    const weft_rules_t rules = weft_bcol_table_rules(group->setting->table, collective);
+    for (const weft_rule_t *rule = rules.at; a != b && rule < rules.at + rules.count; rule++) {
+        const bool fits = weft_bcol_rule_applies(rule, facts[0]);
+        if (fits != weft_bcol_rule_applies(rule, facts[1])) {
+            return false;
+        }
+        if (fits && rule->entry != &weft_bcol_default_entry &&
+            (rule->bcols & WEFT_BIT(WEFT_BCOL_SHM)) != 0) {
+            break;
+        }
+    }
+    return true;
+}
+
+/* On one host, building a plan would take longer than a small call does. Returns NULL unless the
+ * latest plan of the collective can be given the new counts. */
+static weft_plan_t *resize_latest(weft_planner_t *planner, const weft_shape_t *shape)
+{
+    enum {
+        RESIZABLE = WEFT_BIT(WEFT_GATHERV) | WEFT_BIT(WEFT_SCATTERV) | WEFT_BIT(WEFT_ALLGATHERV) |
+                    WEFT_BIT(WEFT_ALLTOALLV) | WEFT_BIT(WEFT_ALLTOALLW)
+    };
+    if (planner->group.host_count > 1 || !weft_plan_collective_in(shape->collective, RESIZABLE)) {
+        return NULL;
+    }
+    const weft_shape_t *old = NULL;
+    const weft_plan_t *latest = weft_bcol_cache_latest(&planner->cache, shape->collective, &old);
+    if (latest == NULL || latest->unmet_rule != NULL ||
+        !have_one_rule(&planner->group, shape->collective, old->bytes, shape->bytes)) {
+        return NULL;
+    }
+    return weft_plan_resize(latest, planner->rank, old, shape);
+}
+
 weft_status_t weft_bcol_planner_get(weft_planner_t *planner, const weft_shape_t *shape,
                                     weft_plan_t **plan)
 {
     weft_plan_t *cached = weft_bcol_cache_find(&planner->cache, shape);
     if (cached != NULL) {
         *plan = weft_plan_retain(cached);
+        return WEFT_OK;
+    }
+    if ((*plan = resize_latest(planner, shape)) != NULL) {
         return WEFT_OK;
     }
     weft_explanation_t explanation;

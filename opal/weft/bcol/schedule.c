@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "weft/base/hash.h"
 #include "weft/base/minmax.h"
 #include "weft/fabric/route.h"
 
@@ -31,17 +32,16 @@ static bool pattern_of(weft_collective_t collective, weft_pattern_t *pattern)
     return false;
 }
 
-uint64_t weft_bcol_vector_bytes(const weft_call_t *call)
+static uint64_t vector_bytes(const weft_shape_t *shape, uint64_t ranks)
 {
-    const uint64_t ranks = call->size;
-    switch (call->shape->collective) {
+    switch (shape->collective) {
     case WEFT_ALLGATHER:
     case WEFT_REDUCE_SCATTER_BLOCK:
     case WEFT_GATHER:
     case WEFT_SCATTER:
-        return weft_scale(call->shape->bytes, ranks, 1);
+        return weft_scale(shape->bytes, ranks, 1);
     case WEFT_ALLTOALL:
-        return weft_scale(call->shape->bytes, ranks * ranks, 1);
+        return weft_scale(shape->bytes, ranks * ranks, 1);
     case WEFT_GATHERV:
     case WEFT_SCATTERV:
         return GUESSED_BLOCK * ranks;
@@ -49,7 +49,37 @@ uint64_t weft_bcol_vector_bytes(const weft_call_t *call)
     case WEFT_ALLTOALLW:
         return GUESSED_BLOCK * ranks * ranks;
     default:
-        return call->shape->bytes;
+        return shape->bytes;
+    }
+}
+
+uint64_t weft_bcol_vector_bytes(const weft_call_t *call)
+{
+    return vector_bytes(call->shape, call->size);
+}
+
+static bool has_uneven_blocks(const weft_shape_t *shape)
+{
+    return shape->collective == WEFT_ALLGATHERV || shape->collective == WEFT_REDUCE_SCATTER;
+}
+
+uint32_t weft_bcol_call_kind(const weft_shape_t *shape, int size)
+{
+    uint64_t kind = weft_hash(weft_hash(shape->collective, shape->root),
+                              weft_packing_size_class(vector_bytes(shape, size)));
+    for (int rank = 0; has_uneven_blocks(shape) && rank < size; rank++) {
+        kind = weft_hash(kind, weft_plan_shape_block_bytes(shape, rank));
+    }
+    return (uint32_t) kind;
+}
+
+void weft_bcol_limit_tenure(const weft_call_t *call, uint32_t first, uint32_t end)
+{
+    weft_tenure_t *tenure = call->tenure;
+    if (tenure != NULL) {
+        *tenure = (weft_tenure_t){
+            true, (uint32_t) weft_max(tenure->first, weft_min(first, call->shape->calls)),
+            (uint32_t) weft_min(tenure->last, end == WEFT_NEVER_DUE ? end : end - 1)};
     }
 }
 
@@ -67,7 +97,7 @@ size_t weft_bcol_host_bytes(const weft_call_t *call, int host)
 static uint64_t host_weight(const weft_call_t *call, int host)
 {
     const weft_shape_t *shape = call->shape;
-    if (shape->collective != WEFT_ALLGATHERV && shape->collective != WEFT_REDUCE_SCATTER) {
+    if (!has_uneven_blocks(shape)) {
         return weft_bcol_ranks_on(call->hierarchy, host);
     }
     const uint64_t bytes = weft_bcol_host_bytes(call, host);
@@ -82,20 +112,22 @@ static uint64_t host_weight(const weft_call_t *call, int host)
     return weight << dropped;
 }
 
-weft_status_t weft_bcol_schedule_get(const weft_call_t *call, const weft_link_set_t *down,
-                                     bool packed, const weft_schedule_t **schedule)
+weft_status_t weft_bcol_schedule_get(const weft_call_t *call, bool packed,
+                                     const weft_schedule_t **schedule)
 {
     const weft_hierarchy_t *hierarchy = call->hierarchy;
     weft_schedule_args_t args = {
         .fabric = call->group->setting->fabric,
         .hosts = hierarchy->host_vertex,
         .host_count = hierarchy->host_count,
-        .down = down,
+        .epoch = call->shape->epoch,
         .source_routed = call->group->setting->source_routed,
         .demand.root = hierarchy->host_of[call->shape->root],
         .bytes = weft_bcol_vector_bytes(call),
         .trees = call->knobs.trees,
         .ranks_per_host = call->group->ranks_per_host,
+        .crowded = call->group->setting->crowded,
+        .calls = call->shape->calls,
     };
     if (!pattern_of(call->shape->collective, &args.demand.pattern)) {
         return WEFT_UNAVAILABLE;
@@ -112,6 +144,9 @@ weft_status_t weft_bcol_schedule_get(const weft_call_t *call, const weft_link_se
     const weft_status_t status =
         weft_packing_schedule_get(&call->group->schedules, &args, packed, schedule);
     free(weights);
+    if (status == WEFT_OK && packed && (*schedule)->packing != NULL) {
+        weft_bcol_limit_tenure(call, (*schedule)->first_call, (*schedule)->end_call);
+    }
     return status;
 }
 
@@ -119,7 +154,7 @@ const weft_schedule_t *weft_bcol_schedule_begin(const weft_call_t *call, weft_bu
                                                 const char **declined)
 {
     const weft_schedule_t *schedule = NULL;
-    const weft_status_t status = weft_bcol_schedule_get(call, call->shape->down, true, &schedule);
+    const weft_status_t status = weft_bcol_schedule_get(call, true, &schedule);
     if (status == WEFT_UNREACHABLE) {
         *declined = "the fabric does not connect these hosts";
         return NULL;

@@ -15,10 +15,16 @@ uint64_t weft_bcol_vector_bytes(const weft_call_t *call);
 /* The bytes in the blocks of one host's ranks, in an allgather or a reduce-scatter. */
 size_t weft_bcol_host_bytes(const weft_call_t *call, int host);
 
-/* weft_packing_schedule_get for a call, from its group's cache, around the links in `down`. Gives
- * WEFT_UNAVAILABLE if the collective has no pattern. */
-weft_status_t weft_bcol_schedule_get(const weft_call_t *call, const weft_link_set_t *down,
-                                     bool packed, const weft_schedule_t **schedule);
+/* Equal for calls of one group that share a schedule, or finer. Equal on all ranks. */
+uint32_t weft_bcol_call_kind(const weft_shape_t *shape, int size);
+
+/* Notes that the plan holds only while the shape's `calls` is in [first, end). */
+void weft_bcol_limit_tenure(const weft_call_t *call, uint32_t first, uint32_t end);
+
+/* weft_packing_schedule_get for a call, from its group's cache. Gives WEFT_UNAVAILABLE if the
+ * collective has no pattern. */
+weft_status_t weft_bcol_schedule_get(const weft_call_t *call, bool packed,
+                                     const weft_schedule_t **schedule);
 
 /* The start of an algorithm that follows a packing: gets it, and sets the plan's fragment size.
  * Returns NULL if the plan has failed, or with *declined set if there is no packing. */

@@ -12,6 +12,8 @@ libweft_la_SOURCES += \
 	%D%/discovery.h \
 	%D%/epoch.c \
 	%D%/epoch.h \
+	%D%/history.c \
+	%D%/history.h \
 	%D%/job.c \
 	%D%/job.h \
 	%D%/members.c \

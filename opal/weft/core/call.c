@@ -1,4 +1,5 @@
 #include "weft/core/call.h"
+#include "weft/base/minmax.h"
 
 #include <assert.h>
 
@@ -24,16 +25,17 @@ static void update_finished(weft_epoch_update_t *update, weft_status_t status)
     run_finished(WEFT_OWNER(update, weft_core_call_t, update), status);
 }
 
-/* Starts the main run, around the links that all ranks agree are down. */
-static void start_main_run(weft_epoch_update_t *update, const weft_link_set_t *down)
+/* Starts the main run, in the epoch that all ranks agree on. */
+static void start_main_run(weft_epoch_update_t *update, weft_aged_epoch_t epoch)
 {
     weft_core_call_t *call = WEFT_OWNER(update, weft_core_call_t, update);
     weft_engine_t *engine = call->comm->context->engine;
     weft_plan_t *last_detour = call->detour;
     call->detour = NULL;
-    if (down != NULL) {
+    if (weft_fabric_epoch_count(epoch.epoch) > 0) {
         weft_shape_t shape = *call->shape;
-        shape.down = down;
+        shape.epoch = epoch.epoch;
+        shape.calls = (uint32_t) weft_min(shape.calls, epoch.age);
         const weft_status_t status = weft_core_comm_plan(call->comm, &shape, &call->detour);
         if (status != WEFT_OK) {
             weft_engine_fail(engine, &call->comm->base, status);

@@ -1,5 +1,5 @@
 /* One collective call in packed bytes: prepared once, and run once or, if persistent, many times.
- * A bulk call also has an epoch update, and takes a detour while links are down. */
+ * A bulk call also has an epoch update, and takes a detour while the fabric is not as described. */
 #ifndef WEFT_CORE_CALL_H
 #define WEFT_CORE_CALL_H
 
@@ -11,13 +11,13 @@ typedef struct weft_core_call {
      * reference to `plan`, and borrows `shape`. */
     weft_communicator_t *comm;
     const weft_shape_t *shape;
-    weft_plan_t *plan; /* for a fabric with no link down */
+    weft_plan_t *plan; /* for the fabric as it is described */
     weft_run_t run;
     void (*finished)(struct weft_core_call *call); /* once for each start, on any thread */
 
     _Atomic weft_status_t status; /* valid once it has finished */
     atomic_int unfinished_runs;
-    weft_plan_t *detour;      /* for the links that are down, if any are */
+    weft_plan_t *detour;      /* for the epoch, if that differs */
     weft_plan_t *update_plan; /* NULL unless the call is a bulk one */
     weft_epoch_update_t update;
 } weft_core_call_t;

@@ -21,6 +21,7 @@ static const char *const term_names[WEFT_TERM_COUNT] = {
     [WEFT_TERM_POINT_TO_POINT] = "coll_weft_point_to_point",
     [WEFT_TERM_THREADS] = "coll_weft_progress_threads",
     [WEFT_TERM_REPRODUCIBLE] = "coll_weft_reproducible",
+    [WEFT_TERM_ADAPT] = "coll_weft_adapt",
     [WEFT_TERM_REPORT] = "coll_weft_report",
 };
 
@@ -90,6 +91,7 @@ void weft_core_card_publish(const weft_runtime_t *runtime, const weft_config_t *
     card->terms[WEFT_TERM_POINT_TO_POINT] = (uint64_t) config->point_to_point;
     card->terms[WEFT_TERM_THREADS] = config->progress_threads > 0;
     card->terms[WEFT_TERM_REPRODUCIBLE] = config->reproducible;
+    card->terms[WEFT_TERM_ADAPT] = config->adapt;
     card->terms[WEFT_TERM_REPORT] = weft_core_is_set(config->report);
     card->has_ucc = runtime->has_ucc;
     card->has_btl = runtime->has_btl;

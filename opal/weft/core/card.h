@@ -23,6 +23,7 @@ typedef enum weft_term {
     WEFT_TERM_POINT_TO_POINT,
     WEFT_TERM_THREADS,
     WEFT_TERM_REPRODUCIBLE,
+    WEFT_TERM_ADAPT,
     WEFT_TERM_REPORT,
     WEFT_TERM_COUNT
 } weft_term_t;

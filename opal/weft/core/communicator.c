@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "weft/base/debug.h"
+#include "weft/bcol/schedule.h"
 
 const char *weft_core_comm_open(weft_communicator_t *comm, weft_context_t *context,
                                 const weft_rank_map_t *ranks, uint64_t context_id,
@@ -103,6 +104,47 @@ weft_status_t weft_core_comm_plan(const weft_communicator_t *comm, const weft_sh
         weft_log("cannot plan %s of %zu bytes on %d ranks: %s",
                  weft_plan_collective_name(shape->collective), shape->bytes, comm->base.size,
                  weft_status_text(status));
+    }
+    return status;
+}
+
+/* Only senders choose the routes of such a call, so each goes by what it knows. */
+static weft_status_t plan_sizeless(const weft_communicator_t *comm, const weft_shape_t *shape,
+                                   weft_plan_t **plan)
+{
+    weft_context_t *context = comm->context;
+    if (context->path.ucx == NULL || shape->collective == WEFT_BARRIER) {
+        return weft_core_comm_plan(comm, shape, plan);
+    }
+    weft_epoch_t *epoch = weft_core_epoch_current(context->engine, context->path.net);
+    weft_shape_t current = *shape;
+    current.epoch = epoch;
+    const weft_status_t status = weft_core_comm_plan(comm, &current, plan);
+    weft_fabric_epoch_release(epoch);
+    return status;
+}
+
+weft_status_t weft_core_comm_plan_next(weft_communicator_t *comm, weft_form_t form,
+                                       weft_shape_t *shape, weft_plan_t **plan)
+{
+    enum { EXPECTED_STARTS = 256 }; /* of a persistent request */
+    weft_context_t *context = comm->context;
+    if (weft_plan_collective_in(shape->collective, WEFT_SIZELESS)) {
+        return plan_sizeless(comm, shape, plan);
+    }
+    if (form == WEFT_FORM_PERSISTENT || context->job.host_count == 1) {
+        shape->calls = EXPECTED_STARTS;
+        return weft_core_comm_plan(comm, shape, plan);
+    }
+    const uint32_t kind = weft_bcol_call_kind(shape, comm->base.size);
+    weft_core_lock(context);
+    shape->calls = weft_core_history_count(&comm->histories[form], kind);
+    weft_core_unlock(context);
+    const weft_status_t status = weft_core_comm_plan(comm, shape, plan);
+    if (status == WEFT_OK && (*plan)->tenure.is_limited) {
+        weft_core_lock(context);
+        weft_core_history_note(&comm->histories[form], kind);
+        weft_core_unlock(context);
     }
     return status;
 }

@@ -4,6 +4,7 @@
 
 #include "weft/base/form.h"
 #include "weft/core/context.h"
+#include "weft/core/history.h"
 #include "weft/core/sequence.h"
 
 typedef enum weft_sequence_id {
@@ -22,6 +23,7 @@ typedef struct weft_communicator {
     weft_members_t *members;
     weft_sequence_t sequences[WEFT_SEQUENCE_COUNT];
     uint64_t persistent_requests;
+    weft_history_t histories[WEFT_FORM_PERSISTENT]; /* by form */
 } weft_communicator_t;
 
 /* Sets up `comm`, which is zeros, and returns NULL. Or else returns, on all members alike, a
@@ -43,6 +45,10 @@ void weft_core_comm_finalize(weft_communicator_t *comm);
 /* Gives the caller a reference to this rank's plan for a call. Reports a failure. Any thread. */
 weft_status_t weft_core_comm_plan(const weft_communicator_t *comm, const weft_shape_t *shape,
                                   weft_plan_t **plan);
+
+/* The same for the next call of its form, which it counts. Sets the shape's `calls`. */
+weft_status_t weft_core_comm_plan_next(weft_communicator_t *comm, weft_form_t form,
+                                       weft_shape_t *shape, weft_plan_t **plan);
 
 /* The communicator with this name, or NULL. Slow, and needs the context's lock. */
 const weft_communicator_t *weft_core_comm_find(const weft_context_t *context, uint64_t name);

@@ -16,6 +16,7 @@ typedef struct weft_config {
     char *debug;
     bool require;
     bool reproducible;
+    bool adapt;
     char *rules_file;
     char *bcols;
     char *hierarchy;

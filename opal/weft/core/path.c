@@ -19,6 +19,7 @@ static weft_net_config_t net_config(const weft_path_t *path, const weft_job_t *j
         .members = weft_core_path_roster(path, job),
         .controls = {&config->reinject, &config->reroute_timeout, &config->drop_timeout,
                      &config->partition_timeout},
+        .adapts = config->adapt,
         .clock = weft_now_ns,
         .log = weft_log,
     };

@@ -60,7 +60,8 @@ static entry_t entry_at(const weft_ucx_ports_t *table, int rank, int index)
 static const void *address_of(void *context, int rank, int port)
 {
     const weft_ucx_ports_t *table = context;
-    return entry_at(table, rank, port).address;
+    const entry_t entry = entry_at(table, rank, port);
+    return entry.address_bytes != 0 ? entry.address : NULL;
 }
 
 static int find_port(const weft_ucx_ports_t *table, int rank, weft_arc_t arc)
@@ -114,6 +115,9 @@ static bool open_ports(weft_ucx_ports_t *table, const char **names, int count,
     for (int i = 0; i < count; i++) {
         if (weft_net_ucx_open(names[i], &table->site, &table->ports[table->port_count],
                               complaint) == WEFT_OK) {
+            if (table->ports[table->port_count]->is_dormant) {
+                weft_error_set(complaint, WEFT_UNAVAILABLE, "%s has no carrier.", names[i]);
+            }
             WEFT_APPEND(table->names, "%s%s", table->port_count > 0 ? "," : "", names[i]);
             names[table->port_count++] = names[i];
         }
@@ -137,7 +141,7 @@ static void publish_record(const weft_ucx_ports_t *table, const char *key, bool 
         const void *address = weft_net_ucx_address(table->ports[i], &length);
         fwrite(names[i], strlen(names[i]) + 1, 1, out);
         fwrite(&length, sizeof length, 1, out);
-        fwrite(address, length, 1, out);
+        fwrite(address != NULL ? address : "", length, 1, out);
     }
     const bool whole = !ferror(out);
     if (fclose(out) == 0 && whole) {

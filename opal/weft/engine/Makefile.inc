@@ -12,6 +12,8 @@ libweft_la_SOURCES += \
 	%D%/inspect.h \
 	%D%/kernel_template.h \
 	%D%/lockstep.c \
+	%D%/location_template.h \
+	%D%/memory.c \
 	%D%/memory.h \
 	%D%/mismatch.c \
 	%D%/mismatch.h \
@@ -36,6 +38,8 @@ libweft_la_SOURCES += \
 	%D%/transport.h \
 	%D%/transport_net.c \
 	%D%/transport_shm.c \
+	%D%/typemap.c \
+	%D%/typemap.h \
 	%D%/unexpected.c \
 	%D%/unexpected.h
 

@@ -22,8 +22,7 @@ static _Thread_local int nesting;
 static weft_status_t apply_user_op(const weft_memory_op_t *op, void **request)
 {
     (void) request;
-    weft_engine_reducer_apply(op->reducer, op->target.base, op->left.base, op->right.base,
-                              op->bytes);
+    weft_engine_memory_op_perform(op);
     return WEFT_OK;
 }
 
@@ -130,25 +129,17 @@ static weft_memory_op_t next_op(const weft_task_t *task)
 {
     const weft_run_args_t *args = &task->run->args;
     const weft_step_t *step = task->step;
-    const bool sends = step->action == WEFT_SEND;
-    const size_t at = sends ? task->deferred->staged : task->done;
-    weft_memory_op_t op = {
-        .target = weft_engine_operand_desc(args, sends ? &task->deferred->pipe : &step->target, at),
-        .bytes = next_bytes(task),
-        .reducer = weft_engine_step_reduces(step) ? &args->reducer : NULL};
-    if (step->action != WEFT_RECV) {
-        op.left = weft_engine_operand_desc(args, &step->source, at);
+    if (step->action == WEFT_SEND) {
+        const size_t at = task->deferred->staged;
+        return (weft_memory_op_t){.target =
+                                      weft_engine_operand_desc(args, &task->deferred->pipe, at),
+                                  .left = weft_engine_operand_desc(args, &step->source, at),
+                                  .bytes = next_bytes(task)};
     }
-    if (step->action == WEFT_REDUCE_LOCAL) {
-        op.right = weft_engine_operand_desc(args, &step->other, at);
-    } else if (weft_plan_step_receives(step)) {
-        weft_unexpected_t *fragment = oldest_buffered(task);
-        const weft_buffer_desc_t received = {.base = fragment->data + fragment->used};
-        const bool is_left = step->action == WEFT_RECV || step->received_first;
-        op.right = is_left ? op.left : received;
-        op.left = is_left ? received : op.left;
-    }
-    return op;
+    const weft_unexpected_t *fragment =
+        weft_plan_step_receives(step) ? oldest_buffered(task) : NULL;
+    return weft_engine_step_op(args, step, task->done, next_bytes(task),
+                               fragment != NULL ? fragment->data + fragment->used : NULL);
 }
 
 void weft_engine_deferred_queue(weft_task_t *task)

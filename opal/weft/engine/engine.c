@@ -29,11 +29,13 @@ weft_engine_t *weft_engine_create(int job_size, int job_rank, weft_net_t *net, b
                               .net = net};
     weft_engine_queue_init(&engine->handed);
     weft_engine_backlog_init(&engine->backlog);
+    weft_index_init(&engine->listeners);
     weft_node_t *lists[] = {&engine->active,         &engine->failing,
                             &engine->finished,       &engine->polled,
                             &engine->ready,          &engine->sending,
                             &engine->failures.comms, &engine->failures.notices,
-                            &engine->waiting_inline, &engine->deferred};
+                            &engine->waiting_inline, &engine->deferred,
+                            &engine->wait_queues};
     for (size_t i = 0; i < sizeof lists / sizeof *lists; i++) {
         weft_node_init(lists[i]);
     }
@@ -60,6 +62,7 @@ void weft_engine_destroy(weft_engine_t *engine)
     weft_transport_shm_disconnect(engine);
     weft_engine_backlog_free(engine);
     weft_engine_failures_free(engine);
+    weft_node_remove(&engine->wait_queues); /* the net's may outlive it */
     free(engine->peers);
     free(engine);
 }

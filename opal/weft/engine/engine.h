@@ -41,6 +41,12 @@ typedef struct weft_run_args {
     int root;
 } weft_run_args_t;
 
+static inline bool weft_engine_args_have_map(const weft_run_args_t *args)
+{
+    return args->buffers[WEFT_BUFFER_INPUT].map != NULL ||
+           args->buffers[WEFT_BUFFER_RESULT].map != NULL;
+}
+
 /* See lockstep.c. */
 typedef struct weft_lockstep {
     bool enforced;
@@ -121,8 +127,8 @@ bool weft_engine_can_inline(const weft_engine_t *engine, const weft_plan_t *plan
                             const weft_comm_t *comm);
 
 /* Runs the steps one after another, with no run state, and returns when they are done. The buffers
- * must be in host memory. Peers need not run inline too. `idle` must call weft_engine_progress now
- * and then. */
+ * must be contiguous, and in host memory. Peers need not run inline too. `idle` must call
+ * weft_engine_progress now and then. */
 weft_status_t weft_engine_run_inline(weft_engine_t *engine, weft_run_args_t *args,
                                      weft_idle_fn *idle);
 

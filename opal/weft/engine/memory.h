@@ -7,22 +7,31 @@
 
 #include "weft/base/status.h"
 #include "weft/engine/reducer.h"
+#include "weft/engine/typemap.h"
 
-/* With only `base` set, it describes host memory. */
+enum { WEFT_MAX_MAPPED_UNIT = 8 << 10 }; /* the largest element that is reduced through a map */
+
+/* With only `base` set, it describes contiguous host memory. */
 typedef struct weft_buffer_desc {
     char *base;
     const struct weft_memory_kind *kind; /* NULL for host memory */
-    void *registration; /* the engine only passes it on, to the kind and to the transport */
+    void *registration;        /* the engine only passes it on, to the kind and to the transport */
+    const weft_typemap_t *map; /* in place of `base`: noncontiguous host memory, from `offset` on */
+    size_t offset;
 } weft_buffer_desc_t;
 
-/* target = left op right, or target = left if there is no reducer. Each operand is contiguous. */
+/* target = left op right, or target = left if there is no reducer.  */
 typedef struct weft_memory_op {
     weft_buffer_desc_t target;
     weft_buffer_desc_t left;
     weft_buffer_desc_t right;
     size_t bytes;
     const weft_reducer_t *reducer;
+    size_t unit; /* of its elements */
 } weft_memory_op_t;
+
+/* Does an operation on host memory. Unless it reduces, an operand must have a map. */
+void weft_engine_memory_op_perform(const weft_memory_op_t *op);
 
 /* Threading: called on the application's threads, without the engine's lock, and for one run by one
  * thread at a time. An error fails the communicator, and must leave the operands out of use. */

@@ -16,27 +16,12 @@ enum { PLAN_CHECK_INTERVAL_NS = 100 * WEFT_MS, MAX_CHECKED_RUNS = 16 };
 
 static const char advice[] = "Give all ranks the same root, and counts and types that match.";
 
-/* The copy borrows the plan's waits and routes. */
 static weft_plan_t *copy_plan(const weft_plan_t *plan)
 {
-    const size_t bytes = sizeof *plan + (size_t) plan->step_count * sizeof *plan->steps;
-    weft_plan_t *copy = malloc(bytes);
+    weft_plan_t *copy = weft_plan_copy_steps(plan);
     if (copy == NULL) {
         weft_log_no_memory("a plan for a short message");
-        return NULL;
     }
-    *copy = (weft_plan_t){.references = 1,
-                          .collective = plan->collective,
-                          .algorithm = plan->algorithm,
-                          .unit = plan->unit,
-                          .fragment = plan->fragment,
-                          .scratch_bytes = plan->scratch_bytes,
-                          .footprint = bytes,
-                          .step_count = plan->step_count,
-                          .route_count = plan->route_count,
-                          .steps = (weft_step_t *) (copy + 1),
-                          .routes = plan->routes};
-    memcpy(copy + 1, plan->steps, bytes - sizeof *plan);
     return copy;
 }
 
@@ -101,17 +86,13 @@ static bool shorten_block(weft_plan_t *plan, int index, size_t bytes)
     return true;
 }
 
-/* The block was expected in pieces, but has come whole and fits in the first. */
-static bool shorten_pieces(weft_plan_t *plan, int index, size_t bytes)
+/* The block ends in this piece. */
+static void shorten_pieces(weft_plan_t *plan, int index, size_t bytes)
 {
     weft_step_t *step = &steps_of(plan)[index];
-    if (step->tag != 0) {
-        return false;
-    }
     for (step->bytes = bytes; weft_engine_step_has_next_piece(plan, step); step++) {
         step[1].bytes = 0;
     }
-    return true;
 }
 
 /* The plan's other steps deal out the bundle, whose blocks have `room` each. */
@@ -154,7 +135,8 @@ static weft_status_t shorten_plan(weft_run_args_t *args, int index, size_t bytes
     } else if (weft_engine_step_is_block(args, step)) {
         accepted = shorten_block(args->shortened, index, bytes);
     } else if (weft_plan_collective_in(collective, WEFT_PAIRED_SIZES)) {
-        accepted = shorten_pieces(args->shortened, index, bytes);
+        shorten_pieces(args->shortened, index, bytes);
+        accepted = true;
     }
     return accepted ? WEFT_PENDING : WEFT_MISMATCH;
 }

@@ -28,7 +28,7 @@ static inline bool weft_engine_step_has_next_piece(const weft_plan_t *plan, cons
            step[1].peer == step->peer;
 }
 
-/* Whether a step of args->plan sends or receives one whole block of the call. */
+/* Whether a step of args->plan sends or receives one whole block of the call, or its last piece. */
 static inline bool weft_engine_step_is_block(const weft_run_args_t *args, const weft_step_t *step)
 {
     const weft_collective_t collective = args->plan->collective;
@@ -37,7 +37,7 @@ static inline bool weft_engine_step_is_block(const weft_run_args_t *args, const 
                (args->room != 0 && step->action == WEFT_RECV ? args->room : args->bytes);
     }
     return weft_plan_collective_in(collective, WEFT_NEIGHBOR_COLLECTIVES) ||
-           (step->tag == 0 && !weft_engine_step_has_next_piece(args->plan, step));
+           !weft_engine_step_has_next_piece(args->plan, step);
 }
 
 /* Whether a step receives several blocks of a scatter in one flow. Where each of them lies is only

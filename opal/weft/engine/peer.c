@@ -29,6 +29,7 @@ void weft_engine_peer_init(weft_engine_peer_t *peer)
 {
     weft_node_init(&peer->listeners);
     weft_node_init(&peer->polled);
+    weft_wait_queue_init(&peer->shm.wait_queue);
     weft_node_init(&peer->backlog.fragments);
     weft_node_init(&peer->backlog.small_rts);
     weft_node_init(&peer->backlog.blocked);

@@ -2,6 +2,7 @@
 #ifndef WEFT_ENGINE_PEER_H
 #define WEFT_ENGINE_PEER_H
 
+#include "weft/base/wait_queue.h"
 #include "weft/engine/transport.h"
 #include "weft/engine/unexpected.h"
 
@@ -10,7 +11,8 @@ struct weft_engine_peer {
     const weft_transport_t *tx;
     const weft_transport_t *rx;
     weft_node_t listeners; /* tasks that expect fragments or credit from it */
-    weft_node_t polled;    /* in the engine's list while it has listeners, if `rx` is polled */
+    int listener_count;
+    weft_node_t polled; /* in the engine's list while it has listeners, if `rx` is polled */
     weft_engine_peer_t *next_pollable;
     size_t eager_sent;     /* since it last gave credit */
     uint64_t keepalive_ns; /* when it was last sent one */
@@ -21,6 +23,7 @@ struct weft_engine_peer {
     struct {
         weft_ring_t from;
         weft_ring_t to;
+        weft_wait_queue_t wait_queue;
     } shm;
     struct {
         size_t fragment_bytes; /* the longest that its latest stream would take */

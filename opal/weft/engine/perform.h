@@ -17,8 +17,18 @@ static inline weft_buffer_desc_t weft_engine_operand_desc(const weft_run_args_t 
                                                           const weft_operand_t *operand, size_t at)
 {
     weft_buffer_desc_t desc = args->buffers[operand->buffer];
-    desc.base = weft_engine_operand_address(args, operand, at);
+    if (desc.map != NULL) {
+        desc.offset = operand->offset + at;
+    } else {
+        desc.base = weft_engine_operand_address(args, operand, at);
+    }
     return desc;
+}
+
+static inline bool weft_engine_operand_is_mapped(const weft_run_args_t *args,
+                                                 const weft_operand_t *operand)
+{
+    return args->buffers[operand->buffer].map != NULL;
 }
 
 /* How many of the `bytes` from `at` lie next to each other. */
@@ -65,13 +75,43 @@ static inline void weft_engine_step_perform(const weft_run_args_t *args, const w
     }
 }
 
-/* The same for a step of a run, which any thread may do at any time after the call. */
+/* The same work, as an operation on descriptors. */
+static inline weft_memory_op_t weft_engine_step_op(const weft_run_args_t *args,
+                                                   const weft_step_t *step, size_t at, size_t bytes,
+                                                   const char *received)
+{
+    weft_memory_op_t op = {.target = weft_engine_operand_desc(args, &step->target, at),
+                           .bytes = bytes,
+                           .reducer = weft_engine_step_reduces(step) ? &args->reducer : NULL,
+                           .unit = args->plan->unit};
+    if (step->action != WEFT_RECV) {
+        op.left = weft_engine_operand_desc(args, &step->source, at);
+    }
+    if (step->action == WEFT_REDUCE_LOCAL) {
+        op.right = weft_engine_operand_desc(args, &step->other, at);
+    } else if (weft_plan_step_receives(step)) {
+        const weft_buffer_desc_t fragment = {.base = (char *) received};
+        const bool is_left = step->action == WEFT_RECV || step->received_first;
+        op.right = is_left ? op.left : fragment;
+        op.left = is_left ? fragment : op.left;
+    }
+    return op;
+}
+
+/* Returns false, and does nothing, if no operand of the step has a map. */
+bool weft_engine_step_perform_mapped(const weft_run_args_t *args, const weft_step_t *step,
+                                     size_t at, size_t bytes, const char *received);
+
+/* weft_engine_step_perform for a run, which any thread may do at any time after the call. */
 static inline void weft_engine_run_perform(const weft_run_t *run, const weft_step_t *step,
                                            size_t at, size_t bytes, const char *received)
 {
     const weft_float_mode_t own =
         weft_engine_float_mode_enter(weft_engine_step_reduces(step) ? run->float_mode : 0);
-    weft_engine_step_perform(&run->args, step, at, bytes, received);
+    if (!weft_engine_args_have_map(&run->args) ||
+        !weft_engine_step_perform_mapped(&run->args, step, at, bytes, received)) {
+        weft_engine_step_perform(&run->args, step, at, bytes, received);
+    }
     weft_engine_float_mode_leave(own);
 }
 

@@ -6,6 +6,7 @@
 #ifndef WEFT_ENGINE_PROTOCOL_H
 #define WEFT_ENGINE_PROTOCOL_H
 
+#include "weft/base/hash.h"
 #include "weft/engine/engine.h"
 
 enum {
@@ -19,7 +20,7 @@ enum weft_fragment_flags {
     WEFT_FLAG_RTS = 2,     /* the sender will need credit */
     WEFT_FLAG_RGET = 16,   /* the data is a descriptor, by which to read the whole flow */
     WEFT_FLAG_SMALL = 64,  /* with RTS: credit may be given before the receive has started */
-    WEFT_FLAG_BLOCK = 128, /* the flow is one whole block of the call, not a piece or a bundle */
+    WEFT_FLAG_BLOCK = 128, /* the flow is one whole block of the call, or its last piece */
     /* Control messages, which have a value and no data: */
     WEFT_FLAG_CREDIT = 4,    /* the flow may go on up to byte `value` */
     WEFT_FLAG_FAILURE = 8,   /* the comm named by the key's sequence failed with status `value` */
@@ -51,6 +52,11 @@ static inline weft_collective_t weft_engine_key_collective(weft_key_t key)
 static inline bool weft_engine_key_equal(weft_key_t a, weft_key_t b)
 {
     return a.sequence == b.sequence && a.call == b.call && a.tag == b.tag;
+}
+
+static inline uint64_t weft_engine_flow_hash(const void *peer, weft_key_t key)
+{
+    return weft_hash(key.sequence + (uintptr_t) peer, (uint64_t) key.call << 32 | key.tag);
 }
 
 #endif

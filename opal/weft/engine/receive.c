@@ -8,11 +8,33 @@ enum {
     WINDOW_BYTES_PER_CALL = 32 << 20,
 };
 
+static bool is_end_of_flow(const weft_task_t *task, weft_key_t key, bool sends)
+{
+    return weft_engine_key_equal(task->key, key) && (task->step->action == WEFT_SEND) == sends;
+}
+
+/* The few listeners that are not indexed come first in their peer's list. */
 static weft_task_t *find_listener(const weft_engine_peer_t *peer, weft_key_t key, bool sends)
 {
-    for (weft_node_t *node = peer->listeners.next; node != &peer->listeners; node = node->next) {
-        weft_task_t *task = WEFT_OWNER(node, weft_task_t, listener);
-        if (weft_engine_key_equal(task->key, key) && (task->step->action == WEFT_SEND) == sends) {
+    weft_task_t *task = NULL;
+    weft_node_t *node = peer->listeners.next;
+    for (; node != &peer->listeners; node = node->next) {
+        task = WEFT_OWNER(node, weft_task_t, listener);
+        if (is_end_of_flow(task, key, sends)) {
+            return task;
+        }
+        if (task->is_indexed) {
+            break;
+        }
+    }
+    if (node == &peer->listeners) {
+        return NULL;
+    }
+    const weft_node_t *bucket =
+        weft_index_bucket(&task->run->engine->listeners, weft_engine_flow_hash(peer, key));
+    for (node = bucket->next; node != bucket; node = node->next) {
+        task = WEFT_OWNER(node, weft_task_t, indexed.node);
+        if (task->peer == peer && is_end_of_flow(task, key, sends)) {
             return task;
         }
     }
@@ -204,6 +226,7 @@ void *weft_engine_receive_landing(weft_engine_peer_t *peer, weft_key_t key, size
 {
     weft_task_t *task = find_listener(peer, key, false);
     if (task == NULL || task->step->action != WEFT_RECV || task->deferred != NULL ||
+        weft_engine_operand_is_mapped(&task->run->args, &task->step->target) ||
         offset < task->moved || offset + bytes > weft_engine_task_limit(task) ||
         weft_engine_operand_span(&task->step->target, offset, bytes) < bytes) {
         return NULL;

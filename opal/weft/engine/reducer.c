@@ -56,6 +56,26 @@
 #define ARITHMETIC double
 #include "weft/engine/kernel_template.h"
 
+#define ELEMENT int16_t
+#define KERNEL locate_int16
+#include "weft/engine/location_template.h"
+
+#define ELEMENT int32_t
+#define KERNEL locate_int32
+#include "weft/engine/location_template.h"
+
+#define ELEMENT int64_t
+#define KERNEL locate_int64
+#include "weft/engine/location_template.h"
+
+#define ELEMENT float
+#define KERNEL locate_float
+#include "weft/engine/location_template.h"
+
+#define ELEMENT double
+#define KERNEL locate_double
+#include "weft/engine/location_template.h"
+
 weft_reducer_t weft_engine_reducer_kernel(weft_op_t op, weft_number_t number, size_t width)
 {
     enum { MAX_WIDTH = 8 };
@@ -67,6 +87,13 @@ weft_reducer_t weft_engine_reducer_kernel(weft_op_t op, weft_number_t number, si
         [WEFT_FLOATING] = {[4] = reduce_float, [8] = reduce_double},
     };
 
+    static weft_reduce_fn *const locators[][MAX_WIDTH + 1] = {
+        [WEFT_SIGNED] = {[2] = locate_int16, [4] = locate_int32, [8] = locate_int64},
+        [WEFT_FLOATING] = {[4] = locate_float, [8] = locate_double},
+    };
+    if (width <= MAX_WIDTH && op >= WEFT_OP_MAXLOC) {
+        return (weft_reducer_t){.apply = locators[number][width], .op = op};
+    }
     if (width > MAX_WIDTH || (number == WEFT_FLOATING && op > WEFT_OP_PROD)) {
         return (weft_reducer_t){0};
     }

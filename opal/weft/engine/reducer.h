@@ -24,6 +24,8 @@ typedef enum weft_op {
     WEFT_OP_BAND,
     WEFT_OP_BOR,
     WEFT_OP_BXOR,
+    WEFT_OP_MAXLOC, /* these two are for packed pairs of a number and an int */
+    WEFT_OP_MINLOC,
 } weft_op_t;
 
 typedef enum weft_number { WEFT_SIGNED, WEFT_UNSIGNED, WEFT_FLOATING } weft_number_t;
@@ -52,7 +54,8 @@ void weft_engine_reducer_apply_long(const weft_reducer_t *reducer, char *target,
 static inline void weft_engine_reducer_apply(const weft_reducer_t *reducer, char *target,
                                              const char *left, const char *right, size_t bytes)
 {
-    if (bytes >= WEFT_LONG_REDUCTION_BYTES && reducer->context == NULL && weft_cpu_needs_hints()) {
+    if (bytes >= WEFT_LONG_REDUCTION_BYTES && reducer->context == NULL &&
+        reducer->op < WEFT_OP_MAXLOC && weft_cpu_needs_hints()) {
         weft_engine_reducer_apply_long(reducer, target, left, right, bytes);
     } else {
         reducer->apply(reducer, target, left, right, bytes);

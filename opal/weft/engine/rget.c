@@ -22,7 +22,7 @@ bool weft_engine_rget_begin(weft_task_t *task)
 {
     const weft_buffer_desc_t data =
         weft_engine_operand_desc(&task->run->args, &task->step->source, 0);
-    if (!suits_rget(task) || !task->peer->tx->rget_expose(task, &data)) {
+    if (data.map != NULL || !suits_rget(task) || !task->peer->tx->rget_expose(task, &data)) {
         return false;
     }
     task->state = WEFT_TASK_RGET_EXPOSE;
@@ -61,7 +61,8 @@ void weft_engine_rget_acknowledged(weft_task_t *task, size_t bytes)
 static weft_status_t read_from_sender(weft_task_t *task, size_t bytes)
 {
     const weft_step_t *step = task->step;
-    if (step->action != WEFT_RECV || task->deferred != NULL || task->rget.bytes != step->bytes) {
+    if (step->action != WEFT_RECV || task->deferred != NULL || task->rget.bytes != step->bytes ||
+        weft_engine_operand_is_mapped(&task->run->args, &step->target)) {
         return WEFT_UNAVAILABLE;
     }
     const weft_buffer_desc_t target =

@@ -86,7 +86,8 @@ weft_status_t weft_engine_send_turn(weft_task_t *task)
     if (status != WEFT_OK) {
         return status;
     }
-    if (!transport->attr->in_order && weft_engine_lockstep_holds(task, best)) {
+    task->is_held = !transport->attr->in_order && weft_engine_lockstep_holds(task, best);
+    if (task->is_held) {
         return WEFT_AGAIN;
     }
     const size_t bytes = fragment_bytes(task, source, weft_min(end - task->moved, best));

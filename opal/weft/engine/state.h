@@ -37,13 +37,15 @@ struct weft_engine {
     weft_node_t waiting_inline; /* inline calls that have waited for long */
     weft_node_t polled;         /* peers */
     weft_node_t ready;          /* tasks, in turn */
-    weft_node_t sending;  /* sends whose transport is not `in_order`, the least advanced first */
-    weft_node_t deferred; /* see deferred.h */
+    weft_node_t sending;     /* sends whose transport is not `in_order`, the least advanced first */
+    weft_node_t wait_queues; /* of transports that have refused tasks */
+    weft_node_t deferred;    /* see deferred.h */
 
     unsigned idle_passes;
     uint64_t plan_check_ns; /* when weft_engine_mismatch_check_plans last looked */
     weft_failures_t failures;
     weft_backlog_t backlog;
+    weft_index_t listeners; /* those that were not among their peer's first few */
 
     struct { /* the shared-memory transport's own */
         bool allows_rget;
@@ -105,12 +107,22 @@ static inline weft_engine_peer_t *weft_engine_step_peer(const weft_engine_t *eng
     return &engine->peers[args->comm->job_ranks[step->peer]];
 }
 
+enum { WEFT_UNINDEXED_LISTENERS = 4 };
+
 /* Has the engine match the peer's fragments with the task, and poll for them. */
 static inline void weft_engine_task_listen(weft_task_t *task)
 {
     weft_engine_peer_t *peer = task->peer;
     assert(weft_node_alone(&task->listener));
     weft_list_append(&peer->listeners, &task->listener);
+    const weft_node_t *before = task->listener.previous;
+    task->is_indexed =
+        peer->listener_count++ >= WEFT_UNINDEXED_LISTENERS ||
+        (before != &peer->listeners && WEFT_OWNER(before, weft_task_t, listener)->is_indexed);
+    if (task->is_indexed) {
+        weft_index_add(&task->run->engine->listeners, &task->indexed,
+                       weft_engine_flow_hash(peer, task->key));
+    }
     if (peer->rx->poll != NULL && weft_node_alone(&peer->polled)) {
         weft_list_append(&task->run->engine->polled, &peer->polled);
     }
@@ -120,7 +132,10 @@ static inline void weft_engine_task_stop_listening(weft_task_t *task)
 {
     if (!weft_node_alone(&task->listener)) {
         weft_node_remove(&task->listener);
-        if (weft_node_alone(&task->peer->listeners)) {
+        if (task->is_indexed) {
+            weft_index_remove(&task->run->engine->listeners, &task->indexed);
+        }
+        if (--task->peer->listener_count == 0) {
             weft_node_remove(&task->peer->polled);
         }
     }

@@ -5,7 +5,7 @@
 #include "weft/engine/mismatch.h"
 #include "weft/engine/state.h"
 
-enum { FINAL_TURN_BYTES = 1 << 20 };
+enum { FINAL_TURN_BYTES = 1 << 20, MAX_ASKING = 8 };
 
 static size_t task_bytes(const weft_plan_t *plan)
 {
@@ -78,7 +78,7 @@ static void task_init(weft_run_t *run, weft_task_t *task, const weft_step_t *ste
     task->state = step->action == WEFT_SEND       ? WEFT_TASK_SEND_FIRST
                   : weft_plan_step_receives(step) ? WEFT_TASK_RECV
                                                   : WEFT_TASK_LOCAL;
-    task->is_bundle = false;
+    task->is_bundle = task->is_held = false;
     task->is_block = weft_engine_step_is_block(&run->args, step);
 }
 
@@ -317,6 +317,44 @@ static weft_status_t task_turn(weft_task_t *task)
     }
 }
 
+/* A few of the tasks that want the same room ask for it in every pass. The others are parked, so a
+ * pass takes no longer with thousands of calls outstanding. Returns whether this one is. */
+static bool park_task(weft_engine_t *engine, weft_task_t *task)
+{
+    weft_wait_queue_t *queue = task->is_held ? NULL : task->peer->tx->wait_queue(task);
+    if (queue == NULL) {
+        return false;
+    }
+    if (weft_node_alone(&queue->node)) {
+        weft_list_append(&engine->wait_queues, &queue->node);
+    }
+    const bool parks = ++queue->asking > MAX_ASKING;
+    if (parks) {
+        weft_list_append(&queue->parked, &task->ready);
+    }
+    return parks;
+}
+
+/* After a pass: wakes a parked task wherever none was refused. Returns how many. */
+static int unpark_tasks(weft_engine_t *engine)
+{
+    int count = 0;
+    for (weft_node_t *node = engine->wait_queues.next, *next; node != &engine->wait_queues;
+         node = next) {
+        next = node->next;
+        weft_wait_queue_t *queue = WEFT_OWNER(node, weft_wait_queue_t, node);
+        if (queue->asking == 0 && !weft_node_alone(&queue->parked)) {
+            count++;
+            weft_engine_task_wake(WEFT_OWNER(weft_list_pop(&queue->parked), weft_task_t, ready));
+        }
+        queue->asking = 0;
+        if (weft_node_alone(&queue->parked)) {
+            weft_node_remove(node);
+        }
+    }
+    return count;
+}
+
 /* Gives turns until `queue` is empty. Tasks that find no room go to `refused`, or if that is NULL
  * are woken again. Returns the number of events. */
 static inline int serve_queue(weft_engine_t *engine, weft_node_t *queue, weft_node_t *refused)
@@ -326,6 +364,9 @@ static inline int serve_queue(weft_engine_t *engine, weft_node_t *queue, weft_no
         weft_task_t *task = WEFT_OWNER(node, weft_task_t, ready);
         const weft_status_t status = task_turn(task);
         events += status == WEFT_OK;
+        if (status == WEFT_AGAIN && park_task(engine, task)) {
+            continue;
+        }
         if (status == WEFT_AGAIN && refused != NULL) {
             queue_by_progress(refused, task);
         } else if (status == WEFT_OK || status == WEFT_AGAIN) {
@@ -356,6 +397,9 @@ int weft_engine_tasks_run(weft_engine_t *engine)
     }
     if (!weft_node_alone(&engine->sending)) {
         events += weft_engine_tasks_send(engine);
+    }
+    if (!weft_node_alone(&engine->wait_queues)) {
+        events += unpark_tasks(engine);
     }
     return events;
 }

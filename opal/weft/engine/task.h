@@ -2,6 +2,7 @@
 #ifndef WEFT_ENGINE_TASK_H
 #define WEFT_ENGINE_TASK_H
 
+#include "weft/base/index.h"
 #include "weft/engine/deferred.h"
 #include "weft/engine/transport.h"
 #include "weft/shm/rget.h"
@@ -24,9 +25,10 @@ typedef enum weft_task_state {
 } weft_task_state_t;
 
 struct weft_task {
-    weft_node_t ready;    /* in the engine's `ready` or `sending` if it may have work */
+    weft_node_t ready;    /* in the engine's `ready` or `sending`, or parked, if it may have work */
     weft_node_t listener; /* in its peer's `listeners` */
-    weft_node_t buffered; /* copies of fragments that it has received and not yet used */
+    weft_index_node_t indexed; /* if `is_indexed` */
+    weft_node_t buffered;      /* copies of fragments that it has received and not yet used */
     weft_run_t *run;
     const weft_step_t *step;
     weft_engine_peer_t *peer;  /* NULL in a local step */
@@ -37,8 +39,10 @@ struct weft_task {
     size_t credit;             /* how far the sender may go */
     int lent; /* fragments, or places for them, that the transport has yet to release */
     weft_task_state_t state;
-    bool is_block;  /* as planned, whether or not it has been shortened */
-    bool is_bundle; /* then the tasks that wait for it may not start before it has finished */
+    bool is_held;    /* in its latest turn, by lockstep rather than for want of room */
+    bool is_indexed; /* while it listens */
+    bool is_block;   /* as planned, whether or not it has been shortened */
+    bool is_bundle;  /* then the tasks that wait for it may not start before it has finished */
     weft_key_t key;
     weft_rget_desc_t rget; /* in the RGET states */
 };

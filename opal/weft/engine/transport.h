@@ -6,6 +6,7 @@
 #ifndef WEFT_ENGINE_TRANSPORT_H
 #define WEFT_ENGINE_TRANSPORT_H
 
+#include "weft/base/wait_queue.h"
 #include "weft/engine/protocol.h"
 #include "weft/plan/transport_attr.h"
 
@@ -24,7 +25,8 @@ typedef struct weft_transport {
     /* Comes before each `send`, and sets the best size for that fragment, which could have up to
      * `ready` bytes. WEFT_AGAIN: not now. */
     weft_status_t (*prepare)(weft_task_t *task, size_t ready, size_t *fragment_bytes);
-    /* Sends the fragment that starts at task->moved. WEFT_AGAIN: no room, and nothing was taken.
+    /* Sends the fragment that starts at task->moved. It may have a map.
+     * WEFT_AGAIN: no room, and nothing was taken.
      * WEFT_PENDING, only with `user_buffers`: it borrows the data until weft_engine_send_released.
      */
     weft_status_t (*send)(weft_task_t *task, unsigned flags, const weft_buffer_desc_t *data,
@@ -32,6 +34,9 @@ typedef struct weft_transport {
     /* WEFT_AGAIN: no room. */
     weft_status_t (*send_control)(weft_engine_t *engine, weft_engine_peer_t *peer, weft_key_t key,
                                   unsigned flags, uint64_t value);
+    /* Where a task waits that `prepare`, `send` or `send_control` has refused; or NULL. */
+    weft_wait_queue_t *(*wait_queue)(weft_task_t *task);
+
     /* Finds out whether a silent peer is lost. NULL if the transport cannot lose one. */
     void (*keepalive)(weft_engine_t *engine, weft_engine_peer_t *peer);
 

@@ -108,15 +108,23 @@ static weft_key_t key_of(const weft_label_t *label)
                         (uint32_t) label->words[1]};
 }
 
+static void pack_fragment(const weft_fragment_t *fragment, void *copy)
+{
+    const weft_buffer_desc_t *data = fragment->data;
+    weft_engine_typemap_pack(data->map, data->offset, copy, fragment->bytes);
+}
+
 static weft_status_t net_send(weft_task_t *task, unsigned flags, const weft_buffer_desc_t *data,
                               size_t bytes)
 {
     return weft_net_stream_send(
-        task->stream, &(weft_fragment_t){.label = label_of(task->key, flags, task->moved),
-                                         .data = data->base,
-                                         .bytes = bytes,
-                                         .traffic = traffic_of(task->run->args.plan->collective),
-                                         .token = task});
+        task->stream,
+        &(weft_fragment_t){.label = label_of(task->key, flags, task->moved),
+                           .data = data->map != NULL ? (const void *) data : data->base,
+                           .fill = data->map != NULL ? pack_fragment : NULL,
+                           .bytes = bytes,
+                           .traffic = traffic_of(task->run->args.plan->collective),
+                           .token = task});
 }
 
 static weft_status_t net_send_control(weft_engine_t *engine, weft_engine_peer_t *peer,
@@ -131,6 +139,11 @@ static weft_status_t net_send_control(weft_engine_t *engine, weft_engine_peer_t 
                                                             .urgent = true});
     }
     return status == WEFT_PENDING ? WEFT_OK : status;
+}
+
+static weft_wait_queue_t *net_wait_queue(weft_task_t *task)
+{
+    return task->stream != NULL ? weft_net_stream_wait_queue(task->stream) : NULL;
 }
 
 /* The net notices a lost peer only while something for it is unacknowledged. Credit for no flow
@@ -148,6 +161,7 @@ const weft_transport_t weft_transport_net = {
     .prepare = net_prepare,
     .send = net_send,
     .send_control = net_send_control,
+    .wait_queue = net_wait_queue,
     .keepalive = net_keepalive,
 };
 

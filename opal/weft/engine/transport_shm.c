@@ -91,18 +91,28 @@ static weft_status_t shm_prepare(weft_task_t *task, size_t ready, size_t *fragme
     return WEFT_OK;
 }
 
+static weft_wait_queue_t *shm_wait_queue(weft_task_t *task)
+{
+    return &task->peer->shm.wait_queue;
+}
+
 static weft_status_t shm_send(weft_task_t *task, unsigned flags, const weft_buffer_desc_t *data,
                               size_t bytes)
 {
     weft_ring_t *ring = &task->peer->shm.to;
     if (!weft_shm_ring_has_room(ring, bytes)) {
-        if (weft_engine_send_is_small(task)) {
+        if (weft_engine_send_is_small(task) || !weft_node_alone(&shm_wait_queue(task)->parked)) {
             weft_shm_ring_notify_blocked(ring);
         }
         weft_engine_peer_poll_unheard(task->run->engine, task->peer);
         return WEFT_AGAIN;
     }
-    weft_shm_ring_push(ring, task->key, flags, data->base, bytes);
+    if (data->map != NULL) {
+        weft_engine_typemap_pack(data->map, data->offset, weft_shm_ring_claim(ring, bytes), bytes);
+        weft_shm_ring_publish(ring, task->key, flags, bytes);
+    } else {
+        weft_shm_ring_push(ring, task->key, flags, data->base, bytes);
+    }
     if ((flags & WEFT_FLAG_SMALL) != 0) {
         weft_shm_ring_notify_blocked(ring);
     }
@@ -217,6 +227,7 @@ const weft_transport_t weft_transport_shm = {
     .prepare = shm_prepare,
     .send = shm_send,
     .send_control = shm_send_control,
+    .wait_queue = shm_wait_queue,
     .poll = shm_poll,
     .peek = shm_peek,
     .consumed = shm_consumed,

@@ -9,7 +9,7 @@
 
 #include "weft/base/clock.h"
 #include "weft/base/debug.h"
-#include "weft/base/hash.h"
+
 #include "weft/engine/state.h"
 
 enum {
@@ -41,30 +41,12 @@ void weft_engine_unexpected_free_all(weft_node_t *fragments)
     }
 }
 
-static void use_buckets(weft_backlog_t *backlog, weft_node_t *buckets, size_t count)
-{
-    backlog->buckets = buckets;
-    backlog->bucket_count = count;
-    for (size_t i = 0; i < count; i++) {
-        weft_node_init(&buckets[i]);
-    }
-}
-
 void weft_engine_backlog_init(weft_backlog_t *backlog)
 {
     static atomic_bool silent; /* until a transport brings its own */
     backlog->doorbell = &silent;
     weft_node_init(&backlog->blocked);
-    use_buckets(backlog, backlog->first_buckets, WEFT_FIRST_BUCKETS);
-}
-
-/* Only for a backlog that is empty, or is being freed. */
-static void shrink_buckets(weft_backlog_t *backlog)
-{
-    if (backlog->buckets != backlog->first_buckets) {
-        free(backlog->buckets);
-        use_buckets(backlog, backlog->first_buckets, WEFT_FIRST_BUCKETS);
-    }
+    weft_index_init(&backlog->index);
 }
 
 void weft_engine_backlog_free(weft_engine_t *engine)
@@ -73,38 +55,7 @@ void weft_engine_backlog_free(weft_engine_t *engine)
         weft_engine_unexpected_free_all(&engine->peers[rank].backlog.fragments);
         weft_engine_unexpected_free_all(&engine->peers[rank].backlog.small_rts);
     }
-    shrink_buckets(&engine->backlog);
-}
-
-static weft_node_t *bucket_of(const weft_backlog_t *backlog, const weft_engine_peer_t *peer,
-                              weft_key_t key)
-{
-    const uint64_t hash =
-        weft_hash(key.sequence + (uintptr_t) peer, (uint64_t) key.call << 32 | key.tag);
-    return &backlog->buckets[hash & (backlog->bucket_count - 1)];
-}
-
-/* Without memory, the chains just get longer. */
-static void grow_buckets(weft_backlog_t *backlog)
-{
-    weft_node_t *old = backlog->buckets;
-    const size_t old_count = backlog->bucket_count;
-    weft_node_t *buckets = reallocarray(NULL, 2 * old_count, sizeof *buckets);
-    if (buckets == NULL) {
-        return;
-    }
-    weft_debug(WEFT_LAYER_ENGINE, "the backlog has grown to %zu fragments and %zu KiB",
-               backlog->count, backlog->bytes >> 10);
-    use_buckets(backlog, buckets, 2 * old_count);
-    for (size_t i = 0; i < old_count; i++) {
-        for (weft_node_t *node; (node = weft_list_pop(&old[i])) != NULL;) {
-            const weft_unexpected_t *fragment = WEFT_OWNER(node, weft_unexpected_t, chain);
-            weft_list_append(bucket_of(backlog, fragment->peer, fragment->key), node);
-        }
-    }
-    if (old != backlog->first_buckets) {
-        free(old);
-    }
+    weft_index_clear(&engine->backlog.index);
 }
 
 static void note_blocked(weft_engine_t *engine, weft_engine_peer_t *peer)
@@ -122,13 +73,11 @@ void weft_engine_backlog_add(weft_engine_t *engine, weft_engine_peer_t *peer,
         return;
     }
     weft_backlog_t *backlog = &engine->backlog;
-    if (++backlog->count > 2 * backlog->bucket_count) {
-        grow_buckets(backlog);
-    }
+
     backlog->bytes += sizeof *fragment + fragment->bytes;
     peer->backlog.count++;
     fragment->peer = peer;
-    weft_list_append(bucket_of(backlog, peer, fragment->key), &fragment->chain);
+    weft_index_add(&backlog->index, &fragment->indexed, weft_engine_flow_hash(peer, fragment->key));
     if ((fragment->flags & WEFT_FLAG_SMALL) != 0) {
         weft_list_append(&peer->backlog.small_rts, &fragment->node);
         note_blocked(engine, peer);
@@ -140,9 +89,10 @@ void weft_engine_backlog_add(weft_engine_t *engine, weft_engine_peer_t *peer,
 weft_unexpected_t *weft_engine_backlog_find(const weft_engine_t *engine,
                                             const weft_engine_peer_t *peer, weft_key_t key)
 {
-    const weft_node_t *bucket = bucket_of(&engine->backlog, peer, key);
+    const weft_node_t *bucket =
+        weft_index_bucket(&engine->backlog.index, weft_engine_flow_hash(peer, key));
     for (weft_node_t *node = bucket->next; node != bucket; node = node->next) {
-        weft_unexpected_t *fragment = WEFT_OWNER(node, weft_unexpected_t, chain);
+        weft_unexpected_t *fragment = WEFT_OWNER(node, weft_unexpected_t, indexed.node);
         if (fragment->peer == peer && weft_engine_key_equal(fragment->key, key)) {
             return fragment;
         }
@@ -159,17 +109,16 @@ weft_unexpected_t *weft_engine_backlog_take(weft_engine_t *engine, weft_engine_p
     }
     weft_backlog_t *backlog = &engine->backlog;
     weft_peer_backlog_t *part = &peer->backlog;
-    assert(part->count > 0 && backlog->count >= part->count);
+    assert(part->count > 0 && backlog->index.count >= part->count);
     part->matched +=
         part->fragments.next == &fragment->node || part->small_rts.next == &fragment->node;
     part->count--;
     weft_node_remove(&fragment->node);
-    weft_node_remove(&fragment->chain);
+    weft_index_remove(&backlog->index, &fragment->indexed);
     backlog->bytes -= sizeof *fragment + fragment->bytes;
-    if (--backlog->count == 0) {
+    if (backlog->index.count == 0) {
         assert(backlog->bytes == 0);
         backlog->room = 0;
-        shrink_buckets(backlog);
     }
     return fragment;
 }

@@ -5,11 +5,12 @@
 
 #include <stdlib.h>
 
+#include "weft/base/index.h"
 #include "weft/engine/transport.h"
 
 typedef struct weft_unexpected {
-    weft_node_t node;  /* in a list of its peer's backlog, or in its task's `buffered` */
-    weft_node_t chain; /* in a bucket, while it is in the backlog */
+    weft_node_t node;          /* in a list of its peer's backlog, or in its task's `buffered` */
+    weft_index_node_t indexed; /* while it is in the backlog */
     const weft_engine_peer_t *peer;
     weft_key_t key;
     unsigned flags;
@@ -18,17 +19,12 @@ typedef struct weft_unexpected {
     _Alignas(max_align_t) char data[];
 } weft_unexpected_t;
 
-enum { WEFT_FIRST_BUCKETS = 64 };
-
 typedef struct weft_backlog {
-    weft_node_t *buckets; /* by peer and key; each in the order of arrival */
-    size_t bucket_count;  /* a power of two */
-    size_t count;
     size_t bytes;
     size_t room;           /* the bytes up to which blocked senders are let go on */
     weft_node_t blocked;   /* peers that wait for this rank to take their data */
     atomic_bool *doorbell; /* set when a polled peer may have become one; never NULL */
-    weft_node_t first_buckets[WEFT_FIRST_BUCKETS];
+    weft_index_t index;    /* by peer and key */
 } weft_backlog_t;
 
 /* How long this rank has been in MPI without using any of what a blocked peer has sent. */

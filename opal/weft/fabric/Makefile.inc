@@ -20,6 +20,8 @@ libweft_la_SOURCES += \
 	%D%/discover/topology.h \
 	%D%/discover/ucx_gain.c \
 	%D%/discover/ucx_gain.h \
+	%D%/epoch.c \
+	%D%/epoch.h \
 	%D%/fabric.c \
 	%D%/fabric.h \
 	%D%/file/file.h \

@@ -1,6 +1,7 @@
 libweft_la_SOURCES += \
 	%D%/counters.c \
 	%D%/counters.h \
+	%D%/fault/carrier.c \
 	%D%/fault/detector.h \
 	%D%/fault/diagnose.c \
 	%D%/fault/links.c \
@@ -27,6 +28,13 @@ libweft_la_SOURCES += \
 	%D%/pool.c \
 	%D%/pool.h \
 	%D%/port.h \
+	%D%/rate/judge.c \
+	%D%/rate/judge.h \
+	%D%/rate/sample.c \
+	%D%/rate/sample.h \
+	%D%/rate/survey.c \
+	%D%/rate/survey.h \
+	%D%/rate/trial_route.c \
 	%D%/relay.c \
 	%D%/rx.c \
 	%D%/stream.c \
@@ -62,6 +70,7 @@ net_tests = \
 	test/unit/net/frames \
 	test/unit/net/pacing \
 	test/unit/net/proof \
+	test/unit/net/rates \
 	test/unit/net/silence \
 	test/unit/net/storms \
 	test/unit/net/switches \
@@ -73,6 +82,7 @@ test_unit_net_faults_LDADD = libweft_simulator.la $(UNIT_LIBS)
 test_unit_net_frames_LDADD = libweft_simulator.la $(UNIT_LIBS)
 test_unit_net_pacing_LDADD = libweft_simulator.la $(UNIT_LIBS)
 test_unit_net_proof_LDADD = libweft_simulator.la $(UNIT_LIBS)
+test_unit_net_rates_LDADD = libweft_simulator.la $(UNIT_LIBS)
 test_unit_net_silence_LDADD = libweft_simulator.la $(UNIT_LIBS)
 test_unit_net_switches_LDADD = libweft_simulator.la $(UNIT_LIBS)
 test_unit_net_storms_LDADD = libweft_simulator.la $(UNIT_LIBS)

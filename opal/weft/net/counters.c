@@ -36,6 +36,13 @@ weft_link_status_t weft_net_link_status(const weft_net_t *net, int link)
     return net->links.states[link].status;
 }
 
+uint64_t weft_net_link_rate(const weft_net_t *net, int link)
+{
+    const uint64_t measured = weft_net_link_measured(net, link);
+    return measured != 0 ? measured * WEFT_KILOBIT
+                         : net->config.members.fabric->links[link].bits_per_second;
+}
+
 bool weft_net_peer_is_silent(const weft_net_t *net, int rank)
 {
     return net->peers[rank] != NULL && net->peers[rank]->liveness.state == WEFT_PEER_SILENT;

@@ -50,6 +50,9 @@ uint64_t weft_net_counter(const weft_net_t *net, weft_net_counter_t counter);
 weft_link_counters_t weft_net_link_counters(const weft_net_t *net, int link);
 weft_link_status_t weft_net_link_status(const weft_net_t *net, int link);
 
+/* In bits per second: as measured, or else as stated; 0 if neither. */
+uint64_t weft_net_link_rate(const weft_net_t *net, int link);
+
 /* Whether a neighbour answers on no route, as its monitor thread would while it computes. */
 bool weft_net_peer_is_silent(const weft_net_t *net, int rank);
 

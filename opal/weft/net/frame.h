@@ -11,6 +11,7 @@ enum {
     WEFT_PAYLOAD_ALIGNMENT = 16,
     WEFT_MAX_ROUTE = 254,    /* arcs */
     WEFT_MAX_STREAMS = 4096, /* from one process to another */
+    WEFT_HELD_UNIT_NS = 16000,
 };
 
 typedef enum weft_frame_kind {
@@ -56,6 +57,10 @@ typedef struct weft_frame {
     uint8_t port_tag; /* the port's own */
     uint32_t ack_psn; /* the first that has not arrived */
     weft_label_t label;
+    /* How long processes that were not polling may have held this frame so far; and the fragment
+     * that it acknowledges, together with the acknowledgement. UINT16_MAX stands for any time. */
+    uint16_t held;
+    uint16_t ack_held;
     weft_arc_t arcs[WEFT_MAX_ROUTE];
 } weft_frame_t;
 

@@ -11,6 +11,7 @@
 #include "weft/base/debug.h"
 #include "weft/net/fault/report.h"
 #include "weft/net/packet.h"
+#include "weft/net/rate/survey.h"
 #include "weft/net/stream.h"
 
 typedef struct weft_peer {
@@ -54,6 +55,7 @@ struct weft_net {
     weft_link_table_t links;
     weft_net_detector_t detector;
     weft_net_report_t report;
+    weft_net_survey_t survey;
 };
 
 /* Streams start at a random number, so that wrapping is nothing special. */
@@ -65,6 +67,22 @@ static inline uint32_t weft_net_first_psn(const weft_net_t *net)
 static inline weft_record_t *weft_net_vertex_record(const weft_net_t *net, int vertex)
 {
     return &net->links.records[net->links.count + vertex];
+}
+
+static inline weft_record_t *weft_net_rate_record(const weft_net_t *net, int link)
+{
+    return weft_net_vertex_record(net, net->config.members.fabric->vertex_count + link);
+}
+
+/* In kilobits per second, or 0 if the link is as described. */
+static inline uint32_t weft_net_link_measured(const weft_net_t *net, int link)
+{
+    return net->links.states[link].measured;
+}
+
+static inline weft_arc_sample_t *weft_net_arc_sample(const weft_net_t *net, weft_arc_t arc)
+{
+    return &net->links.states[arc / 2].samples[arc % 2];
 }
 
 static inline weft_record_t *weft_net_silence_record(const weft_net_t *net)

@@ -84,6 +84,7 @@ weft_status_t weft_net_create(const weft_net_config_t *config, weft_net_t **crea
         return status;
     }
     weft_net_timer_read_controls(net);
+    weft_net_survey_open(net);
     for (int i = 0; i < config->port_count; i++) {
         weft_port_t *port = config->ports[i];
         assert(port->ops == config->ports[0]->ops);
@@ -133,6 +134,7 @@ void weft_net_destroy(weft_net_t *net)
         net->config.ports[i]->ops->destroy(net->config.ports[i]);
     }
     weft_net_packets_destroy(net);
+    weft_net_judge_destroy(net->survey.judge);
     destroy_peers(net);
     weft_net_pool_clear(&net->pool);
     weft_fabric_router_destroy(net->routing.router);
@@ -182,7 +184,7 @@ void weft_net_peer_give_up(weft_net_t *net, int rank, const char *why)
         }
     }
     for (int i = 0; peer != NULL && i < peer->stream_count; i++) {
-        weft_net_stream_acknowledge(peer->streams[i], peer->streams[i]->next_psn);
+        weft_net_stream_acknowledge(peer->streams[i], peer->streams[i]->next_psn, UINT16_MAX);
     }
 }
 
@@ -201,7 +203,7 @@ static void receive_ack(weft_net_t *net, const weft_frame_t *frame)
         net->counters[WEFT_NET_FRAMES_REJECTED]++;
         return;
     }
-    weft_net_stream_acknowledge(peer->streams[frame->ack_stream], frame->ack_psn);
+    weft_net_stream_acknowledge(peer->streams[frame->ack_stream], frame->ack_psn, frame->ack_held);
 }
 
 /* A NACK or a BUSY, which is about a fragment that left from here. */
@@ -274,7 +276,11 @@ int weft_net_progress(weft_net_t *net)
     if (net->deferred.first != NULL) {
         weft_net_proof_replay(net);
     }
+    const uint64_t polled_ns = net->survey.is_on ? net->config.clock() : 0;
     const int events = weft_net_poll_ports(net);
+    if (net->events == 0) {
+        net->survey.drained_ns = polled_ns;
+    }
     if (net->relayed.first != NULL) {
         weft_net_relay_flush(net);
     }
@@ -316,7 +322,8 @@ bool weft_net_drained(weft_net_t *net)
         weft_net_timer_expedite(net);
     }
     for (const weft_stream_t *stream = net->streams; stream != NULL; stream = stream->next) {
-        if (stream->oldest_pending != NULL || awaits_ack(stream)) {
+        if (stream->client != WEFT_NET_CLIENT_SURVEY &&
+            (stream->oldest_pending != NULL || awaits_ack(stream))) {
             return false;
         }
     }
@@ -326,16 +333,6 @@ bool weft_net_drained(weft_net_t *net)
 void weft_net_retire(weft_net_t *net)
 {
     atomic_store(&net->report.retired, true);
-}
-
-const weft_link_set_t *weft_net_down_links(const weft_net_t *net)
-{
-    return &net->links.down;
-}
-
-const weft_link_set_t *weft_net_first_down_links(const weft_net_t *net)
-{
-    return &net->links.first_down;
 }
 
 int weft_net_descriptor(const weft_net_t *net)

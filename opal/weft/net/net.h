@@ -6,6 +6,8 @@
 
 #include <stddef.h>
 
+#include "weft/base/wait_queue.h"
+#include "weft/fabric/epoch.h"
 #include "weft/fabric/fabric.h"
 #include "weft/net/thread.h"
 
@@ -28,11 +30,11 @@ typedef struct weft_label {
 typedef struct weft_fragment {
     weft_label_t label;
     const void *data;
-    size_t bytes;     /* may be 0; includes the head */
-    const void *head; /* comes before `data`. It is copied, and then so is the data */
-    size_t head_bytes;
+    size_t bytes; /* may be 0 */
+    /* If not NULL, the fragment is copied, and this writes the copy's bytes. */
+    void (*fill)(const struct weft_fragment *fragment, void *copy);
     weft_traffic_t traffic;
-    bool urgent; /* only a label, which waits for no window or credit, and may always detour */
+    bool urgent; /* it waits for no window or credit, and may always detour */
     bool copied; /* whatever its size, so that it is never pending in a net that retransmits */
     /* It takes only capacity that other fragments leave unused, at the source and at relays. */
     bool scavenges;
@@ -44,6 +46,7 @@ typedef struct weft_fragment {
 typedef enum weft_net_client_id {
     WEFT_NET_CLIENT_COLL,
     WEFT_NET_CLIENT_P2P,
+    WEFT_NET_CLIENT_SURVEY, /* the net's own: see rate/survey.h */
     WEFT_NET_CLIENT_COUNT
 } weft_net_client_id_t;
 
@@ -134,6 +137,13 @@ double weft_net_stream_delay(const weft_stream_t *stream, size_t bytes);
 /* Whether no link of the route that the stream prefers is suspect or down. */
 bool weft_net_stream_is_live(const weft_stream_t *stream);
 
+/* Whether a link of that route has been measured to be below its stated rate. */
+bool weft_net_stream_is_slowed(const weft_stream_t *stream);
+
+/* For the client's senders that the stream has refused. It is unlinked when the net is destroyed.
+ */
+weft_wait_queue_t *weft_net_stream_wait_queue(weft_stream_t *stream);
+
 /* Whether all that the stream has sent is acknowledged. May be called from `unreachable`. */
 bool weft_net_stream_is_idle(const weft_stream_t *stream);
 
@@ -152,11 +162,12 @@ bool weft_net_drained(weft_net_t *net);
 /* Any thread, when the job is ending: peers may close now, so their silence is not reported. */
 void weft_net_retire(weft_net_t *net);
 
-/* The links that this process believes to be down. They change when the net is driven. */
-const weft_link_set_t *weft_net_down_links(const weft_net_t *net);
+/* The links that this process believes to be down, or has measured rates for. Valid until the net
+ * is next driven, unless it is retained. Short of memory, it may be out of date. */
+weft_epoch_t *weft_net_epoch(weft_net_t *net);
 
 /* Any thread: the links that weft_net_begin was given, which never change. */
-const weft_link_set_t *weft_net_first_down_links(const weft_net_t *net);
+weft_epoch_t *weft_net_first_epoch(const weft_net_t *net);
 
 /* Prepares to sleep: returns how many nanoseconds may pass before the timers need
  * weft_net_progress, or 0 if there is work now. Until then, work makes the descriptor readable. */

@@ -62,18 +62,19 @@ static weft_link_window_t *link_window_at(const weft_stream_t *stream, int index
  * on a faster link would keep out the streams that could fill it. */
 static bool is_paced_by(const weft_stream_t *stream, int index)
 {
-    const weft_route_t *route = &stream->path->route;
-    const uint64_t slowest = weft_fabric_route_bandwidth(stream->net->config.members.fabric, route);
-    return link_of(stream->net, route->arcs[index])->bits_per_second <= slowest + slowest / 2;
+    const uint64_t slowest = stream->pace.slowest;
+    return weft_net_link_rate(stream->net, stream->path->route.arcs[index] / 2) <=
+           slowest + slowest / 2;
 }
 
-static size_t first_window(const weft_link_t *link)
+static size_t first_window(const weft_net_t *net, weft_arc_t arc)
 {
-    if (link->bits_per_second == 0) {
+    const uint64_t rate = weft_net_link_rate(net, arc / 2);
+    if (rate == 0) {
         return FIRST_ADAPTIVE_WINDOW;
     }
-    const double seconds = WINDOW_US * 1e-6 + 4e-9 * (double) link->latency_ns;
-    const double bytes = seconds * (double) link->bits_per_second / 8;
+    const double seconds = WINDOW_US * 1e-6 + 4e-9 * (double) link_of(net, arc)->latency_ns;
+    const double bytes = seconds * (double) rate / 8;
     return bytes < LARGEST_WINDOW ? weft_max((size_t) bytes, SMALLEST_WINDOW) : LARGEST_WINDOW;
 }
 
@@ -81,12 +82,18 @@ void weft_net_pace_resize(weft_stream_t *stream)
 {
     const weft_net_path_t *path = stream->path;
     size_t narrowest = LARGEST_WINDOW;
+    uint64_t rate = 0;
+    stream->pace.is_slowed = false;
     for (int i = 0; i < path->route.length; i++) {
+        const weft_arc_t arc = path->route.arcs[i];
         weft_link_window_t *window = link_window_at(stream, i);
         if (window->bytes == 0) {
-            window->bytes = first_window(link_of(stream->net, path->route.arcs[i]));
+            window->bytes = first_window(stream->net, arc);
         }
         narrowest = weft_min(narrowest, window->bytes);
+        const uint64_t known = weft_net_link_rate(stream->net, arc / 2);
+        rate = known != 0 && (rate == 0 || known < rate) ? known : rate;
+        stream->pace.is_slowed |= known < link_of(stream->net, arc)->bits_per_second;
     }
     size_t fragment = SHORT_FRAGMENT;
     while (fragment * (fragment < WEFT_LARGEST_COPY ? 4 : 16) <= narrowest) {
@@ -97,12 +104,24 @@ void weft_net_pace_resize(weft_stream_t *stream)
     }
     stream->pace.fragment_bytes = weft_min(fragment, stream->net->caps.max_payload);
     stream->pace.link_window = narrowest;
-    const uint64_t rate =
-        weft_fabric_route_bandwidth(stream->net->config.members.fabric, &path->route);
+    stream->pace.slowest = rate;
     stream->pace.bytes_per_second =
         rate != 0 ? (double) rate / 8 : (double) narrowest / (WINDOW_US * 1e-6);
     stream->pace.window = weft_min(narrowest * (size_t) path->hop_count,
                                    stream->pace.cwnd != 0 ? stream->pace.cwnd : LARGEST_WINDOW);
+}
+
+void weft_net_pace_set_rate(weft_net_t *net, int link, uint32_t kilobits_per_second)
+{
+    for (weft_stream_t *stream = net->streams; stream != NULL; stream = stream->next) {
+        weft_net_pace_discharge(stream); /* while the same links pace it */
+    }
+    weft_link_state_t *state = &net->links.states[link];
+    state->measured = kilobits_per_second;
+    state->windows[0].bytes = state->windows[1].bytes = 0;
+    for (weft_stream_t *stream = net->streams; stream != NULL; stream = stream->next) {
+        weft_net_pace_resize(stream);
+    }
 }
 
 static bool counts_on_links(const weft_stream_t *stream, size_t bytes)
@@ -262,7 +281,7 @@ static void sample_rtt(weft_stream_t *stream, uint64_t sent_ns)
     net->pace.rtt_ns = (7 * net->pace.rtt_ns + weft_min(rtt_ns, charge_lifetime(net))) / 8;
     const weft_net_path_t *path = stream->path;
     for (int i = 0; i < path->route.length; i++) {
-        if (link_of(net, path->route.arcs[i])->bits_per_second == 0) {
+        if (weft_net_link_rate(net, path->route.arcs[i] / 2) == 0) {
             adapt_window(link_window_at(stream, i), sent_ns, rtt_ns / (uint64_t) path->hop_count);
         }
     }
@@ -284,7 +303,7 @@ void weft_net_pace_acknowledged(weft_stream_t *stream, const weft_net_buffer_t *
         stream->pace.cwnd += buffer->bytes * stream->pace.fragment_bytes / stream->pace.cwnd;
         stream->pace.cwnd = stream->pace.cwnd < LARGEST_WINDOW ? stream->pace.cwnd : 0;
     }
-    if (buffer->sent_ns != 0) {
+    if (buffer->sent_ns != 0 && !buffer->is_resent) {
         sample_rtt(stream, buffer->sent_ns);
     }
 }

@@ -16,8 +16,10 @@ typedef struct weft_link_window {
 
 typedef struct weft_stream_pace {
     size_t fragment_bytes;
-    size_t link_window;      /* the narrowest on its path */
-    double bytes_per_second; /* as the fabric says, or else as that window implies */
+    size_t link_window; /* the narrowest on its path */
+    uint64_t slowest;   /* the least rate of its links that is known, in bits per second; or 0 */
+    double bytes_per_second; /* that, or else what the window implies */
+    bool is_slowed;
     size_t window;
     size_t cwnd;           /* a congestion window, which caps `window` after a NACK; or 0 */
     uint32_t cwnd_cut_psn; /* the stream's next PSN when that was last halved */
@@ -37,6 +39,9 @@ typedef struct weft_net_pace {
 
 /* Sets the stream's window and fragment size from the links of its path. */
 void weft_net_pace_resize(weft_stream_t *stream);
+/* Takes a link's measured rate, or 0, and fits the windows to it. */
+void weft_net_pace_set_rate(weft_net_t *net, int link, uint32_t kilobits_per_second);
+
 bool weft_net_pace_admits(weft_stream_t *stream, size_t bytes);
 /* Whether a fragment of this size should be sent from the client's buffer, rather than copied. */
 bool weft_net_pace_is_zero_copy(const weft_stream_t *stream, size_t bytes);

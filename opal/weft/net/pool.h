@@ -37,7 +37,8 @@ typedef struct weft_net_buffer {
     bool may_detour; /* whatever its traffic class */
     bool scavenges;
     size_t charge;             /* on the window of each link of the path */
-    uint64_t sent_ns;          /* 0 unless it can measure a round trip */
+    uint64_t sent_ns;          /* first, if it was signaled then; or 0 */
+    bool is_resent;            /* so an acknowledgement could be for either copy */
     weft_stream_t *pending_on; /* until it is released to the client */
     struct weft_net_buffer *next_pending;
     void *token;

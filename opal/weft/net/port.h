@@ -78,12 +78,22 @@ typedef struct weft_port_ops {
     /* The transport's own words for why it last refused or lost a connection to `to`; or NULL.
      * May itself be NULL. */
     const char *(*reason)(weft_port_t *port, weft_port_address_t to);
+
+    /* These two may be NULL if no port of the type is ever dormant. */
+
+    /* Opens a dormant port if it can, and then returns its address. Otherwise NULL. */
+    const void *(*wake)(weft_port_t *port, size_t *bytes);
+
+    /* Copies the address of another process's port that was dormant. Any port's callback may call
+     * it. */
+    void (*learn)(weft_port_t *port, weft_port_address_t owner, const void *address, size_t bytes);
 } weft_port_ops_t;
 
 struct weft_port {
     const weft_port_ops_t *ops;
     weft_net_t *net; /* set by weft_net_create */
     int descriptor;  /* or -1, if only the application's threads may drive it */
+    bool is_dormant; /* it has no carrier, and so no address; it loses what it is given */
 };
 
 /* Settings that may change at any time. Timeouts are in milliseconds. */
@@ -103,6 +113,7 @@ typedef struct weft_net_config {
     int (*port_of)(void *context, int rank, weft_arc_t arc);
     void *context;
     weft_net_controls_t controls;
+    bool adapts;             /* it measures its links, if it is source-routed */
     uint64_t (*clock)(void); /* nanoseconds */
     void (*log)(const char *format, ...) __attribute__((format(printf, 1, 2)));
 } weft_net_config_t;

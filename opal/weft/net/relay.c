@@ -28,6 +28,8 @@ void weft_net_relay_forward(weft_net_t *net, const weft_frame_t *frame, const vo
         usable ? weft_net_packet_copy(net, hop, WEFT_BUDGET_RELAYED, frame, payload) : NULL;
     if (packet != NULL) {
         net->counters[WEFT_NET_BYTES_RELAYED] += frame->bytes;
+        packet->frame.held = weft_net_sample_hold(net, frame->held);
+        packet->frame.ack_held = weft_net_sample_hold(net, frame->ack_held);
         weft_packet_queue_push(&net->relayed, packet);
         if (weft_net_pace_note_use(net, frame, &hop->route)) {
             weft_net_relay_reply(net, frame, WEFT_FRAME_BUSY);

@@ -71,7 +71,7 @@ static void rx_deliver(weft_net_t *net, weft_net_rx_t *rx, const weft_label_t *l
     }
     rx->expected_psn++;
     rx->owes_ack = true;
-    net->counters[WEFT_NET_BYTES_RECEIVED] += bytes;
+    net->counters[WEFT_NET_BYTES_RECEIVED] += rx->client != WEFT_NET_CLIENT_SURVEY ? bytes : 0;
     client->arrived(client->context, rx->peer, label, data, bytes);
 }
 
@@ -118,6 +118,10 @@ static weft_status_t rx_accept(weft_net_t *net, const weft_frame_t *frame, const
     weft_net_rx_t *rx = rx_get(net, frame);
     if (rx == NULL || rx_update_ack_path(net, rx, frame) != WEFT_OK) {
         return WEFT_NO_MEMORY;
+    }
+    if (frame->flags & WEFT_FRAME_WANTS_ACK) {
+        rx->held = weft_net_sample_hold(net, frame->held);
+        rx->signaled_ns = net->config.clock();
     }
     if (weft_net_psn_precedes(frame->psn, rx->expected_psn)) {
         net->counters[WEFT_NET_DUPLICATES]++;
@@ -170,11 +174,15 @@ void weft_net_return_place(weft_net_t *net, const weft_frame_t *frame, void *tok
     client->released(client->context, token, 0);
 }
 
-static void write_ack(weft_net_rx_t *rx, weft_frame_t *frame)
+static void write_ack(const weft_net_t *net, weft_net_rx_t *rx, weft_frame_t *frame)
 {
     frame->flags |= WEFT_FRAME_HAS_ACK;
     frame->ack_stream = rx->id;
     frame->ack_psn = rx->expected_psn;
+    frame->ack_held = rx->signaled_ns != 0
+                          ? weft_net_held_plus(rx->held, net->config.clock() - rx->signaled_ns)
+                          : UINT16_MAX;
+    rx->signaled_ns = 0;
     rx->owes_ack = false;
 }
 
@@ -193,7 +201,7 @@ void weft_net_rx_piggyback(weft_net_t *net, weft_frame_t *frame)
         }
     }
     if (chosen != NULL) {
-        write_ack(chosen, frame);
+        write_ack(net, chosen, frame);
     }
 }
 
@@ -222,7 +230,7 @@ static weft_status_t send_ack(weft_net_t *net, weft_net_rx_t *rx)
     if (packet == NULL) {
         return WEFT_NO_MEMORY;
     }
-    write_ack(rx, &packet->frame);
+    write_ack(net, rx, &packet->frame);
     net->counters[WEFT_NET_ACKS_SENT]++;
     return weft_net_packet_send(net, packet);
 }

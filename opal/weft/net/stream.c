@@ -20,6 +20,7 @@ static weft_status_t open_stream(weft_net_t *net, weft_net_client_id_t client, i
         free(stream);
         return WEFT_NO_MEMORY;
     }
+    weft_wait_queue_init(&stream->wait_queue);
     stream->net = net;
     stream->client = client;
     stream->peer = rank;
@@ -91,6 +92,7 @@ void weft_net_stream_set_path(weft_stream_t *stream, const weft_net_path_t *path
     assert(stream->pace.charged == 0); /* or the wrong links would be refunded */
     stream->path = path;
     stream->transaction++;
+    stream->sample = (weft_stream_sample_t){.since_ns = stream->net->config.clock()};
     weft_net_pace_resize(stream);
     for (int i = 0; i < path->route.length; i++) {
         stream->net->links.states[path->route.arcs[i] / 2].counters.streams++;
@@ -129,6 +131,16 @@ bool weft_net_stream_is_live(const weft_stream_t *stream)
            !stream->preferred.first_hop->avoided;
 }
 
+bool weft_net_stream_is_slowed(const weft_stream_t *stream)
+{
+    return stream->pace.is_slowed;
+}
+
+weft_wait_queue_t *weft_net_stream_wait_queue(weft_stream_t *stream)
+{
+    return &stream->wait_queue;
+}
+
 bool weft_net_stream_is_idle(const weft_stream_t *stream)
 {
     return stream->oldest == NULL;
@@ -157,7 +169,7 @@ weft_status_t weft_net_stream_transmit(weft_stream_t *stream, weft_net_buffer_t 
     if (status != WEFT_OK) {
         return status;
     }
-    for (int i = 0; i < route->length; i++) {
+    for (int i = 0; i < route->length && stream->client != WEFT_NET_CLIENT_SURVEY; i++) {
         net->links.states[route->arcs[i] / 2].counters.bytes[route->arcs[i] % 2] += buffer->bytes;
     }
     net->counters[WEFT_NET_REINJECTIONS] += buffer->was_sent;
@@ -169,13 +181,11 @@ weft_status_t weft_net_stream_transmit(weft_stream_t *stream, weft_net_buffer_t 
 static weft_status_t copy_fragment(weft_pool_t *pool, const weft_fragment_t *fragment,
                                    weft_net_buffer_t **created)
 {
-    const size_t head_bytes = fragment->head_bytes;
-    const weft_status_t status =
-        weft_net_buffer_copy(pool, WEFT_BUDGET_RETAINED, head_bytes == 0 ? fragment->data : NULL,
-                             fragment->bytes, created);
-    if (status == WEFT_OK && head_bytes > 0) {
-        memcpy(mempcpy((*created)->copy, fragment->head, head_bytes), fragment->data,
-               fragment->bytes - head_bytes);
+    const weft_status_t status = weft_net_buffer_copy(
+        pool, WEFT_BUDGET_RETAINED, fragment->fill == NULL ? fragment->data : NULL, fragment->bytes,
+        created);
+    if (status == WEFT_OK && fragment->fill != NULL) {
+        fragment->fill(fragment, (*created)->copy);
     }
     return status;
 }
@@ -187,7 +197,7 @@ static weft_status_t buffer_for_fragment(weft_stream_t *stream, const weft_fragm
     weft_net_t *net = stream->net;
     const bool retained = net->retransmits && fragment->bytes > 0;
     weft_net_buffer_t *buffer = NULL;
-    if (fragment->head_bytes > 0 ||
+    if (fragment->fill != NULL ||
         (retained && (fragment->copied || !weft_net_pace_is_zero_copy(stream, fragment->bytes)))) {
         const weft_status_t status = copy_fragment(&net->pool, fragment, &buffer);
         if (status != WEFT_OK) {
@@ -209,8 +219,9 @@ static weft_status_t buffer_for_fragment(weft_stream_t *stream, const weft_fragm
     buffer->scavenges = fragment->scavenges;
     buffer->may_detour = fragment->urgent; /* fragments of any class may be waiting for it */
     buffer->needs_send = true;
-    buffer->wants_ack |=
-        net->draining || fragment->scavenges || weft_net_pace_wants_ack(stream, fragment->bytes);
+    buffer->wants_ack |= net->draining || fragment->scavenges ||
+                         stream->client == WEFT_NET_CLIENT_SURVEY ||
+                         weft_net_pace_wants_ack(stream, fragment->bytes);
     *created = buffer;
     return WEFT_OK;
 }
@@ -229,6 +240,9 @@ static void append_unacked(weft_stream_t *stream, weft_net_buffer_t *buffer)
     stream->newest = buffer;
     stream->next_psn++;
     weft_net_pace_sent(stream, buffer);
+    if (stream->client == WEFT_NET_CLIENT_SURVEY) {
+        return;
+    }
     net->counters[WEFT_NET_FRAGMENTS_SENT]++;
     net->counters[WEFT_NET_BYTES_SENT] += buffer->bytes;
     if (stream->client == WEFT_NET_CLIENT_P2P) {
@@ -304,17 +318,27 @@ void weft_net_stream_release(weft_stream_t *stream)
     }
 }
 
-void weft_net_stream_acknowledge(weft_stream_t *stream, uint32_t psn)
+void weft_net_stream_acknowledge(weft_stream_t *stream, uint32_t psn, uint16_t held)
 {
     if (!weft_net_psn_precedes(stream->acked_psn, psn) ||
         weft_net_psn_precedes(stream->next_psn, psn)) {
         return;
     }
+    weft_acknowledged_t acknowledged = {0};
     while (stream->oldest != NULL && weft_net_psn_precedes(stream->oldest->psn, psn)) {
         weft_net_buffer_t *buffer = stream->oldest;
         stream->oldest = buffer->next;
+        acknowledged.bytes += buffer->bytes;
+        if (buffer->sent_ns != 0) {
+            acknowledged.first_sent_ns =
+                acknowledged.first_sent_ns != 0 ? acknowledged.first_sent_ns : buffer->sent_ns;
+            acknowledged.last_sent_ns = buffer->sent_ns;
+        }
         weft_net_pace_acknowledged(stream, buffer);
         weft_net_buffer_release(&stream->net->pool, buffer);
+    }
+    if (acknowledged.first_sent_ns != 0 && stream->net->survey.is_on) {
+        weft_net_sample_add(stream, &acknowledged, held);
     }
     assert(stream->oldest != NULL || (psn == stream->next_psn && stream->pace.in_flight == 0));
     stream->acked_psn = psn;
@@ -329,6 +353,7 @@ void weft_net_stream_acknowledge(weft_stream_t *stream, uint32_t psn)
 
 void weft_net_stream_destroy(weft_stream_t *stream)
 {
+    weft_wait_queue_unlink(&stream->wait_queue);
     weft_pool_t *pool = &stream->net->pool;
     while (stream->oldest_pending != NULL) {
         weft_net_buffer_t *buffer = stream->oldest_pending;

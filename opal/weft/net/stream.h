@@ -5,6 +5,7 @@
 
 #include "weft/net/fault/reinject.h"
 #include "weft/net/pace.h"
+#include "weft/net/rate/sample.h"
 
 /* The sending end. */
 struct weft_stream {
@@ -24,7 +25,9 @@ struct weft_stream {
     weft_net_buffer_t *oldest_pending; /* those that await the client's `released`, in order */
     weft_net_buffer_t *newest_pending;
 
+    weft_wait_queue_t wait_queue;
     weft_stream_pace_t pace;
+    weft_stream_sample_t sample;
     weft_stream_reinject_t reinject; /* idle unless the net retransmits */
 };
 
@@ -32,8 +35,8 @@ struct weft_stream {
 void weft_net_stream_set_path(weft_stream_t *stream, const weft_net_path_t *path);
 /* Sends one of the stream's fragments along its path. */
 weft_status_t weft_net_stream_transmit(weft_stream_t *stream, weft_net_buffer_t *buffer);
-/* Frees the fragments before `psn`. */
-void weft_net_stream_acknowledge(weft_stream_t *stream, uint32_t psn);
+/* Frees the fragments before `psn`. `held` is a frame's `ack_held`. */
+void weft_net_stream_acknowledge(weft_stream_t *stream, uint32_t psn, uint16_t held);
 /* Hands back to the client the fragments that nothing reads any more. */
 void weft_net_stream_release(weft_stream_t *stream);
 void weft_net_stream_destroy(weft_stream_t *stream);
@@ -47,8 +50,10 @@ typedef struct weft_net_rx {
     uint16_t id;
     uint16_t transaction;
     uint32_t expected_psn;
-    bool owes_ack;                   /* which may wait for a fragment to ride on, or for the tick */
-    bool due;                        /* in the net's list of those that may not wait */
+    bool owes_ack; /* which may wait for a fragment to ride on, or for the tick */
+    bool due;      /* in the net's list of those that may not wait */
+    uint16_t held; /* this and the next are of the latest signaled fragment */
+    uint64_t signaled_ns;
     weft_net_buffer_t *out_of_order; /* sorted */
     weft_net_path_t ack_path;
 } weft_net_rx_t;

@@ -57,8 +57,10 @@ static void tick(weft_net_t *net, uint64_t now_ns)
     const uint64_t next_ns = now_ns + net->timer.tick_ns;
     net->timer.next_tick_ns = next_ns;
 
+    weft_net_survey_tick(net);
     bool busy = weft_net_rx_schedule_acks(net);
     busy |= weft_net_liveness_tick(net);
+    busy |= weft_net_carrier_tick(net);
     busy |= net->links.records != NULL && weft_net_silence_tick(net);
     for (weft_stream_t *stream = net->streams; stream != NULL; stream = stream->next) {
         busy |= weft_net_reinject_tick(stream);

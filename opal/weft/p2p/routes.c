@@ -142,7 +142,8 @@ weft_status_t weft_p2p_routes_send(weft_p2p_routes_t *routes, weft_net_t *net,
     }
     /* Small messages keep to one route, so that they carry each other's acknowledgements. */
     weft_stream_t *first = routes->streams[0];
-    if (backlog->total_bytes <= fragment_limit(first, backlog) && weft_net_stream_is_live(first)) {
+    if (backlog->total_bytes <= fragment_limit(first, backlog) && weft_net_stream_is_live(first) &&
+        !weft_net_stream_is_slowed(first)) {
         return send_on(first, backlog, fragment);
     }
     if (!routes->complete) {

@@ -1,5 +1,6 @@
 /* Cuts messages into fragments, as credit and the net's windows allow. Peers take turns. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "weft/p2p/internal.h"
 
@@ -53,6 +54,13 @@ void weft_p2p_return_credit(weft_p2p_t *p2p, const weft_message_t *message)
     }
 }
 
+static void fill_with_head(const weft_fragment_t *fragment, void *copy)
+{
+    const weft_message_t *message = fragment->token;
+    memcpy(mempcpy(copy, message->head, message->head_bytes), message->data,
+           fragment->bytes - message->head_bytes);
+}
+
 /* Sends a fragment of the first message in a queue, and returns whether it could. A message takes
  * all of its credit at its start, and may overdraw it, so that one that has begun always ends. */
 static bool advance(weft_p2p_t *p2p, weft_p2p_peer_t *peer, weft_message_t *message)
@@ -69,8 +77,7 @@ static bool advance(weft_p2p_t *p2p, weft_p2p_peer_t *peer, weft_message_t *mess
                                       .channel = (uint8_t) message->channel,
                                       .tag = message->tag};
     const weft_p2p_backlog_t backlog = {message->bytes - message->moved, tx->queued_bytes, is_bulk};
-    weft_fragment_t fragment = {.head = message->head,
-                                .head_bytes = starts ? message->head_bytes : 0,
+    weft_fragment_t fragment = {.fill = starts && message->head_bytes > 0 ? fill_with_head : NULL,
                                 .data = (const char *) message->data +
                                         (starts ? 0 : message->moved - message->head_bytes),
                                 .copied = !is_bulk,

@@ -6,12 +6,13 @@
 #include "weft/base/debug.h"
 #include "weft/base/hash.h"
 #include "weft/packing/bound.h"
-#include "weft/packing/search.h"
 
-enum { CACHED_SCHEDULES = 16 };
+#include "weft/base/minmax.h"
 
-/* The power of four that stands for sizes from half of it to twice it. */
-static uint64_t size_class(uint64_t bytes)
+/* A small fabric's cache has room for every root, at several sizes. */
+enum { MIN_CACHED = 16, MAX_CACHED = 256, CACHED_LINKS = 16384 };
+
+uint64_t weft_packing_size_class(uint64_t bytes)
 {
     uint64_t size = 1;
     while (size <= bytes / 2) {
@@ -23,19 +24,16 @@ static uint64_t size_class(uint64_t bytes)
 static uint64_t key_of(const weft_schedule_args_t *args)
 {
     uint64_t key = weft_hash(args->demand.pattern, args->demand.root);
-    key = weft_hash(weft_hash(key, size_class(args->bytes)), args->trees);
+    key = weft_hash(weft_hash(key, weft_packing_size_class(args->bytes)), args->trees);
     for (int host = 0; host < args->host_count; host++) {
         key = weft_hash(key, args->demand.weights[host]);
     }
-    for (int i = 0; args->down != NULL && i < args->down->count; i++) {
-        key = weft_hash(key, args->down->links[i]);
-    }
-    return key;
+    return weft_hash(key, weft_fabric_epoch_id(args->epoch));
 }
 
 static void destroy_schedule(weft_schedule_t *schedule)
 {
-    weft_packing_destroy(schedule->packing);
+    weft_packing_search_clear(&schedule->search);
     weft_packing_subgraph_destroy(schedule->subgraph);
     free(schedule);
 }
@@ -66,7 +64,7 @@ static weft_status_t find_or_create(weft_lru_t *cache, const weft_schedule_args_
     *made = (weft_schedule_t){.key = key, .demand = args->demand};
     made->demand.weights = memcpy(made->weights, args->demand.weights, weight_bytes);
     weft_status_t status =
-        weft_packing_subgraph_create(args->fabric, args->hosts, args->host_count, args->down,
+        weft_packing_subgraph_create(args->fabric, args->hosts, args->host_count, args->epoch,
                                      args->source_routed, &made->subgraph);
     if (status == WEFT_OK) {
         status = weft_packing_bound(made->subgraph, &made->demand, false, &made->bound_ns);
@@ -75,7 +73,15 @@ static weft_status_t find_or_create(weft_lru_t *cache, const weft_schedule_args_
         destroy_schedule(made);
         return status;
     }
-    weft_packing_schedules_trim(cache, CACHED_SCHEDULES - 1);
+    made->search = (weft_search_t){.subgraph = made->subgraph,
+                                   .demand = &made->demand,
+                                   .bound_ns = made->bound_ns,
+                                   .bytes = weft_packing_size_class(args->bytes),
+                                   .parts = args->trees,
+                                   .sharers = args->crowded ? args->ranks_per_host : 1};
+    weft_packing_search_begin(&made->search);
+    const size_t room = CACHED_LINKS / (size_t) args->fabric->link_count;
+    weft_packing_schedules_trim(cache, (int) weft_min(weft_max(room, MIN_CACHED), MAX_CACHED) - 1);
     weft_lru_add(cache, &made->node);
     *schedule = made;
     return WEFT_OK;
@@ -83,22 +89,25 @@ static weft_status_t find_or_create(weft_lru_t *cache, const weft_schedule_args_
 
 static weft_status_t pack_trees(const weft_schedule_args_t *args, weft_schedule_t *schedule)
 {
-    const weft_status_t status = weft_packing_search(
-        schedule->subgraph, &schedule->demand, schedule->bound_ns, size_class(args->bytes),
-        args->trees, &schedule->packing, &schedule->profile);
-    if (schedule->packing == NULL) {
+    const weft_search_result_t *result = NULL;
+    const weft_status_t status =
+        weft_packing_search_result(&schedule->search, args->calls, &result, &schedule->end_call);
+    if (status != WEFT_OK || result->packing == schedule->packing) {
         return status;
     }
+    schedule->packing = result->packing;
+    schedule->profile = result->profile;
+    schedule->first_call = result->due;
     /* Where the vector is made of the ranks' blocks, each block is a flow of its own. */
     const weft_pattern_t pattern = schedule->demand.pattern;
     if (pattern != WEFT_PATTERN_BCAST && pattern != WEFT_PATTERN_ALLREDUCE) {
         schedule->profile.host_flows *= args->ranks_per_host;
     }
     weft_debug(WEFT_LAYER_BCOL,
-               "packed %d trees of depth %d on %d hosts, %d links down: %" PRIu64 "%% of the bound",
+               "packed %d trees of depth %d on %d hosts, after %" PRIu32 " calls: %" PRIu64
+               "%% of the bound",
                schedule->packing->tree_count, schedule->packing->depth, args->host_count,
-               args->down != NULL ? args->down->count : 0,
-               weft_scale(schedule->bound_ns, 100, schedule->packing->peak_ns + 1));
+               args->calls, weft_scale(schedule->bound_ns, 100, schedule->packing->peak_ns + 1));
     return WEFT_OK;
 }
 
@@ -107,8 +116,7 @@ weft_status_t weft_packing_schedule_get(weft_lru_t *cache, const weft_schedule_a
 {
     weft_schedule_t *found = NULL;
     weft_status_t status = find_or_create(cache, args, &found);
-    if (status == WEFT_OK && packed && found->packing == NULL &&
-        weft_packing_is_possible(found->subgraph, &found->demand)) {
+    if (status == WEFT_OK && packed && found->search.first_due != WEFT_NEVER_DUE) {
         status = pack_trees(args, found);
     }
     *schedule = status == WEFT_OK ? found : NULL;

@@ -12,9 +12,6 @@ enum {
     ETHERNET_FRAME = 1514,
 };
 
-/* At this rate small calls keep the textbook algorithms, and medium ones are packed. */
-#define ASSUMED_BITS_PER_SECOND UINT64_C(10000000000)
-
 /* Which links may be used, from the fewest to the most. */
 typedef enum scope { ONE_PORT, TERMINALS_ONLY, ANY_HOST, EVEN_IF_DOWN } scope_t;
 
@@ -29,26 +26,47 @@ static const char *host_port(const weft_link_t *link)
     return link->port[0] != NULL ? link->port[0] : link->port[1];
 }
 
-static void set_rates(weft_subgraph_t *subgraph)
+/* Leaves bits per second in `rates`, or 0 where they are unknown. Returns what to assume there. */
+static uint64_t read_rates(weft_subgraph_t *subgraph, const weft_epoch_t *epoch)
 {
+
     const weft_fabric_t *fabric = subgraph->fabric;
-    uint64_t slowest = UINT64_MAX;
+    uint64_t assumed = UINT64_MAX;
     for (int i = 0; i < fabric->link_count; i++) {
         const weft_link_t *link = &fabric->links[i];
+        subgraph->rates[i] = link->bits_per_second;
         if (link->bits_per_second != 0) {
-            slowest = weft_min(slowest, link->bits_per_second);
+            assumed = weft_min(assumed, link->bits_per_second);
             subgraph->rated = true;
         }
         subgraph->rdma |= host_port(link) != NULL && is_rdma_port(host_port(link));
     }
-    for (int i = 0; i < fabric->link_count; i++) {
-        const weft_link_t *link = &fabric->links[i];
-        uint64_t bits = link->bits_per_second;
-        if (bits == 0) {
-            bits = subgraph->rated ? slowest : ASSUMED_BITS_PER_SECOND;
+    assumed = subgraph->rated ? assumed : WEFT_ASSUMED_BITS_PER_SECOND;
+    uint64_t fastest = 0;
+    for (int i = 0; i < weft_fabric_epoch_count(epoch); i++) {
+        const int link = epoch->links[i].link;
+        subgraph->rates[link] = (uint64_t) epoch->links[i].kilobits_per_second * WEFT_KILOBIT;
+        subgraph->down[link] = subgraph->rates[link] == 0;
+        if (fabric->links[link].bits_per_second == 0) {
+            fastest = weft_max(fastest, subgraph->rates[link]);
         }
-        subgraph->uneven |= host_port(link) == NULL || (subgraph->rated && bits != slowest);
-        if (host_port(link) != NULL ? !is_rdma_port(host_port(link)) : !subgraph->rdma) {
+    }
+    subgraph->rated |= fastest != 0;
+    return fastest != 0 ? fastest : assumed;
+}
+
+static void set_rates(weft_subgraph_t *subgraph, const weft_epoch_t *epoch)
+{
+    const uint64_t assumed = read_rates(subgraph, epoch);
+    uint64_t last = 0;
+    for (int i = 0; i < subgraph->fabric->link_count; i++) {
+        const char *port = host_port(&subgraph->fabric->links[i]);
+        uint64_t bits = subgraph->rates[i] != 0 ? subgraph->rates[i] : assumed;
+        if (!subgraph->down[i]) {
+            subgraph->uneven |= port == NULL || (last != 0 && bits != last);
+            last = bits;
+        }
+        if (port != NULL ? !is_rdma_port(port) : !subgraph->rdma) {
             bits = weft_scale(bits, TCP_PAYLOAD, ETHERNET_FRAME);
         }
         subgraph->rates[i] = weft_max(bits / 8, 1);
@@ -99,11 +117,10 @@ static bool is_foreign_host(const weft_subgraph_t *subgraph, int vertex)
            subgraph->terminal_of[vertex] == WEFT_JUNCTION;
 }
 
-static bool is_usable(const weft_subgraph_t *subgraph, weft_arc_t arc, const weft_link_set_t *down,
-                      scope_t scope)
+static bool is_usable(const weft_subgraph_t *subgraph, weft_arc_t arc, scope_t scope)
 {
     const weft_link_t *link = &subgraph->fabric->links[arc / 2];
-    if (scope < EVEN_IF_DOWN && weft_fabric_link_set_has(down, arc / 2)) {
+    if (scope < EVEN_IF_DOWN && subgraph->down[arc / 2]) {
         return false;
     }
     if (scope < ANY_HOST && (is_foreign_host(subgraph, link->vertex[0]) ||
@@ -114,7 +131,7 @@ static bool is_usable(const weft_subgraph_t *subgraph, weft_arc_t arc, const wef
                                 is_default_port(subgraph, weft_fabric_arc_reverse(arc)));
 }
 
-static void list_out_arcs(weft_subgraph_t *subgraph, const weft_link_set_t *down, scope_t scope)
+static void list_out_arcs(weft_subgraph_t *subgraph, scope_t scope)
 {
     const weft_fabric_t *fabric = subgraph->fabric;
     weft_arc_t *next = subgraph->arcs;
@@ -122,7 +139,7 @@ static void list_out_arcs(weft_subgraph_t *subgraph, const weft_link_set_t *down
         weft_out_arcs_t out_arcs = {.arcs = next};
         for (int i = 0; i < fabric->vertices[v].degree; i++) {
             const weft_arc_t arc = fabric->vertices[v].arcs[i];
-            if (!is_usable(subgraph, arc, down, scope)) {
+            if (!is_usable(subgraph, arc, scope)) {
                 continue;
             }
             out_arcs.arcs[out_arcs.count++] = arc;
@@ -155,7 +172,7 @@ static bool connects_terminals(const weft_subgraph_t *subgraph, int *sets)
 }
 
 static weft_status_t init_subgraph(weft_subgraph_t *subgraph, const int *hosts,
-                                   const weft_link_set_t *down, bool source_routed)
+                                   const weft_epoch_t *epoch, bool source_routed)
 {
     const weft_fabric_t *fabric = subgraph->fabric;
     subgraph->vertex_of =
@@ -168,6 +185,7 @@ static weft_status_t init_subgraph(weft_subgraph_t *subgraph, const int *hosts,
         weft_arena_alloc(&subgraph->arena, fabric->link_count, 2 * sizeof *subgraph->arcs);
     subgraph->rates =
         weft_arena_alloc(&subgraph->arena, fabric->link_count, sizeof *subgraph->rates);
+    subgraph->down = weft_arena_alloc(&subgraph->arena, fabric->link_count, sizeof *subgraph->down);
     int *sets = weft_arena_alloc(&subgraph->arena, fabric->vertex_count, sizeof *sets);
     if (subgraph->arena.failed) {
         return WEFT_NO_MEMORY;
@@ -179,10 +197,11 @@ static weft_status_t init_subgraph(weft_subgraph_t *subgraph, const int *hosts,
         subgraph->vertex_of[t] = hosts[t];
         subgraph->terminal_of[hosts[t]] = t;
     }
-    set_rates(subgraph);
+    set_rates(subgraph, epoch);
 
-    for (scope_t scope = source_routed ? ANY_HOST : ONE_PORT; scope <= EVEN_IF_DOWN; scope++) {
-        list_out_arcs(subgraph, down, scope);
+    for (scope_t scope = source_routed ? TERMINALS_ONLY : ONE_PORT; scope <= EVEN_IF_DOWN;
+         scope++) {
+        list_out_arcs(subgraph, scope);
         if (connects_terminals(subgraph, sets)) {
             return WEFT_OK;
         }
@@ -191,7 +210,7 @@ static weft_status_t init_subgraph(weft_subgraph_t *subgraph, const int *hosts,
 }
 
 weft_status_t weft_packing_subgraph_create(const weft_fabric_t *fabric, const int *hosts, int count,
-                                           const weft_link_set_t *down, bool source_routed,
+                                           const weft_epoch_t *epoch, bool source_routed,
                                            weft_subgraph_t **subgraph)
 {
     weft_subgraph_t *made = calloc(1, sizeof *made);
@@ -200,7 +219,7 @@ weft_status_t weft_packing_subgraph_create(const weft_fabric_t *fabric, const in
     }
     made->fabric = fabric;
     made->terminal_count = count;
-    const weft_status_t status = init_subgraph(made, hosts, down, source_routed);
+    const weft_status_t status = init_subgraph(made, hosts, epoch, source_routed);
     if (status != WEFT_OK) {
         weft_packing_subgraph_destroy(made);
         return status;

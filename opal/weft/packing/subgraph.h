@@ -7,9 +7,13 @@
 #include "weft/base/arena.h"
 #include "weft/base/clock.h"
 #include "weft/base/scale.h"
+#include "weft/fabric/epoch.h"
 #include "weft/fabric/fabric.h"
 
 enum { WEFT_JUNCTION = -1 };
+
+/* At this rate small calls keep the textbook algorithms, and medium ones are packed. */
+#define WEFT_ASSUMED_BITS_PER_SECOND UINT64_C(10000000000)
 
 typedef struct weft_out_arcs {
     weft_arc_t *arcs; /* the usable arcs that leave a vertex, those to junctions first */
@@ -25,6 +29,7 @@ typedef struct weft_subgraph {
     weft_out_arcs_t *out_arcs; /* by vertex */
     weft_arc_t *arcs;          /* storage for `out_arcs` */
     uint64_t *rates;           /* by link: bytes of payload a second. Never 0 */
+    bool *down;                /* by link */
     bool rdma;                 /* some port is not Ethernet */
     bool rated;                /* some link's rate is known */
     bool uneven;               /* rates differ, or switches have uplinks */
@@ -33,13 +38,16 @@ typedef struct weft_subgraph {
 
 /* Terminal i is the host hosts[i]; there are at least two. Borrows `fabric`.
  *
- * Links in `down`, which may be NULL, are left out. Unless `source_routed`, so are other hosts, and
- * links that only a choice of port would reach. These limits are relaxed as far as it takes to
+ * Links that are down in `epoch` are left out. So are other hosts, whose own groups probably need
+ * their links at the same time; and unless `source_routed`, links that only a choice of port would
+ * reach.
+ * These limits are relaxed as far as it takes to
  * connect the terminals, and WEFT_UNREACHABLE means that the fabric itself does not connect them.
  *
- * A link of unknown rate counts as the slowest known one, and as 10 Gb/s if none is known. */
+ * A link of unknown rate counts as the fastest such link that has been measured; or else as the
+ * slowest of known rate; or else as 10 Gb/s. */
 weft_status_t weft_packing_subgraph_create(const weft_fabric_t *fabric, const int *hosts, int count,
-                                           const weft_link_set_t *down, bool source_routed,
+                                           const weft_epoch_t *epoch, bool source_routed,
                                            weft_subgraph_t **subgraph);
 
 /* Accepts NULL. */

@@ -5,6 +5,7 @@ libweft_la_SOURCES += \
 	%D%/hazards.c \
 	%D%/plan.c \
 	%D%/plan.h \
+	%D%/resize.c \
 	%D%/shape.c \
 	%D%/shape.h \
 	%D%/spans.c \

@@ -37,6 +37,23 @@ static weft_range_t add_space(weft_builder_t *builder, size_t bytes, bool pipe)
     return whole;
 }
 
+/* Such a plan leaves its sum in this rank's own block, and moves it to the front at the end. */
+static bool scatters_in_place(const weft_builder_t *builder)
+{
+    return builder->shape->in_place &&
+           weft_plan_collective_in(builder->shape->collective, WEFT_REDUCE_SCATTERS);
+}
+
+static void move_result_to_front(weft_builder_t *builder)
+{
+    weft_range_t sum = builder->result;
+    if (sum.offset != 0 && sum.offset < sum.bytes) { /* it overlaps its place */
+        sum = weft_plan_pipe(builder, sum.bytes);
+        weft_plan_copy(builder, sum, builder->result);
+    }
+    weft_plan_copy(builder, (weft_range_t){WEFT_BUFFER_RESULT, 0, sum.bytes}, sum);
+}
+
 weft_builder_t *weft_plan_builder_create(const weft_shape_t *shape, int size, int rank,
                                          size_t capacity)
 {
@@ -55,11 +72,18 @@ weft_builder_t *weft_plan_builder_create(const weft_shape_t *shape, int size, in
     } else if (weft_plan_shape_input_in_result(shape, rank, &offset)) {
         builder->input = weft_plan_subrange(builder->result, offset, builder->input.bytes);
     }
+    if (scatters_in_place(builder) && builder->status == WEFT_OK) {
+        builder->spaces[WEFT_BUFFER_RESULT].bytes = builder->input.bytes;
+        builder->result = weft_plan_input_block(builder, rank);
+    }
     return builder;
 }
 
 weft_status_t weft_plan_builder_finish(weft_builder_t *builder, weft_plan_t **plan)
 {
+    if (scatters_in_place(builder)) {
+        move_result_to_front(builder);
+    }
     *plan = weft_plan_draft_lay_out(builder);
     const weft_status_t status = builder->status;
     weft_arena_clear(&builder->arena);

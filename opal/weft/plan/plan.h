@@ -77,13 +77,21 @@ static inline bool weft_plan_step_receives(const weft_step_t *step)
     return step->action == WEFT_RECV || step->action == WEFT_RECV_REDUCE;
 }
 
+/* The values of a shape's `calls` for which its plan stays the same: from `first` to `last`. */
+typedef struct weft_tenure {
+    bool is_limited; /* or may be. This much is equal on all ranks; without it, the rest is unset */
+    uint32_t first;
+    uint32_t last;
+} weft_tenure_t;
+
 typedef struct weft_plan {
     atomic_int references;
     weft_collective_t collective;
     const char *algorithm;  /* "bcol/name"; lives at least as long as the selection table */
     const char *unmet_rule; /* the "file:line" of a user's rule that could not serve, or NULL */
     const char *unmet_because;
-    bool follows_faults; /* the same on all ranks: another set of down links may change it */
+    bool follows_faults; /* the same on all ranks: another epoch may change it */
+    weft_tenure_t tenure;
     int32_t lead; /* if not 0, flows between hosts run in lockstep, to within this many fragments */
     size_t unit;
     size_t fragment; /* the most to send at once, or 0 to leave that to the link */
@@ -123,5 +131,15 @@ static inline weft_plan_t *weft_plan_retain(weft_plan_t *plan)
 
 /* Frees the plan with its last reference. Accepts NULL. */
 void weft_plan_release(weft_plan_t *plan);
+
+/* A new plan with steps of its own, which borrows the waits and routes of `plan`. It has no lead,
+ * and follows no faults. NULL when out of memory. */
+weft_plan_t *weft_plan_copy_steps(const weft_plan_t *plan);
+
+/* The plan that the same algorithm gives `rank` for `shape`, made from its plan for `old`. Both
+ * shapes have lists of blocks by rank. NULL unless each step moves one whole block and waits for
+ * none, and the same blocks are empty. It borrows nothing. */
+weft_plan_t *weft_plan_resize(const weft_plan_t *plan, int rank, const weft_shape_t *old,
+                              const weft_shape_t *shape);
 
 #endif

@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "weft/fabric/epoch.h"
 #include "weft/fabric/fabric.h"
 
 typedef enum weft_collective {
@@ -51,6 +52,8 @@ enum {
     WEFT_REDUCTIONS =
         WEFT_BIT(WEFT_REDUCE) | WEFT_BIT(WEFT_ALLREDUCE) | WEFT_REDUCE_SCATTERS | WEFT_SCANS,
     WEFT_NEIGHBOR_COLLECTIVES = WEFT_BIT(WEFT_COLLECTIVE_COUNT) - WEFT_BIT(WEFT_NEIGHBOR_ALLGATHER),
+    /* In place, the blocks that these send are in the result. */
+    WEFT_SENT_FROM_RESULT = WEFT_ALLTOALLS | WEFT_REDUCE_SCATTERS,
     /* Those whose ranks have no size in common. */
     WEFT_SIZELESS = WEFT_BIT(WEFT_BARRIER) | WEFT_BIT(WEFT_GATHERV) | WEFT_BIT(WEFT_SCATTERV) |
                     WEFT_BIT(WEFT_ALLTOALLV) | WEFT_BIT(WEFT_ALLTOALLW) | WEFT_NEIGHBOR_COLLECTIVES,
@@ -87,12 +90,12 @@ typedef struct weft_blocks {
  *   scatterv              sends, at root      receives[0]         (the root has no result)
  *   allgather             B                   N * B               my block of the result
  *   allgatherv            my block's bytes    receives            my block of the result
- *   alltoall              N * B               N * B               -
- *   alltoallv, w          sends               receives            -
+ *   alltoall              N * B               N * B               the result
+ *   alltoallv, w          sends               receives            the result
  *   reduce                B                   B at the root       the result
  *   allreduce, (ex)scan   B                   B                   the result
- *   reduce_scatter_block  N * B               B                   -
- *   reduce_scatter        sends, end to end   my block's bytes    -
+ *   reduce_scatter_block  N * B               B                   where the result starts
+ *   reduce_scatter        sends, end to end   my block's bytes    where the result starts
  *   neighbor_*            sends               receives            -
  *
  * Lists with a block for every rank are in rank order. In a neighbour collective, my k-th block
@@ -105,13 +108,17 @@ typedef struct weft_shape {
     size_t unit;   /* bytes in one element of a reduction; otherwise 1 */
     bool ordered;  /* the op does not commute, so operands go in rank order */
     bool inexact;  /* regrouping the operands may change the bits: floats and user ops */
-    bool in_place; /* may differ between ranks, so it must not change what is sent */
+    bool in_place; /* may differ between ranks, except in alltoall; so it must not change what is
+                      sent */
     /* An empty block is a message too, since its receiver may have offered room. Equal on all
      * ranks, and only for alltoallv and the neighbour collectives. */
     bool sends_empty;
     weft_blocks_t sends;
     weft_blocks_t receives;
-    const weft_link_set_t *down; /* links to plan around, the same on all ranks; or NULL */
+    /* How many like it came before, which is what planning may be charged to. Equal on all ranks.
+     */
+    uint32_t calls;
+    const weft_epoch_t *epoch; /* equal on all ranks too, unless the collective is WEFT_SIZELESS */
 } weft_shape_t;
 
 /* How far the buffers of `rank` among `size` reach; 0 where it has none. */

@@ -184,9 +184,8 @@ static inline void weft_shm_ring_rewind(weft_ring_t *ring)
 /* Writer: maps all of the ring's pages, each of which would otherwise fault in its first lap. */
 void weft_shm_ring_populate(weft_ring_t *ring);
 
-/* Writer: sends a fragment for which there is room. */
-static inline void weft_shm_ring_push(weft_ring_t *ring, weft_key_t key, unsigned flags,
-                                      const void *data, size_t bytes)
+/* Writer: where to put the payload of a fragment for which there is room. */
+static inline char *weft_shm_ring_claim(weft_ring_t *ring, size_t bytes)
 {
     assert(bytes <= weft_shm_ring_max_fragment(ring) && weft_shm_ring_fits(ring, bytes));
     if (bytes > WEFT_CELL_PAYLOAD && !ring->populated) {
@@ -196,10 +195,31 @@ static inline void weft_shm_ring_push(weft_ring_t *ring, weft_key_t key, unsigne
         weft_shm_ring_prefers_short_laps(ring)) {
         weft_shm_ring_rewind(ring);
     }
-    /* The reader polls the cell, so a payload in the bank is copied before the cell is touched. */
+    return bytes <= WEFT_CELL_PAYLOAD
+               ? weft_shm_ring_cell(ring)->payload
+               : weft_shm_ring_bank_at(ring, weft_shm_ring_bank_start(ring, bytes));
+}
+
+/* Writer: sends it. The reader polls the cell, so that is touched only now. */
+static inline void weft_shm_ring_publish(weft_ring_t *ring, weft_key_t key, unsigned flags,
+                                         size_t bytes)
+{
     weft_cell_t *cell = weft_shm_ring_cell(ring);
-    const uint32_t start = weft_shm_ring_bank_start(ring, bytes);
-    char *payload = bytes <= WEFT_CELL_PAYLOAD ? cell->payload : weft_shm_ring_bank_at(ring, start);
+    if (bytes > WEFT_CELL_PAYLOAD) {
+        cell->start = weft_shm_ring_bank_start(ring, bytes);
+    }
+    cell->key = key;
+    cell->bytes = (uint32_t) bytes;
+    cell->flags = flags;
+    ring->bytes_used = weft_shm_ring_bank_end(ring, bytes);
+    atomic_store_explicit(&cell->number, ++ring->cells_used, memory_order_release);
+}
+
+/* Writer: both, with a copy of `data` between. */
+static inline void weft_shm_ring_push(weft_ring_t *ring, weft_key_t key, unsigned flags,
+                                      const void *data, size_t bytes)
+{
+    char *payload = weft_shm_ring_claim(ring, bytes);
     if (bytes < WEFT_LONG_COPY_BYTES) {
         weft_shm_copy_bytes(payload, data, bytes);
     } else {
@@ -207,14 +227,7 @@ static inline void weft_shm_ring_push(weft_ring_t *ring, weft_key_t key, unsigne
         atomic_store_explicit(&ring->header->copy_cost, weft_shm_copier_cost(&ring->copier),
                               memory_order_relaxed);
     }
-    if (bytes > WEFT_CELL_PAYLOAD) {
-        cell->start = start;
-    }
-    cell->key = key;
-    cell->bytes = (uint32_t) bytes;
-    cell->flags = flags;
-    ring->bytes_used = weft_shm_ring_bank_end(ring, bytes);
-    atomic_store_explicit(&cell->number, ++ring->cells_used, memory_order_release);
+    weft_shm_ring_publish(ring, key, flags, bytes);
 }
 
 /* Reader: the cell of the index-th oldest fragment, or NULL. */

@@ -31,7 +31,8 @@ static weft_shape_t draw_call(weft_collective_t collective, int size, bool plain
     const size_t most[] = {3, 2 * (size_t) size, 5000, size <= 12 ? 3 * MIB : 64 * KIB};
     weft_shape_t call = {.collective = collective, .unit = 1};
     call.root = (int) random_below(&seed, (size_t) size);
-    call.in_place = random_below(&seed, 2) == 0;
+    call.in_place = random_below(&seed, 2) == 0 && !(plain && collective == WEFT_ALLTOALL);
+    call.calls = random_below(&seed, 2) == 0 ? 0 : 100;
     if (weft_plan_collective_in(collective, WEFT_REDUCTIONS)) {
         call.unit =
             units[random_below(&seed, plain || size > 12 ? LENGTH(units) - 1 : LENGTH(units))];

@@ -117,11 +117,11 @@ static double share_of_optimum(const scene_t *scene, weft_shape_t shape)
     play_t play = play_open(scene, shape);
     const weft_call_t call = call_of(&play);
     const weft_schedule_t *schedule = NULL;
-    assert_int_equal(weft_bcol_schedule_get(&call, call.shape->down, false, &schedule), WEFT_OK);
+    assert_int_equal(weft_bcol_schedule_get(&call, false, &schedule), WEFT_OK);
     assert_true(play.plans[0]->follows_faults);
     uint64_t *loads = measure(&play, schedule->subgraph);
-    if (shape.down != NULL && can_do_without(schedule->subgraph, shape.down->links[0])) {
-        const weft_arc_t arc = 2 * shape.down->links[0];
+    if (shape.epoch != NULL && can_do_without(schedule->subgraph, shape.epoch->links[0].link)) {
+        const weft_arc_t arc = 2 * shape.epoch->links[0].link;
         assert_int_equal(loads[arc] + loads[weft_fabric_arc_reverse(arc)], 0);
     }
     const double least_ns = optimum_ns(schedule->subgraph, &schedule->demand) *
@@ -133,34 +133,52 @@ static double share_of_optimum(const scene_t *scene, weft_shape_t shape)
     return share;
 }
 
-static void large_calls_come_near_the_optimum(void **state)
+/* Fails if any call comes below `least`, and returns the mean. */
+static double share_of_optimum_after(uint32_t calls, double least)
 {
-    (void) state;
     double sum = 0;
     int count = 0;
     for (uint64_t seed = 0; seed < SEEDS; seed++) {
         scene_t scene;
         open_irregular(&scene, seed, seed % 4 != 0, NULL);
-        const weft_link_set_t down = {1, (int32_t[]){(int32_t) (seed % scene.fabric->link_count)}};
+        weft_epoch_t *down = weft_fabric_epoch_create(1);
+        assert_non_null(down);
+        down->links[down->count++].link = (int32_t) (seed % scene.fabric->link_count);
+        weft_fabric_epoch_seal(down);
         for (size_t i = 0; i < LENGTH(sized); i++) {
             const bool reduces = weft_plan_collective_in(sized[i], WEFT_REDUCTIONS);
             const weft_shape_t shape = {.collective = sized[i],
                                         .root = (int) (seed % scene.size),
                                         .bytes = (size_t) 4 * MIB,
                                         .unit = reduces ? 4 : 1,
-                                        .in_place = seed % 2 == 0,
-                                        .down = seed % 3 == 0 ? &down : NULL};
+                                        .in_place = seed % 2 == 0 && sized[i] != WEFT_ALLTOALL,
+                                        .calls = calls,
+                                        .epoch = seed % 3 == 0 ? down : NULL};
             const double share = share_of_optimum(&scene, shape);
-            if (share < 0.85 || share > 1.1) { /* uneven counts are rounded to a few bits */
+            if (share < least || share > 1.1) { /* uneven counts are rounded to a few bits */
                 fail_msg("%s, seed %ju: %.2f of the optimum", weft_plan_collective_name(sized[i]),
                          (uintmax_t) seed, share);
             }
             sum += share;
             count++;
         }
+        weft_fabric_epoch_release(down);
         scene_close(&scene);
     }
-    assert_true(sum / count > 0.98);
+    print_message("after %u calls: %.3f of the optimum\n", calls, sum / count);
+    return sum / count;
+}
+
+static void large_calls_come_near_the_optimum(void **state)
+{
+    (void) state;
+    assert_true(share_of_optimum_after(UINT32_MAX, 0.85) > 0.98);
+}
+
+static void so_does_a_call_that_never_recurs(void **state)
+{
+    (void) state;
+    assert_true(share_of_optimum_after(0, 0.5) > 0.93);
 }
 
 static void odd_sizes_and_elements_are_right(void **state)
@@ -190,7 +208,8 @@ static void odd_sizes_and_elements_are_right(void **state)
 static double share_of_arcs(const scene_t *scene, weft_collective_t collective, size_t bytes,
                             const char *algorithm)
 {
-    play_t play = play_open(scene, (weft_shape_t){.collective = collective, .bytes = bytes});
+    play_t play = play_open(
+        scene, (weft_shape_t){.collective = collective, .bytes = bytes, .calls = UINT32_MAX});
     assert_non_null(strstr(play.plans[0]->algorithm, algorithm));
     const weft_call_t call = call_of(&play);
     weft_subgraph_t *subgraph = NULL;
@@ -283,7 +302,8 @@ static void forecasts_match_closed_forms(void **state)
 {
     (void) state;
     const char *const rules[] = {NULL, "allreduce use slices"};
-    const weft_shape_t shape = {.collective = WEFT_ALLREDUCE, .bytes = 64000000, .unit = 4};
+    const weft_shape_t shape = {
+        .collective = WEFT_ALLREDUCE, .bytes = 64000000, .unit = 4, .calls = UINT32_MAX};
     for (size_t i = 0; i < LENGTH(rules); i++) {
         scene_t scene;
         open_regular(&scene, sample_star(4), 2, rules[i]);
@@ -303,6 +323,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(large_calls_come_near_the_optimum),
+        cmocka_unit_test(so_does_a_call_that_never_recurs),
         cmocka_unit_test(odd_sizes_and_elements_are_right),
         cmocka_unit_test(uneven_blocks_are_spread_over_routes),
         cmocka_unit_test(large_groups_are_right),

@@ -119,6 +119,9 @@ typedef struct lister {
 static size_t block_bytes(const lister_t *lister, int from, int to, int edge)
 {
     const weft_shape_t *call = lister->call;
+    if (call->in_place && weft_plan_collective_in(call->collective, WEFT_ALLTOALLS) && from > to) {
+        return block_bytes(lister, to, from, edge);
+    }
     uint64_t seed =
         weft_hash(weft_hash(lister->scene->seed + (uint64_t) edge, (uint64_t) from), (uint64_t) to);
     return random_below(&seed, 4) == 0
@@ -198,7 +201,8 @@ static void add_lists(lister_t *lister, weft_shape_t *shape)
 play_t play_open(const scene_t *scene, weft_shape_t call)
 {
     const uint32_t rooted = WEFT_GATHERS | WEFT_SCATTERS | WEFT_BIT(WEFT_REDUCE);
-    const uint32_t anywhere = WEFT_ALLGATHERS | WEFT_BIT(WEFT_ALLREDUCE) | WEFT_SCANS;
+    const uint32_t anywhere =
+        WEFT_ALLGATHERS | WEFT_BIT(WEFT_ALLREDUCE) | WEFT_SCANS | WEFT_REDUCE_SCATTERS;
     const bool listed = weft_plan_collective_in(
         call.collective, (WEFT_SIZELESS & ~WEFT_BIT(WEFT_BARRIER)) | WEFT_BIT(WEFT_ALLGATHERV) |
                              WEFT_BIT(WEFT_REDUCE_SCATTER));
@@ -218,7 +222,8 @@ play_t play_open(const scene_t *scene, weft_shape_t call)
         shape->in_place &=
             weft_plan_collective_in(call.collective, rooted)
                 ? rank == call.root
-                : weft_plan_collective_in(call.collective, anywhere) && rank % 3 != 1;
+                : (weft_plan_collective_in(call.collective, anywhere) && rank % 3 != 1) ||
+                      weft_plan_collective_in(call.collective, WEFT_ALLTOALLS);
         lister.rank = rank;
         if (listed) {
             add_lists(&lister, shape);

@@ -136,11 +136,10 @@ static void update_finished(weft_epoch_update_t *update, weft_status_t status)
     run_finished(WEFT_OWNER(update, operation_t, update), status);
 }
 
-static void note_epoch(call_t *call, const weft_link_set_t *down)
+static void note_epoch(call_t *call, const weft_epoch_t *epoch)
 {
-    const int count = down != NULL ? down->count : 0;
-    const uint64_t digest =
-        count > 0 ? weft_hash_bytes(0, down->links, (size_t) count * sizeof *down->links) : 0;
+    const int count = weft_fabric_epoch_count(epoch);
+    const uint64_t digest = weft_fabric_epoch_id(epoch);
     wires_require(!call->launched || digest == call->epoch_digest || job.errors > 0 ||
                       wires_said("cannot reach") > 0,
                   "ranks planned one call around different links");
@@ -149,12 +148,12 @@ static void note_epoch(call_t *call, const weft_link_set_t *down)
     call->epoch_digest = digest;
 }
 
-static void launch(weft_epoch_update_t *update, const weft_link_set_t *down)
+static void launch(weft_epoch_update_t *update, weft_aged_epoch_t epoch)
 {
     operation_t *operation = WEFT_OWNER(update, operation_t, update);
-    note_epoch(&job.calls[operation->index], down);
+    note_epoch(&job.calls[operation->index], epoch.epoch);
     weft_shape_t shape = operation->shape;
-    shape.down = down;
+    shape.epoch = epoch.epoch;
     require_ok(weft_bcol_planner_get(operation->rank->planner, &shape, &operation->detour));
     operation->run.args.plan = operation->detour;
     weft_engine_start(operation->rank->engine, &operation->run);

@@ -82,7 +82,7 @@ static void move_to_device(rank_t *rank, weft_buffer_t buffer)
     *mapping = (mapping_t){mmap(NULL, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
                            desc->base, bytes};
     assert_true(mapping->base != MAP_FAILED);
-    *desc = (weft_buffer_desc_t){mapping->base, &device, mapping};
+    *desc = (weft_buffer_desc_t){.base = mapping->base, .kind = &device, .registration = mapping};
 }
 
 static void create_ranks(world_t *world, rank_t *ranks, weft_collective_t collective, size_t count,

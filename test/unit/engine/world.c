@@ -71,6 +71,12 @@ weft_status_t weft_net_stream_get(weft_net_t *net, weft_net_client_id_t client, 
     return WEFT_OK;
 }
 
+weft_wait_queue_t *weft_net_stream_wait_queue(weft_stream_t *stream)
+{
+    (void) stream;
+    return NULL;
+}
+
 size_t weft_net_stream_fragment_bytes(const weft_stream_t *stream)
 {
     (void) stream;
@@ -114,7 +120,7 @@ static void deliver(weft_net_t *net, int from, weft_stream_t *stream)
     if (way == 1) {
         place = client->landing(client->context, from, &fragment->label, fragment->bytes, NULL);
     } else if (way == 2) {
-        place = client->lend(client->context, from, &fragment->label, fragment->bytes, &lender);
+        place = client->landing(client->context, from, &fragment->label, fragment->bytes, &lender);
     }
     if (place != NULL) {
         memcpy(place, fragment->data, fragment->bytes);

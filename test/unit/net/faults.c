@@ -19,11 +19,11 @@ static int close_traffic(void **state)
 static void assert_all_know_down(int count, int link)
 {
     for (int rank = 0; rank < wires.members.size; rank++) {
-        const weft_link_set_t *down = weft_net_down_links(wires.nets[rank]);
-        const int first = down->count > 0 ? down->links[0] : 0;
-        if (down->count != count || first != link) {
-            fail_msg("rank %d has %d links down, from %d, not %d from %d\n%s", rank, down->count,
-                     first, count, link, wires.log);
+        int first = 0;
+        const int down = wires_down_count(rank, &first);
+        if (down != count || first != link) {
+            fail_msg("rank %d has %d links down, from %d, not %d from %d\n%s", rank, down, first,
+                     count, link, wires.log);
         }
     }
 }

@@ -76,7 +76,7 @@ static void a_link_that_fails_starts_down_and_comes_back(void **state)
     down[link] = wires.cut[link] = true;
     assert_int_equal(prove(3000 * MS), 6);
     begin(0, 3);
-    assert_true(weft_fabric_link_set_has(weft_net_first_down_links(wires.nets[1]), link));
+    assert_int_equal(weft_net_first_epoch(wires.nets[1])->links[0].link, link);
     const flow_t *flow = traffic_trickle(1, 2, 3);
     assert_true(traffic_finish(4000 * MS));
     assert_in_range(flow->longest_gap, 0, 20 * MS);
@@ -97,7 +97,7 @@ static void a_link_stays_down_while_it_loses_large_frames(void **state)
     down[wires_link("h2", "s0")] = true;
     begin(0, 3);
     traffic_run_for(10000 * MS);
-    assert_int_equal(weft_net_down_links(wires.nets[0])->count, 1);
+    assert_int_equal(wires_down_count(0, NULL), 1);
     assert_string_equal(wires.log, "");
     wires.weather.mtu = 0;
     traffic_run_for(1500 * MS);
@@ -114,10 +114,10 @@ static void a_switch_that_fails_comes_back_as_one(void **state)
     memcpy(down, wires.cut, sizeof down);
     begin(0, 3);
     traffic_run_for(3000 * MS);
-    assert_int_equal(weft_net_down_links(wires.nets[0])->count, 4);
+    assert_int_equal(wires_down_count(0, NULL), 4);
     wires_cut_all("s0", false);
     traffic_run_for(6000 * MS);
-    assert_int_equal(weft_net_down_links(wires.nets[0])->count, 0);
+    assert_int_equal(wires_down_count(0, NULL), 0);
     assert_string_equal(wires.log, "switch s0 is up: it answers again, and is back in use.\n");
 }
 

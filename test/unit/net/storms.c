@@ -21,11 +21,11 @@ __typeof__(weft_net_stream_acknowledge) __real_weft_net_stream_acknowledge,
     __wrap_weft_net_stream_acknowledge;
 __typeof__(weft_net_buffer_copy) __real_weft_net_buffer_copy, __wrap_weft_net_buffer_copy;
 
-void __wrap_weft_net_stream_acknowledge(weft_stream_t *stream, uint32_t psn)
+void __wrap_weft_net_stream_acknowledge(weft_stream_t *stream, uint32_t psn, uint16_t held)
 {
     const bool slips = planted == ACKNOWLEDGES_ONE_MORE && psn != stream->next_psn &&
                        psn < weft_net_first_psn(stream->net); /* only once it has wrapped */
-    __real_weft_net_stream_acknowledge(stream, psn + slips);
+    __real_weft_net_stream_acknowledge(stream, psn + slips, held);
 }
 
 weft_status_t __wrap_weft_net_buffer_copy(weft_pool_t *pool, weft_budget_t budget, const void *data,

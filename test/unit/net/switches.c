@@ -25,9 +25,9 @@ static void assert_all_know_down(int count)
 {
     for (int rank = 0; rank < wires.members.size; rank++) {
         const bool cares = rank == 0 || weft_net_counter(wires.nets[rank], WEFT_NET_STREAMS) > 0;
-        if (cares && weft_net_down_links(wires.nets[rank])->count != count) {
-            fail_msg("rank %d has %d links down, not %d\n%s", rank,
-                     weft_net_down_links(wires.nets[rank])->count, count, wires.log);
+        if (cares && wires_down_count(rank, NULL) != count) {
+            fail_msg("rank %d has %d links down, not %d\n%s", rank, wires_down_count(rank, NULL),
+                     count, wires.log);
         }
     }
 }
@@ -50,7 +50,7 @@ static void fail_and_heal(const char *name, int links)
     wires_cut_all(name, true);
     for (int i = 0; i < 300; i++) {
         traffic_run_for(10 * MS);
-        const int count = weft_net_down_links(wires.nets[0])->count;
+        const int count = wires_down_count(0, NULL);
         assert_true(count == 0 || count == links);
     }
     assert_all_know_down(links);

@@ -34,6 +34,7 @@ typedef struct fake_port {
 } fake_port_t;
 
 wires_t wires;
+bool wires_adapt;
 
 static fake_port_t ports[MAX_RANKS][MAX_PORTS];
 static weft_port_t *port_lists[MAX_RANKS][MAX_PORTS];
@@ -123,7 +124,12 @@ static void launch(const fake_port_t *port, const flight_t *flight)
     uint64_t due = wires.now;
     for (int i = 0; i < way.length; i++) {
         const weft_arc_t arc = way.arcs[i];
-        const uint64_t rate = wires.fabric->links[arc / 2].bits_per_second;
+        const uint64_t rate = wires.rates[arc / 2] != 0
+                                  ? wires.rates[arc / 2]
+                                  : wires.fabric->links[arc / 2].bits_per_second;
+        if (wires.stalls[arc / 2] != 0 && happens(wires.stalls[arc / 2])) {
+            busy_until[arc] = weft_max(start, busy_until[arc]) + wires_random(20 * MS);
+        }
         const uint64_t bits = 8 * (flight->header_bytes + flight->bytes);
         start = weft_max(start, busy_until[arc]); /* switches forward before a frame has ended */
         busy_until[arc] = start + bits * 1000 * MS / (rate != 0 ? rate : UNKNOWN_BITS_PER_SECOND);
@@ -281,7 +287,13 @@ __attribute__((format(printf, 1, 2))) static void log_line(const char *format, .
 
 static void open_net(int rank, bool source_routed)
 {
-    static weft_port_ops_t ops = {{0}, send_packet, progress, destroy, reset, arm, expose, reason};
+    static weft_port_ops_t ops = {.send = send_packet,
+                                  .progress = progress,
+                                  .destroy = destroy,
+                                  .reset = reset,
+                                  .arm = arm,
+                                  .expose = expose,
+                                  .reason = reason};
     ops.caps = (weft_port_caps_t){.reliable = !source_routed,
                                   .source_routed = source_routed,
                                   .max_payload = WEFT_MAX_PAYLOAD};
@@ -292,6 +304,7 @@ static void open_net(int rank, bool source_routed)
         .port_of = port_of,
         .controls = {&wires.reinject, &wires.reroute_timeout, &wires.drop_timeout,
                      &wires.partition_timeout},
+        .adapts = wires_adapt,
         .clock = read_clock,
         .log = log_line,
     };
@@ -384,6 +397,14 @@ void wires_step(uint64_t limit, void (*after)(int rank))
         times[rank] = wake_time(rank);
         limit = weft_min(limit, times[rank]);
     }
+    if (wires_adapt && limit > wires.now + 1000) { /* as ranks that wait in MPI do */
+        wires.now = limit - 1000;
+        for (int rank = 0; rank < size; rank++) {
+            if (wires.now >= wires.stopped_until[rank]) {
+                weft_net_progress(wires.nets[rank]);
+            }
+        }
+    }
     wires.now = weft_max(limit, wires.now + 1000);
     for (int rank = 0; rank < size; rank++) {
         if (wires.proving[rank]) {
@@ -400,6 +421,22 @@ int wires_said(const char *text)
     int count = 0;
     for (const char *at = wires.log; (at = strstr(at, text)) != NULL; at++) {
         count++;
+    }
+    return count;
+}
+
+int wires_down_count(int rank, int *first)
+{
+    const weft_epoch_t *epoch = weft_net_epoch(wires.nets[rank]);
+    int count = 0;
+    int lowest = 0;
+    for (int i = 0; i < weft_fabric_epoch_count(epoch); i++) {
+        if (epoch->links[i].kilobits_per_second == 0 && count++ == 0) {
+            lowest = epoch->links[i].link;
+        }
+    }
+    if (first != NULL) {
+        *first = lowest;
     }
     return count;
 }

@@ -25,6 +25,9 @@ typedef struct wires {
     uint64_t random;
     uint64_t now;
     weather_t weather;
+    uint64_t rates[MAX_LINKS]; /* in bits per second, if not as the fabric says */
+    int stalls[MAX_LINKS]; /* the chance that a frame holds the link up, as a lost packet does TCP
+                            */
     bool cut[MAX_LINKS];
     bool jammed[2 * MAX_LINKS];            /* arcs that are cut in their own direction only */
     bool firewalled[MAX_RANKS][MAX_PORTS]; /* nothing reaches the port */
@@ -53,6 +56,9 @@ typedef struct wires {
 
 extern wires_t wires;
 
+/* Set before wires_open: the nets measure their links, and ranks poll instead of sleeping. */
+extern bool wires_adapt;
+
 /* `fabric` is the text of a fabric file. Without `source_routed`, frames take shortest routes. */
 void wires_open(const char *fabric, int ranks_per_host, bool source_routed, uint64_t seed);
 void wires_close(void);
@@ -74,5 +80,8 @@ void wires_step(uint64_t limit, void (*after)(int rank));
 
 /* How many times `text` is in the log. */
 int wires_said(const char *text);
+
+/* The links that a rank believes to be down, and the first of them, or 0. */
+int wires_down_count(int rank, int *first);
 
 #endif

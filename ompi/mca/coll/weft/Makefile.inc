@@ -28,6 +28,8 @@ mca_coll_weft_la_SOURCES = \
 	%D%/datatype/neighbors.h \
 	%D%/datatype/ops.c \
 	%D%/datatype/ops.h \
+	%D%/datatype/pieces.c \
+	%D%/datatype/pieces.h \
 	%D%/datatype/view.c \
 	%D%/datatype/view.h \
 	%D%/dups.c \

@@ -17,14 +17,16 @@ __attribute__((cold)) static weft_status_t count_and_run_steps(weft_run_args_t *
     return status;
 }
 
-static inline int run_inline(weft_module_t *module, weft_run_args_t *args)
+/* `result` is as for weft_coll_short_message_complete. */
+static inline int run_inline(weft_module_t *module, weft_run_args_t *args,
+                             const weft_view_t *result)
 {
     weft_core_sequence_number(&module->comm.sequences[WEFT_BLOCKING_CALLS], args);
     weft_status_t status = weft_diag_stats_start_fast(&weft_common.stats, args)
                                ? run_steps(args)
                                : count_and_run_steps(args);
     if (args->shortened != NULL) {
-        status = weft_coll_short_message_complete(module, args, NULL, status);
+        status = weft_coll_short_message_complete(module, args, result, status);
     }
     weft_diag_hang_end(&weft_common.hang.reported, args, status);
     return status == WEFT_OK ? MPI_SUCCESS : weft_coll_status_to_mpi(status);
@@ -49,18 +51,23 @@ static int run_in_engine(weft_request_t *request)
 static int prepare_and_run(weft_module_t *module, const weft_mpi_args_t *mpi_args)
 {
     weft_request_t *request = NULL;
-    int error = weft_coll_request_get(module, mpi_args, &request);
+    int error = weft_coll_request_get(module, mpi_args, WEFT_FORM_BLOCKING, &request);
     if (error != MPI_SUCCESS) {
         return error;
     }
     weft_operation_t *operation = &request->operation;
     if (operation->call.plan != NULL && operation->call.update_plan == NULL &&
-        operation->layout.input.stage == NULL && operation->layout.result.stage == NULL &&
+        !weft_engine_args_have_map(&operation->call.run.args) &&
         weft_engine_can_inline(weft_common.context.engine, operation->call.plan,
                                &module->comm.base)) {
         weft_coll_call_cache_add(&module->inline_calls, mpi_args, &operation->layout,
                                  &operation->call.run.args, operation->call.plan);
-        error = run_inline(module, &operation->call.run.args);
+        weft_coll_view_load(&operation->layout.input);
+        weft_coll_view_load(&operation->layout.result);
+        error = run_inline(module, &operation->call.run.args, &operation->layout.result);
+        if (error == MPI_SUCCESS) {
+            weft_coll_view_store(&operation->layout.result);
+        }
     } else {
         error = run_in_engine(request);
     }
@@ -72,5 +79,5 @@ int weft_coll_blocking(mca_coll_base_module_t *module, const weft_mpi_args_t *mp
 {
     weft_module_t *own = (weft_module_t *) module;
     weft_cached_call_t *cached = weft_coll_call_cache_find(&own->inline_calls, mpi_args);
-    return cached != NULL ? run_inline(own, &cached->args) : prepare_and_run(own, mpi_args);
+    return cached != NULL ? run_inline(own, &cached->args, NULL) : prepare_and_run(own, mpi_args);
 }

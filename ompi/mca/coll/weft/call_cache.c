@@ -5,7 +5,7 @@
 /* Predefined types and ops are never freed, so their addresses identify them. */
 static bool is_plain(const weft_view_t *view, const weft_side_t *side)
 {
-    return view->count == 0 || (view->stage == NULL && view->base == side->buffer &&
+    return view->count == 0 || (view->buffer.map == NULL && view->buffer.base == side->buffer &&
                                 ompi_datatype_is_predefined(side->type));
 }
 
@@ -15,7 +15,7 @@ void weft_coll_call_cache_add(weft_call_cache_t *cache, const weft_mpi_args_t *m
 {
     if (mpi_args->send_lists != NULL || mpi_args->receive_lists != NULL ||
         mpi_args->collective >= WEFT_NEIGHBOR_ALLGATHER || args->reducer.context != NULL ||
-        !is_plain(&layout->input, &mpi_args->send) ||
+        plan->tenure.is_limited || !is_plain(&layout->input, &mpi_args->send) ||
         !is_plain(&layout->result, &mpi_args->receive)) {
         return;
     }

@@ -29,7 +29,8 @@ static size_t size_of(const weft_shape_t *shape)
     return bytes;
 }
 
-static weft_status_t prepare(weft_operation_t *operation, const weft_mpi_args_t *mpi_args)
+static weft_status_t prepare(weft_operation_t *operation, const weft_mpi_args_t *mpi_args,
+                             weft_form_t form)
 {
     weft_layout_t *layout = &operation->layout;
     weft_run_args_t *args = &operation->call.run.args;
@@ -46,8 +47,8 @@ static weft_status_t prepare(weft_operation_t *operation, const weft_mpi_args_t 
         args->reducer = weft_engine_reducer_nothing();
     }
     if (status == WEFT_OK) {
-        status =
-            weft_core_comm_plan(&operation->module->comm, &layout->shape, &operation->call.plan);
+        status = weft_core_comm_plan_next(&operation->module->comm, form, &layout->shape,
+                                          &operation->call.plan);
     }
     if (status == WEFT_OK && layout->room != 0) {
         status = weft_coll_short_message_prepare(operation->module, mpi_args, layout,
@@ -62,8 +63,8 @@ static weft_status_t prepare(weft_operation_t *operation, const weft_mpi_args_t 
     args->bytes = size_of(&layout->shape);
     args->room = layout->room;
     args->root = mpi_args->root;
-    args->buffers[WEFT_BUFFER_INPUT].base = layout->input.base;
-    args->buffers[WEFT_BUFFER_RESULT].base = layout->result.base;
+    args->buffers[WEFT_BUFFER_INPUT] = layout->input.buffer;
+    args->buffers[WEFT_BUFFER_RESULT] = layout->result.buffer;
     return weft_core_call_prepare(&operation->call);
 }
 
@@ -75,7 +76,8 @@ static weft_status_t repeat(weft_core_call_t *call, const weft_cached_call_t *ca
 }
 
 weft_status_t weft_coll_operation_prepare(weft_operation_t *operation, weft_module_t *module,
-                                          const weft_mpi_args_t *mpi_args, weft_call_cache_t *cache)
+                                          const weft_mpi_args_t *mpi_args, weft_form_t form,
+                                          weft_call_cache_t *cache)
 {
     weft_core_call_t *call = &operation->call;
     operation->module = module;
@@ -83,7 +85,7 @@ weft_status_t weft_coll_operation_prepare(weft_operation_t *operation, weft_modu
     const weft_cached_call_t *cached =
         cache != NULL ? weft_coll_call_cache_find(cache, mpi_args) : NULL;
     const weft_status_t status =
-        cached != NULL ? repeat(call, cached) : prepare(operation, mpi_args);
+        cached != NULL ? repeat(call, cached) : prepare(operation, mpi_args, form);
     if (status != WEFT_OK) {
         weft_engine_fail(weft_common.context.engine, &module->comm.base, status);
     } else if (cache != NULL && cached == NULL && call->plan != NULL && call->update_plan == NULL) {
@@ -101,10 +103,8 @@ void weft_coll_operation_start(weft_operation_t *operation, weft_sequence_t *seq
         return;
     }
     operation->started = weft_diag_stats_start(&weft_common.stats, &call->run.args);
-    if (operation->layout.input.stage != NULL || operation->layout.result.stage != NULL) {
-        weft_coll_view_load(&operation->layout.input);
-        weft_coll_view_load(&operation->layout.result);
-    }
+    weft_coll_view_load(&operation->layout.input);
+    weft_coll_view_load(&operation->layout.result);
     weft_core_call_start(call, sequence);
 }
 
@@ -115,7 +115,7 @@ int weft_coll_operation_complete(weft_operation_t *operation)
         status = weft_coll_short_message_complete(operation->module, &operation->call.run.args,
                                                   &operation->layout.result, status);
     }
-    if (status == WEFT_OK && operation->layout.result.stage != NULL) {
+    if (status == WEFT_OK) {
         weft_coll_view_store(&operation->layout.result);
     }
     if (operation->call.plan != NULL) {

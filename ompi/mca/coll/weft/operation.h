@@ -18,7 +18,7 @@ typedef struct weft_operation {
  * Borrows none of the arguments' arrays, types or op. On failure, the communicator's other members
  * are told. Either way the caller must clear the call. */
 weft_status_t weft_coll_operation_prepare(weft_operation_t *operation, weft_module_t *module,
-                                          const weft_mpi_args_t *mpi_args,
+                                          const weft_mpi_args_t *mpi_args, weft_form_t form,
                                           weft_call_cache_t *cache);
 
 /* Runs a prepared call as the next of its sequence. Never waits. */

@@ -34,7 +34,7 @@ static weft_request_t *take_from_pool(void)
     return WEFT_OWNER(link, weft_request_t, next);
 }
 
-int weft_coll_request_get(weft_module_t *module, const weft_mpi_args_t *mpi_args,
+int weft_coll_request_get(weft_module_t *module, const weft_mpi_args_t *mpi_args, weft_form_t form,
                           weft_request_t **request)
 {
     weft_core_lock(&weft_common.context);
@@ -50,7 +50,7 @@ int weft_coll_request_get(weft_module_t *module, const weft_mpi_args_t *mpi_args
     /* With threads, Open MPI may make its own calls on the communicator at the same time. */
     weft_call_cache_t *cache = ompi_mpi_thread_multiple ? NULL : &module->engine_calls;
     const weft_status_t status =
-        weft_coll_operation_prepare(&taken->operation, module, mpi_args, cache);
+        weft_coll_operation_prepare(&taken->operation, module, mpi_args, form, cache);
     if (status != WEFT_OK) {
         weft_coll_request_put(taken);
         return weft_coll_status_to_mpi(status);
@@ -168,7 +168,8 @@ int weft_coll_request_create(weft_module_t *module, const weft_mpi_args_t *mpi_a
                              bool persistent, ompi_request_t **handle)
 {
     weft_request_t *request = NULL;
-    const int error = weft_coll_request_get(module, mpi_args, &request);
+    const weft_form_t form = persistent ? WEFT_FORM_PERSISTENT : WEFT_FORM_NONBLOCKING;
+    const int error = weft_coll_request_get(module, mpi_args, form, &request);
     if (request == NULL) {
         *handle = MPI_REQUEST_NULL;
         return error;

@@ -14,7 +14,7 @@ typedef struct weft_request {
 } weft_request_t;
 
 /* Takes a request from the pool and prepares its call. Returns an MPI error class. */
-int weft_coll_request_get(weft_module_t *module, const weft_mpi_args_t *mpi_args,
+int weft_coll_request_get(weft_module_t *module, const weft_mpi_args_t *mpi_args, weft_form_t form,
                           weft_request_t **request);
 
 /* Clears its call, and returns it to the pool. */

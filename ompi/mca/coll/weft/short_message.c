@@ -1,9 +1,7 @@
 #include "short_message.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 #include "weft/base/log.h"
+#include "weft/bcol/schedule.h"
 #include "weft/engine/mismatch.h"
 
 weft_status_t weft_coll_short_message_prepare(const weft_module_t *module,
@@ -22,11 +20,31 @@ weft_status_t weft_coll_short_message_prepare(const weft_module_t *module,
     return wide != NULL ? WEFT_OK : WEFT_NO_MEMORY;
 }
 
+static weft_status_t refuse_size(const weft_module_t *module, const weft_run_args_t *args,
+                                 size_t sent)
+{
+    weft_log("%s: rank %d of the communicator has room for %zu bytes and was sent %zu, which "
+             "take different plans. Give all ranks counts and types that match.",
+             weft_plan_collective_name(args->plan->collective), module->comm.base.rank, args->bytes,
+             sent);
+    return WEFT_MISMATCH;
+}
+
+/* Whether ranks that plan for these two sizes count the call alike, if they count it. */
+static bool are_of_one_kind(const weft_module_t *module, weft_shape_t shape, size_t bytes)
+{
+    const uint32_t kind = weft_bcol_call_kind(&shape, module->comm.base.size);
+    shape.bytes = bytes;
+    return weft_bcol_call_kind(&shape, module->comm.base.size) == kind;
+}
+
 /* The receivers of a bcast or a scatter chose their plan without knowing the root's size. */
 static weft_status_t check_plan(const weft_module_t *module, const weft_run_args_t *args)
 {
     const weft_plan_t *run = args->shortened;
-    weft_shape_t shape = {.collective = run->collective, .root = args->root, .unit = 1};
+    const weft_tenure_t *tenure = &args->plan->tenure;
+    weft_shape_t shape = {
+        .collective = run->collective, .root = args->root, .unit = 1, .calls = tenure->first};
     for (int i = 0; i < run->step_count; i++) {
         if (run->steps[i].action != WEFT_SEND &&
             run->steps[i].target.buffer == WEFT_BUFFER_RESULT) {
@@ -37,39 +55,38 @@ static weft_status_t check_plan(const weft_module_t *module, const weft_run_args
     weft_core_lock(&weft_common.context);
     weft_status_t status = weft_bcol_planner_get(module->comm.members->planner, &shape, &right);
     weft_core_unlock(&weft_common.context);
-    if (status == WEFT_OK && !weft_engine_plans_match(run, right)) {
-        weft_log("%s: rank %d of the communicator has room for %zu bytes and was sent %zu, which "
-                 "take different plans. Give all ranks counts and types that match.",
-                 weft_plan_collective_name(shape.collective), module->comm.base.rank, args->bytes,
-                 shape.bytes);
-        status = WEFT_MISMATCH;
+    if (status == WEFT_OK &&
+        (!weft_engine_plans_match(run, right) || tenure->is_limited != right->tenure.is_limited ||
+         (tenure->is_limited && !are_of_one_kind(module, shape, args->bytes)))) {
+        status = refuse_size(module, args, shape.bytes);
     }
     weft_plan_release(right);
     return status;
 }
 
-/* The whole stage is stored, so what was not sent must be in it as the caller's buffer has it. */
-static weft_status_t fill_gaps(const weft_run_args_t *args, const weft_view_t *result)
+/* Ranks that send different amounts would count the call differently, and switch plans apart. */
+static weft_status_t check_senders(const weft_module_t *module, const weft_run_args_t *args)
 {
-    const weft_block_t *last = &result->blocks[result->count - 1];
-    weft_view_t before = *result;
-    before.loads = true;
-    before.stage = malloc(last->offset + last->bytes);
-    if (before.stage == NULL) {
-        weft_log_no_memory("the unsent part of a buffer");
-        return WEFT_NO_MEMORY;
+    const weft_plan_t *run = args->shortened;
+    for (int i = 0; i < run->step_count; i++) {
+        if (run->steps[i].action == WEFT_RECV && run->steps[i].bytes != args->bytes) {
+            return refuse_size(module, args, run->steps[i].bytes);
+        }
     }
-    weft_coll_view_load(&before);
+    return WEFT_OK;
+}
+
+/* The whole stage is stored, so what was not sent must be in it as the caller's buffer has it. */
+static void fill_gaps(const weft_run_args_t *args, const weft_view_t *result)
+{
     for (int i = 0; i < args->plan->step_count; i++) {
         const weft_step_t *step = &args->plan->steps[i];
         const size_t sent = args->shortened->steps[i].bytes;
         if (step->action != WEFT_SEND && step->target.buffer == WEFT_BUFFER_RESULT) {
             const size_t gap = step->target.offset + sent;
-            memcpy(result->stage + gap, before.stage + gap, step->bytes - sent);
+            weft_engine_typemap_pack(&result->map, gap, result->stage + gap, step->bytes - sent);
         }
     }
-    free(before.stage);
-    return WEFT_OK;
 }
 
 weft_status_t weft_coll_short_message_complete(const weft_module_t *module, weft_run_args_t *args,
@@ -78,9 +95,11 @@ weft_status_t weft_coll_short_message_complete(const weft_module_t *module, weft
     const weft_collective_t collective = args->plan->collective;
     if (status == WEFT_OK && (collective == WEFT_BCAST || collective == WEFT_SCATTER)) {
         status = check_plan(module, args);
+    } else if (status == WEFT_OK && args->plan->tenure.is_limited) {
+        status = check_senders(module, args);
     }
-    if (status == WEFT_OK && result != NULL && result->stage != NULL) {
-        status = fill_gaps(args, result);
+    if (status == WEFT_OK && result != NULL && result->staged_bytes != 0) {
+        fill_gaps(args, result);
     }
     if (status != WEFT_OK) {
         weft_engine_fail(weft_common.context.engine, &module->comm.base, status);

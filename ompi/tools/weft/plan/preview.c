@@ -55,6 +55,8 @@ static weft_shape_t make_shape(const weft_preview_request_t *request, int ranks)
                                   weft_size_text(MAX_BYTES, " ").text));
     }
     return (weft_shape_t){.collective = collective,
+                          .calls = UINT32_MAX, /* the plan that it settles on */
+
                           .bytes = collective != WEFT_BARRIER ? request->bytes / least * unit : 0,
                           .root = weft_plan_collective_in(collective, ROOTED) ? request->root : 0,
                           .unit = unit,

@@ -11,6 +11,7 @@
 
 static const weft_config_t defaults = {
     .enable = true,
+    .adapt = true,
     .path = WEFT_PATH_AUTO,
     .point_to_point = WEFT_P2P_AUTO,
     .progress_polls = 8,
@@ -60,6 +61,8 @@ static const parameter_t parameters[] = {
      "Interfaces or subnets not to use, as for btl_tcp_if_exclude"},
     {"reproducible", MCA_BASE_VAR_TYPE_BOOL, AT(reproducible), FIXED,
      "Float reductions give the same bits on any placement and fabric"},
+    {"adapt", MCA_BASE_VAR_TYPE_BOOL, AT(adapt), FIXED,
+     "Measure the links' rates from the job's traffic, and plan by them"},
     {"progress_threads", MCA_BASE_VAR_TYPE_INT, AT(progress_threads), ANY_RANK,
      "Threads that advance nonblocking collectives; a running job can only lower it"},
     {"progress_polls", MCA_BASE_VAR_TYPE_INT, AT(progress_polls), FIXED,

@@ -41,8 +41,10 @@ static void alltoall(const weft_call_t *call, weft_builder_t *builder)
                    weft_plan_input_block(builder, me));
     for (int i = 1; i < call->size; i++) {
         const int to = (me + i) % call->size;
-        const int from = (me + call->size - i) % call->size;
         weft_plan_send(builder, weft_plan_input_block(builder, to), to);
+    }
+    for (int i = 1; i < call->size; i++) {
+        const int from = (me + call->size - i) % call->size;
         weft_plan_recv(builder, weft_plan_result_block(builder, from), from);
     }
 }
@@ -92,5 +94,6 @@ const weft_entry_t weft_bcol_pairwise = {
     .name = "pairwise",
     .collectives = WEFT_GATHERS | WEFT_SCATTERS | WEFT_ALLTOALLS | WEFT_NEIGHBOR_COLLECTIVES,
     .bcols = WEFT_ALL_BCOLS,
+    .traits = WEFT_SWAPS_BLOCKS,
     .build = build_pairwise,
 };

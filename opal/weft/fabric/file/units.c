@@ -1,9 +1,11 @@
 #include "weft/fabric/file/units.h"
 
 #include <ctype.h>
+#include <inttypes.h>
 #include <locale.h>
 #include <math.h>
 #include <stdbool.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -128,4 +130,35 @@ const char *weft_fabric_scan_latency(const char **text, uint64_t *ns)
     }
     *ns = value < 1 ? 1 : (uint64_t) llround(value); /* 0 would mean unknown */
     return NULL;
+}
+
+/* `units` are a factor of 1000 apart. */
+static weft_quantity_text_t format_quantity(uint64_t value, const char *const *units)
+{
+    weft_quantity_text_t result = {"unknown"};
+    if (value == 0) {
+        return result;
+    }
+    uint64_t scale = 1;
+    for (; units[1] != NULL && value / scale >= 1000; units++) {
+        scale *= 1000;
+    }
+    char *at = result.text + snprintf(result.text, sizeof result.text, "%" PRIu64 "%s",
+                                      value / scale, value % scale != 0 ? "." : "");
+    for (; value % scale != 0; scale /= 10) {
+        *at++ = (char) ('0' + value % scale / (scale / 10));
+    }
+    memcpy(at, *units, strlen(*units) + 1);
+    return result;
+}
+
+weft_quantity_text_t weft_fabric_rate_text(uint64_t bits_per_second)
+{
+    return format_quantity(bits_per_second,
+                           (const char *const[]){"b/s", "kb/s", "Mb/s", "Gb/s", "Tb/s", NULL});
+}
+
+weft_quantity_text_t weft_fabric_latency_text(uint64_t ns)
+{
+    return format_quantity(ns, (const char *const[]){"ns", "us", "ms", "s", NULL});
 }

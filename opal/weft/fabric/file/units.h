@@ -13,7 +13,7 @@ typedef struct weft_quantity_text {
     char text[40];
 } weft_quantity_text_t;
 
-/* Exact spellings, such as "54.56Gb/s" and "1.5us"; "unknown" for 0. Not in jobs. */
+/* Exact spellings, such as "54.56Gb/s" and "1.5us"; "unknown" for 0.  */
 weft_quantity_text_t weft_fabric_rate_text(uint64_t bits_per_second);
 weft_quantity_text_t weft_fabric_latency_text(uint64_t ns);
 

@@ -71,6 +71,7 @@ typedef struct weft_peer_liveness {
 typedef struct weft_net_detector {
     uint32_t ticked_generation; /* of the link table, at the last tick */
     weft_net_time_t last_retry;
+    weft_net_time_t last_wake;   /* of dormant ports */
     weft_net_time_t grace_until; /* as a peer's, but for all */
 } weft_net_detector_t;
 
@@ -92,6 +93,15 @@ void weft_net_liveness_query(weft_net_t *net, const weft_hop_t *silent);
 weft_net_time_t weft_net_grace_end(const weft_net_t *net);
 /* Returns whether it needs more ticks. */
 bool weft_net_liveness_tick(weft_net_t *net);
+
+/* carrier.c */
+
+/* Returns whether it needs more ticks. */
+bool weft_net_carrier_tick(weft_net_t *net);
+
+/* Takes the address of another process's port that has woken. */
+void weft_net_carrier_learn(weft_net_t *net, weft_port_address_t owner, const void *address,
+                            size_t bytes);
 
 /* diagnose.c */
 

@@ -12,15 +12,15 @@ weft_status_t weft_net_links_init(weft_link_table_t *table, const weft_fabric_t 
 {
     table->count = fabric->link_count;
     table->states = calloc((size_t) table->count + 1, sizeof *table->states);
-    table->record_count = table->count + fabric->vertex_count + 1;
+    table->record_count = 2 * table->count + fabric->vertex_count + 1;
     table->records = calloc((size_t) table->record_count, sizeof *table->records);
-    table->out_links = calloc((size_t) table->count + 1, 4 * sizeof *table->out_links);
-    if (table->states == NULL || table->records == NULL || table->out_links == NULL) {
+    table->out_links = calloc((size_t) table->count + 1, 2 * sizeof *table->out_links);
+    table->first_epoch = weft_fabric_epoch_create(table->count);
+    if (table->states == NULL || table->records == NULL || table->out_links == NULL ||
+        table->first_epoch == NULL) {
         return WEFT_NO_MEMORY;
     }
-    table->down_links = table->out_links + table->count;
-    table->first_down_links = table->down_links + table->count;
-    table->avoided_links = table->first_down_links + table->count;
+    table->avoided_links = table->out_links + table->count;
     return WEFT_OK;
 }
 
@@ -29,6 +29,8 @@ void weft_net_links_clear(weft_link_table_t *table)
     free(table->states);
     free(table->records);
     free(table->out_links);
+    weft_fabric_epoch_release(table->first_epoch);
+    weft_fabric_epoch_release(table->epoch);
 }
 
 int weft_net_route_first_fault(const weft_net_t *net, const weft_route_t *route,
@@ -92,13 +94,13 @@ static void refresh_sets(weft_net_t *net)
 {
     net->links.out =
         weft_net_links_collect(net, WEFT_LINK_SUSPECT, WEFT_NO_LINK, net->links.out_links);
-    net->links.down =
-        weft_net_links_collect(net, WEFT_LINK_DOWN, WEFT_NO_LINK, net->links.down_links);
+
     net->routing.searched_without = NULL;
 }
 
 static void apply_status(weft_net_t *net, weft_record_t *record, bool was_down)
 {
+    net->links.changed_ns = net->config.clock();
     const int vertex = record->update.subject - net->links.count;
     record->failures += record->update.value == WEFT_LINK_DOWN && !was_down;
     if (vertex < 0) {
@@ -120,8 +122,16 @@ static void apply_status(weft_net_t *net, weft_record_t *record, bool was_down)
 
 static bool is_about_host(const weft_net_t *net, int subject)
 {
-    return subject >= net->links.count && subject < net->links.record_count - 1 &&
+    return subject >= net->links.count &&
+           subject < net->links.count + net->config.members.fabric->vertex_count &&
            weft_fabric_is_host(net->config.members.fabric, subject - net->links.count);
+}
+
+/* The link whose rate is the subject, or WEFT_NO_LINK. */
+static int rated_link(const weft_net_t *net, int subject)
+{
+    const int link = subject - net->links.count - net->config.members.fabric->vertex_count;
+    return link >= 0 && link < net->links.count ? link : WEFT_NO_LINK;
 }
 
 static void apply_update(weft_net_t *net, const weft_link_update_t *update)
@@ -132,9 +142,12 @@ static void apply_update(weft_net_t *net, const weft_link_update_t *update)
     record->generation = ++net->links.generation;
     record->since = net->timer.now;
     record->echoes = 0;
+
     weft_net_timer_expedite(net);
     if (is_about_host(net, update->subject)) {
         weft_net_relay_appoint(net, update->value);
+    } else if (rated_link(net, update->subject) != WEFT_NO_LINK) {
+        weft_net_pace_set_rate(net, rated_link(net, update->subject), (uint32_t) update->value);
     } else if (record != weft_net_silence_record(net)) {
         apply_status(net, record, was_down);
     }
@@ -145,6 +158,58 @@ void weft_net_record_publish(weft_net_t *net, const weft_record_t *record, int v
     apply_update(net, &(weft_link_update_t){(int32_t) (record - net->links.records),
                                             record->update.version + 1, value,
                                             net->config.members.rank});
+}
+
+void weft_net_link_set_measured(weft_net_t *net, int link, uint32_t kilobits_per_second)
+{
+    weft_debug(WEFT_LAYER_NET, "link %d: measured at %u kb/s", link, kilobits_per_second);
+    const bool was_slow = weft_net_link_measured(net, link) != 0;
+    weft_net_record_publish(net, weft_net_rate_record(net, link), (int) kilobits_per_second);
+    if (was_slow != (kilobits_per_second != 0)) {
+        weft_net_report_rate(net, link);
+    }
+}
+
+static bool is_as_described(const weft_link_state_t *state)
+{
+    return state->status != WEFT_LINK_DOWN && state->measured == 0;
+}
+
+static void fill_epoch(const weft_net_t *net, weft_epoch_t *epoch)
+{
+    for (int link = 0; link < net->links.count; link++) {
+        const weft_link_state_t *state = &net->links.states[link];
+        if (!is_as_described(state)) {
+            epoch->links[epoch->count++] =
+                (weft_link_rate_t){link, state->status == WEFT_LINK_DOWN ? 0 : state->measured};
+        }
+    }
+    weft_fabric_epoch_seal(epoch);
+}
+
+weft_epoch_t *weft_net_epoch(weft_net_t *net)
+{
+    weft_link_table_t *table = &net->links;
+    if (table->epoch_generation == table->generation) {
+        return table->epoch;
+    }
+    int count = 0;
+    for (int link = 0; link < table->count; link++) {
+        count += !is_as_described(&table->states[link]);
+    }
+    weft_epoch_t *epoch = weft_fabric_epoch_create(count);
+    if (epoch != NULL) {
+        fill_epoch(net, epoch);
+        weft_fabric_epoch_release(table->epoch);
+        table->epoch = epoch;
+        table->epoch_generation = table->generation;
+    }
+    return table->epoch;
+}
+
+weft_epoch_t *weft_net_first_epoch(const weft_net_t *net)
+{
+    return net->links.first_epoch;
 }
 
 static void init_record(weft_net_t *net, int subject, weft_link_status_t status)
@@ -183,8 +248,7 @@ void weft_net_links_begin(weft_net_t *net, const bool *down)
         }
     }
     refresh_sets(net);
-    net->links.first_down =
-        weft_net_links_collect(net, WEFT_LINK_DOWN, WEFT_NO_LINK, net->links.first_down_links);
+    fill_epoch(net, net->links.first_epoch);
 }
 
 /* A total order, so that all processes settle on the same update. Authors of "up" are not told
@@ -210,6 +274,9 @@ static bool is_valid_update(const weft_net_t *net, const weft_link_update_t *upd
     if (is_about_host(net, update->subject)) {
         return update->value < members->size &&
                members->hosts[update->value] == update->subject - net->links.count;
+    }
+    if (rated_link(net, update->subject) != WEFT_NO_LINK) {
+        return true;
     }
     return update->value < (update->subject == net->links.record_count - 1
                                 ? WEFT_SILENCE_ROUNDS

@@ -6,6 +6,7 @@
 #include "weft/net/counters.h"
 #include "weft/net/fault/detector.h"
 #include "weft/net/pace.h"
+#include "weft/net/rate/sample.h"
 
 enum {
     WEFT_NO_LINK = -1,
@@ -16,11 +17,11 @@ enum {
 
 /* What a probe carries. The higher version wins.
  *
- *   subject                    value
- *   a link                     its weft_link_status_t
- *   link_count + a switch      its weft_link_status_t
- *   link_count + a host        the rank that relays for it
- *   link_count + vertex_count  the round of reports of a long silence, or 0 if there is none */
+ *   subjects, in this order   value
+ *   each link                 its weft_link_status_t
+ *   each vertex               a switch's weft_link_status_t, or the rank that relays for a host
+ *   each link again           its measured rate in kilobits per second, or 0
+ *   one more                  the round of reports of a long silence, or 0 if there is none */
 typedef struct weft_link_update {
     int32_t subject;
     uint32_t version;
@@ -42,7 +43,9 @@ typedef struct weft_record {
 
 typedef struct weft_link_state {
     weft_link_window_t windows[2]; /* by direction */
+    weft_arc_sample_t samples[2];
     weft_link_counters_t counters;
+    uint32_t measured;         /* its rate record's value */
     weft_link_status_t status; /* its record's, or down if a switch at its end is */
     weft_hop_t *next_retry;    /* scratch, for choosing one of the parked hops behind it */
 } weft_link_state_t;
@@ -54,13 +57,13 @@ typedef struct weft_link_table {
     int record_count;
     weft_record_t *records; /* by subject */
     uint32_t generation;    /* local; rises with every update, and whenever streams must reroute */
+    uint64_t changed_ns;    /* when a status last did */
     weft_link_set_t out;
-    weft_link_set_t down;
-    weft_link_set_t first_down;
-    int32_t *out_links; /* owns the next three too; each has room for all links */
-    int32_t *down_links;
-    int32_t *first_down_links;
+    int32_t *out_links; /* owns the next too; each has room for all links */
     int32_t *avoided_links;
+    weft_epoch_t *first_epoch;
+    weft_epoch_t *epoch;
+    uint32_t epoch_generation;
 } weft_link_table_t;
 
 /* Clear the table even if this fails. */
@@ -81,6 +84,9 @@ weft_link_set_t weft_net_links_collect(const weft_net_t *net, weft_link_status_t
 
 /* Changes a record, with this process as the author. */
 void weft_net_record_publish(weft_net_t *net, const weft_record_t *record, int value);
+/* Publishes a link's rate, and says so if it is slow or has recovered. */
+void weft_net_link_set_measured(weft_net_t *net, int link, uint32_t kilobits_per_second);
+
 /* Applies the updates in a probe's payload. False if it is malformed. */
 bool weft_net_links_merge(weft_net_t *net, const void *payload, size_t bytes);
 /* Sets *buffer to a probe's worth of the updates since generation `confirmed`, if there are any and

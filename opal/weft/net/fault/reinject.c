@@ -10,7 +10,7 @@ static void mark_lost(weft_net_buffer_t *buffer)
 {
     buffer->needs_send = true;
     buffer->wants_ack = true;
-    buffer->sent_ns = 0; /* an acknowledgement could be for either copy, so it measures nothing */
+    buffer->is_resent = true;
 }
 
 void weft_net_reinject_all(weft_stream_t *stream)
@@ -87,7 +87,8 @@ void weft_net_reinject_reroute(weft_stream_t *stream)
 
 static bool may_detour(const weft_stream_t *stream, const weft_net_buffer_t *buffer)
 {
-    return buffer->may_detour || (*stream->net->config.controls.reinject >> buffer->traffic & 1);
+    return buffer->may_detour || stream->client == WEFT_NET_CLIENT_SURVEY ||
+           (*stream->net->config.controls.reinject >> buffer->traffic & 1);
 }
 
 bool weft_net_reinject_allows(const weft_stream_t *stream, const weft_net_buffer_t *buffer)
@@ -146,7 +147,8 @@ bool weft_net_reinject_tick(weft_stream_t *stream)
         return false;
     }
     const uint64_t stalled = net->timer.now - stream->reinject.last_ack;
-    if (net->timer.partition_ns != 0 && stalled >= net->timer.partition_ns) {
+    if (net->timer.partition_ns != 0 && stream->client != WEFT_NET_CLIENT_SURVEY &&
+        stalled >= net->timer.partition_ns) {
         char why[64];
         snprintf(why, sizeof why, "nothing was acknowledged for %llu ms",
                  (unsigned long long) (stalled / WEFT_MS));

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "weft/base/words.h"
+#include "weft/fabric/file/units.h"
 #include "weft/net/internal.h"
 
 enum {
@@ -56,6 +57,14 @@ static phrase_t new_route(weft_net_t *net, int peer)
     return phrase;
 }
 
+/* Counts an event, and says whether to print it. */
+static bool is_unthrottled(weft_net_t *net, weft_record_t *record)
+{
+    const unsigned reports = ++record->reports;
+    return (reports <= UNTHROTTLED_REPORTS || (reports & (reports - 1)) == 0) &&
+           !atomic_load(&net->report.retired);
+}
+
 /* Notes that the link's present status is being reported, and says whether to print that. */
 static bool should_report(weft_net_t *net, weft_record_t *record)
 {
@@ -63,9 +72,7 @@ static bool should_report(weft_net_t *net, weft_record_t *record)
         return false;
     }
     record->reported = (weft_link_status_t) record->update.value;
-    const unsigned reports = ++record->reports;
-    return (reports <= UNTHROTTLED_REPORTS || (reports & (reports - 1)) == 0) &&
-           !atomic_load(&net->report.retired);
+    return is_unthrottled(net, record);
 }
 
 static const char *flapping(const weft_record_t *record)
@@ -127,6 +134,35 @@ void weft_net_report_healed(weft_net_t *net, weft_record_t *record)
                         healed != NULL ? healed->name : link_name(net, record->update.subject).text,
                         flapping(record));
     }
+}
+
+static uint64_t to_two_digits(uint64_t value)
+{
+    uint64_t unit = 1;
+    while (value / unit >= 100) {
+        unit *= 10;
+    }
+    return (value + unit / 2) / unit * unit;
+}
+
+void weft_net_report_rate(weft_net_t *net, int link)
+{
+    const uint64_t stated = net->config.members.fabric->links[link].bits_per_second;
+    weft_record_t *record = weft_net_rate_record(net, link);
+    if (stated == 0 || !is_unthrottled(net, record)) {
+        return;
+    }
+    if (weft_net_link_measured(net, link) == 0) {
+        net->config.log("link %s has recovered, and is used at its stated %s again.%s",
+                        link_name(net, link).text, weft_fabric_rate_text(stated).text,
+                        flapping(record));
+        return;
+    }
+    net->config.log(
+        "link %s is slow: stated at %s, it carries %s, and is now used at that rate. "
+        "Check the cable, its ports and other traffic on it, or correct the fabric file.%s",
+        link_name(net, link).text, weft_fabric_rate_text(stated).text,
+        weft_fabric_rate_text(to_two_digits(weft_net_link_rate(net, link))).text, flapping(record));
 }
 
 static const char *host_of(const weft_net_t *net, int rank)

@@ -33,6 +33,9 @@ bool weft_net_silence_tick(weft_net_t *net);
 void weft_net_report_fault(weft_net_t *net, weft_record_t *record, const weft_hop_t *hop);
 /* Prints a line if this process reported the fault. */
 void weft_net_report_healed(weft_net_t *net, weft_record_t *record);
+/* Prints that a link with a stated rate has become slow, or has recovered. */
+void weft_net_report_rate(weft_net_t *net, int link);
+
 /* Prints who is awaited, and why that may be. Every neighbour was probed at `probed`. */
 void weft_net_report_wait(weft_net_t *net, const weft_net_wait_t *wait, weft_net_time_t probed);
 void weft_net_report_return(weft_net_t *net, const weft_net_wait_t *wait);

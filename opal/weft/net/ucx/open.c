@@ -1,6 +1,8 @@
 /* A UCX port's context and workers. */
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/epoll.h>
 #include <unistd.h>
 
@@ -26,6 +28,11 @@ static ucs_status_t receive(void *owner, const void *header, size_t header_bytes
 static void expose(weft_port_t *base, void *memory, size_t bytes)
 {
     weft_ucx_port_t *port = (weft_ucx_port_t *) base;
+    port->exposed = memory;
+    port->exposed_bytes = bytes;
+    if (base->is_dormant) {
+        return;
+    }
     const ucp_mem_map_params_t params = {
         .field_mask = UCP_MEM_MAP_PARAM_FIELD_ADDRESS | UCP_MEM_MAP_PARAM_FIELD_LENGTH,
         .address = memory,
@@ -48,8 +55,8 @@ static void destroy(weft_port_t *base)
         weft_net_ucp.worker_release_address(port->receiver, port->address);
     }
     /* A worker whose handshake cannot be ended is never polled again, and lasts until the exit. */
-    const bool keeps_sender = port->sender != NULL && !weft_net_ucx_disconnect(port) &&
-                              weft_net_ucp.minor < FIRST_MINOR_TO_END_HANDSHAKE;
+    const bool keeps_sender =
+        !weft_net_ucx_disconnect(port) && weft_net_ucp.minor < FIRST_MINOR_TO_END_HANDSHAKE;
     weft_net_ucx_muted = true;
     if (port->sender != NULL && !keeps_sender) {
         weft_net_ucp.worker_destroy(port->sender);
@@ -69,20 +76,9 @@ static void destroy(weft_port_t *base)
     weft_net_ucx_muted = false;
     weft_net_ucx_log_unhook();
     free(port->endpoints);
+    free(port->device);
     free(port);
 }
-
-static const weft_port_ops_t ops = {
-    /* UCX itself is reliable, but a connection that is reset loses what it held. */
-    .caps = {.reliable = false, .source_routed = true, .max_payload = WEFT_MAX_PAYLOAD},
-    .send = weft_net_ucx_send,
-    .progress = weft_net_ucx_progress,
-    .destroy = destroy,
-    .reset = weft_net_ucx_reset,
-    .arm = weft_net_ucx_arm,
-    .expose = expose,
-    .reason = weft_net_ucx_reason,
-};
 
 typedef struct setting {
     const char *key;
@@ -195,6 +191,65 @@ static ucs_status_t open_workers(weft_ucx_port_t *port)
     return status;
 }
 
+/* UCX does not list such a device. One that does not exist is left for it to refuse. */
+static bool lacks_carrier(const char *device)
+{
+    char path[PATH_MAX];
+    const char *colon = strchr(device, ':');
+    if (weft_net_ucx_is_tcp(device)) {
+        snprintf(path, sizeof path, "/sys/class/net/%s/operstate", device);
+    } else {
+        snprintf(path, sizeof path, "/sys/class/infiniband/%.*s/ports/%s/state",
+                 (int) (colon - device), device, colon + 1);
+    }
+    char state[32] = "";
+    FILE *file = fopen(path, "re");
+    if (file == NULL) {
+        return false;
+    }
+    const bool is_down =
+        fgets(state, sizeof state, file) != NULL && strcasestr(state, "down") != NULL;
+    fclose(file);
+    return is_down;
+}
+
+static ucs_status_t open_device(weft_ucx_port_t *port)
+{
+    weft_net_ucx_muted = true;
+    ucs_status_t status = open_context(port, port->device);
+    if (status == UCS_OK) {
+        status = open_workers(port);
+    }
+    weft_net_ucx_muted = false;
+    return status;
+}
+
+/* A port that gets only halfway stays dormant. */
+static const void *wake(weft_port_t *base, size_t *bytes)
+{
+    weft_ucx_port_t *port = (weft_ucx_port_t *) base;
+    if (port->context != NULL || lacks_carrier(port->device) || open_device(port) != UCS_OK) {
+        return NULL;
+    }
+    base->is_dormant = false;
+    expose(base, port->exposed, port->exposed_bytes);
+    return weft_net_ucx_address(base, bytes);
+}
+
+static const weft_port_ops_t ops = {
+    /* UCX itself is reliable, but a connection that is reset loses what it held. */
+    .caps = {.reliable = false, .source_routed = true, .max_payload = WEFT_MAX_PAYLOAD},
+    .send = weft_net_ucx_send,
+    .progress = weft_net_ucx_progress,
+    .destroy = destroy,
+    .reset = weft_net_ucx_reset,
+    .arm = weft_net_ucx_arm,
+    .expose = expose,
+    .reason = weft_net_ucx_reason,
+    .wake = wake,
+    .learn = weft_net_ucx_learn,
+};
+
 weft_status_t weft_net_ucx_open(const char *device, const weft_ucx_site_t *site,
                                 weft_port_t **opened, weft_error_t *error)
 {
@@ -203,20 +258,22 @@ weft_status_t weft_net_ucx_open(const char *device, const weft_ucx_site_t *site,
     }
     weft_ucx_port_t *port = malloc(sizeof *port);
     weft_ucx_endpoint_t **endpoints = calloc((size_t) site->size, sizeof *endpoints);
-    if (port == NULL || endpoints == NULL) {
+    char *name = strdup(device);
+    if (port == NULL || endpoints == NULL || name == NULL) {
+        free(name);
         free(port);
         free(endpoints);
         return weft_error_set(error, WEFT_NO_MEMORY, "there is no memory for port %s", device);
     }
-    *port = (weft_ucx_port_t){.base.ops = &ops, .site = *site, .endpoints = endpoints};
+    *port =
+        (weft_ucx_port_t){.base.ops = &ops, .site = *site, .device = name, .endpoints = endpoints};
     port->base.descriptor = epoll_create1(EPOLL_CLOEXEC);
     weft_net_ucx_log_hook();
-    weft_net_ucx_muted = true;
-    ucs_status_t status = port->base.descriptor < 0 ? UCS_ERR_IO_ERROR : open_context(port, device);
-    if (status == UCS_OK) {
-        status = open_workers(port);
+    port->base.is_dormant = lacks_carrier(device);
+    ucs_status_t status = port->base.descriptor < 0 ? UCS_ERR_IO_ERROR : UCS_OK;
+    if (status == UCS_OK && !port->base.is_dormant) {
+        status = open_device(port);
     }
-    weft_net_ucx_muted = false;
     if (status != UCS_OK) {
         weft_error_set(error, WEFT_UNAVAILABLE, "UCX cannot open %s: %s", device,
                        weft_net_ucx_last_error(status));

@@ -17,6 +17,7 @@ typedef struct weft_ucx_endpoint {
     bool failed;
     bool blocked;                /* in the port's list */
     weft_packet_queue_t backlog; /* what UCX had no room for, or waits for the handshake */
+    void *address;               /* of a port that has woken since the job began, or NULL */
     char *reason;                /* why it last failed, or NULL */
 } weft_ucx_endpoint_t;
 
@@ -30,6 +31,7 @@ typedef struct weft_ucx_request {
 typedef struct weft_ucx_port {
     weft_port_t base;
     weft_ucx_site_t site;
+    char *device;
     ucp_context_h context;
 
     /* Two workers, so that each connection carries one direction. UCX would otherwise share one
@@ -40,6 +42,8 @@ typedef struct weft_ucx_port {
     ucp_address_t *address; /* the receiver's */
     size_t address_bytes;
     ucp_mem_h registration;
+    char *exposed;
+    size_t exposed_bytes;
     const char *registered;
     size_t registered_bytes;
 
@@ -60,6 +64,8 @@ weft_status_t weft_net_ucx_send(weft_port_t *base, weft_port_address_t to, weft_
 int weft_net_ucx_progress(weft_port_t *base);
 void weft_net_ucx_reset(weft_port_t *base, weft_port_address_t to);
 bool weft_net_ucx_arm(weft_port_t *base);
+void weft_net_ucx_learn(weft_port_t *base, weft_port_address_t owner, const void *address,
+                        size_t bytes);
 const char *weft_net_ucx_reason(weft_port_t *base, weft_port_address_t to);
 
 /* Frees every endpoint. Those still in their handshake are left open; returns whether there are

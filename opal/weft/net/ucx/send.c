@@ -67,16 +67,32 @@ static weft_ucx_endpoint_t *find_endpoint(const weft_ucx_port_t *port, weft_port
     return endpoint;
 }
 
-static weft_ucx_endpoint_t *connect_to(weft_ucx_port_t *port, weft_port_address_t to)
+/* NULL when out of memory. */
+static weft_ucx_endpoint_t *get_endpoint(weft_ucx_port_t *port, weft_port_address_t to)
 {
     weft_ucx_endpoint_t *endpoint = find_endpoint(port, to);
-    if (endpoint == NULL) {
-        endpoint = malloc(sizeof *endpoint);
-        if (endpoint == NULL) {
-            return NULL;
-        }
+    if (endpoint == NULL && (endpoint = malloc(sizeof *endpoint)) != NULL) {
         *endpoint = (weft_ucx_endpoint_t){.next = port->endpoints[to.rank], .port = to.port};
         port->endpoints[to.rank] = endpoint;
+    }
+    return endpoint;
+}
+
+void weft_net_ucx_learn(weft_port_t *base, weft_port_address_t owner, const void *address,
+                        size_t bytes)
+{
+    weft_ucx_endpoint_t *endpoint = get_endpoint((weft_ucx_port_t *) base, owner);
+    if (endpoint != NULL && endpoint->address == NULL &&
+        (endpoint->address = malloc(bytes)) != NULL) {
+        memcpy(endpoint->address, address, bytes);
+    }
+}
+
+static weft_ucx_endpoint_t *connect_to(weft_ucx_port_t *port, weft_port_address_t to)
+{
+    weft_ucx_endpoint_t *endpoint = port->base.is_dormant ? NULL : get_endpoint(port, to);
+    if (endpoint == NULL) {
+        return NULL;
     }
     if (endpoint->failed) {
         close_endpoint(port, endpoint);
@@ -84,10 +100,16 @@ static weft_ucx_endpoint_t *connect_to(weft_ucx_port_t *port, weft_port_address_
     if (endpoint->handle != NULL) {
         return endpoint;
     }
+    const void *address = endpoint->address != NULL
+                              ? endpoint->address
+                              : port->site.address_of(port->site.context, to.rank, to.port);
+    if (address == NULL) {
+        return NULL;
+    }
     const ucp_ep_params_t params = {
         .field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS | UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE |
                       UCP_EP_PARAM_FIELD_ERR_HANDLER,
-        .address = port->site.address_of(port->site.context, to.rank, to.port),
+        .address = address,
         .err_mode = UCP_ERR_HANDLING_MODE_PEER,
         .err_handler = {on_endpoint_error, endpoint},
     };
@@ -215,6 +237,9 @@ static unsigned poll_sender(weft_ucx_port_t *port)
 int weft_net_ucx_progress(weft_port_t *base)
 {
     weft_ucx_port_t *port = (weft_ucx_port_t *) base;
+    if (base->is_dormant) {
+        return 0;
+    }
     weft_net_ucx_muted = true;
     const unsigned events = weft_net_ucp.worker_progress(port->receiver) + poll_sender(port);
     for (weft_ucx_endpoint_t **place = &port->blocked; *place != NULL;) {
@@ -264,6 +289,9 @@ bool weft_net_ucx_arm(weft_port_t *base)
 {
     weft_ucx_port_t *port = (weft_ucx_port_t *) base;
     port->polls_to_skip = 0;
+    if (base->is_dormant) {
+        return true;
+    }
     return port->completed == NULL && port->abandoned.first == NULL &&
            weft_net_ucp.worker_arm(port->receiver) == UCS_OK &&
            weft_net_ucp.worker_arm(port->sender) == UCS_OK;
@@ -278,7 +306,7 @@ bool weft_net_ucx_disconnect(weft_ucx_port_t *port)
         }
     }
     int polls = 0;
-    while (polls < POLLS_TO_CLOSE &&
+    while (port->sender != NULL && polls < POLLS_TO_CLOSE &&
            (weft_net_ucx_progress(&port->base) > 0 || port->requests > 0)) {
         polls++;
     }
@@ -290,6 +318,7 @@ bool weft_net_ucx_disconnect(weft_ucx_port_t *port)
             port->endpoints[rank] = endpoint->next;
             all_closed &= !is_in_handshake(endpoint);
             forget_handshake(endpoint);
+            free(endpoint->address);
             free(endpoint->reason);
             free(endpoint);
         }

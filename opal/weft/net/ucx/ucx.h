@@ -22,7 +22,8 @@ const char *weft_net_ucx_version(void);
 typedef struct weft_ucx_site {
     int size;        /* of the job */
     int local_ranks; /* on this host */
-    /* Where another process's port is. First asked when a port first sends. */
+    /* Where another process's port is. First asked when a port first sends. NULL if it began
+     * dormant. */
     const void *(*address_of)(void *context, int rank, int port);
     void *context;
     /* Where to listen, unless UCX_TCP_PORT_RANGE says; 0 and 0 for anywhere. */
@@ -38,7 +39,8 @@ bool weft_net_ucx_is_tcp(const char *device);
 weft_status_t weft_net_ucx_check_limits(const char *const *devices, int count,
                                         const weft_ucx_site_t *site, weft_error_t *error);
 
-/* Opens a device, and loads UCX first if need be. Copies `site`. */
+/* Opens a device, and loads UCX first if need be. Copies `site`. A device with no carrier gives a
+ * dormant port, whose address has no bytes. */
 weft_status_t weft_net_ucx_open(const char *device, const weft_ucx_site_t *site,
                                 struct weft_port **opened, weft_error_t *error);
 

@@ -2,12 +2,16 @@
 
 #include "neighbors.h"
 #include "weft/base/log.h"
+#include "weft/base/minmax.h"
 
 /* Open MPI returns early from the other neighbour collectives on a rank that has no data. */
 enum {
     NEIGHBORS_WITH_LISTS = WEFT_BIT(WEFT_NEIGHBOR_ALLGATHERV) | WEFT_BIT(WEFT_NEIGHBOR_ALLTOALLV) |
                            WEFT_BIT(WEFT_NEIGHBOR_ALLTOALLW)
 };
+
+/* In place, no more than this is copied; or this much for each rank of an alltoall. */
+enum { MAX_COPIED_IN_PLACE = 256 << 10, MAX_COPIED_BLOCK = 4 << 10 };
 
 /* What the functions for each kind of collective work from. */
 typedef struct draft {
@@ -17,9 +21,9 @@ typedef struct draft {
     int size;
     int rank;
     bool in_place;
-    bool stages_input;
     bool pads_input;
-    bool stages_result;
+    weft_placement_t input_placement;
+    weft_placement_t result_placement;
 } draft_t;
 
 static size_t side_bytes(const weft_side_t *side)
@@ -121,7 +125,8 @@ static weft_status_t allgather(draft_t *draft)
                                                 : add_one(&layout->input, 0, &mpi_args->send);
 }
 
-/* In place, the input is a copy of the result. */
+/* In place, a large buffer is swapped as it goes. A smaller one is first copied to serve as the
+ * input, so that any algorithm can take it. */
 static weft_status_t alltoall(draft_t *draft)
 {
     weft_layout_t *layout = draft->layout;
@@ -129,13 +134,18 @@ static weft_status_t alltoall(draft_t *draft)
     if (mpi_args->receive_lists == NULL) {
         layout->shape.bytes = side_bytes(&mpi_args->receive);
     }
-    draft->stages_input = draft->in_place;
     const weft_status_t status =
-        add_all(draft, &layout->input, draft->in_place ? &mpi_args->receive : &mpi_args->send,
-                draft->in_place ? mpi_args->receive_lists : mpi_args->send_lists);
-    return status != WEFT_OK
-               ? status
-               : add_all(draft, &layout->result, &mpi_args->receive, mpi_args->receive_lists);
+        add_all(draft, &layout->result, &mpi_args->receive, mpi_args->receive_lists);
+    layout->shape.in_place =
+        draft->in_place &&
+        total_bytes(&layout->result) >
+            weft_max(MAX_COPIED_IN_PLACE, (size_t) draft->size * MAX_COPIED_BLOCK);
+    if (status != WEFT_OK || layout->shape.in_place) {
+        return status;
+    }
+    draft->input_placement = draft->in_place ? WEFT_STAGED : WEFT_ANYWHERE_IN_BUFFER;
+    return add_all(draft, &layout->input, draft->in_place ? &mpi_args->receive : &mpi_args->send,
+                   draft->in_place ? mpi_args->receive_lists : mpi_args->send_lists);
 }
 
 static weft_status_t reduce(draft_t *draft)
@@ -154,33 +164,42 @@ static weft_status_t reduce(draft_t *draft)
                : add_one(&layout->input, 0, draft->in_place ? &mpi_args->receive : &mpi_args->send);
 }
 
-/* In place, the result is kept apart until the input has been read. */
+/* The blocks of a reduce-scatter's whole vector. */
+static weft_status_t add_vector(const draft_t *draft, weft_view_t *view, const weft_side_t *side)
+{
+    const weft_lists_t *lists = draft->mpi_args->receive_lists;
+    if (lists == NULL) {
+        return add_all(draft, view, side, NULL);
+    }
+    const weft_status_t status = weft_coll_view_reserve(view, draft->size);
+    char *next = (char *) side->buffer;
+    for (int rank = 0; rank < draft->size && status == WEFT_OK; rank++) {
+        weft_coll_view_add(view, rank,
+                           (weft_piece_t){next, (size_t) lists->counts[rank], side->type});
+        next = weft_coll_displace(next, lists->counts[rank] * weft_coll_type_extent(side->type));
+    }
+    return status;
+}
+
+/* In place, a small result is kept apart until the input has been read. */
 static weft_status_t reduce_scatter(draft_t *draft)
 {
     weft_layout_t *layout = draft->layout;
     const weft_mpi_args_t *mpi_args = draft->mpi_args;
+    const weft_lists_t *lists = mpi_args->receive_lists;
     const weft_side_t *from = draft->in_place ? &mpi_args->receive : &mpi_args->send;
-    draft->stages_result = draft->in_place;
-    if (mpi_args->receive_lists == NULL) {
-        layout->shape.bytes = side_bytes(from);
-        const weft_status_t status = add_all(draft, &layout->input, from, NULL);
-        return status != WEFT_OK ? status : add_one(&layout->result, 0, &mpi_args->receive);
-    }
-
-    const int *counts = mpi_args->receive_lists->counts;
-    const weft_status_t status = weft_coll_view_reserve(&layout->input, draft->size);
-    if (status != WEFT_OK) {
+    const size_t count = (size_t) (lists != NULL ? lists->counts[draft->rank] : from->count);
+    layout->shape.in_place =
+        draft->in_place && count * weft_coll_type_size(from->type) > MAX_COPIED_IN_PLACE;
+    weft_view_t *vector = layout->shape.in_place ? &layout->result : &layout->input;
+    const weft_status_t status = add_vector(draft, vector, from);
+    layout->shape.bytes = lists != NULL ? total_bytes(vector) : side_bytes(from);
+    draft->input_placement = draft->result_placement = WEFT_END_TO_END;
+    if (status != WEFT_OK || layout->shape.in_place) {
         return status;
     }
-    char *next = (char *) from->buffer;
-    for (int rank = 0; rank < draft->size; rank++) {
-        weft_coll_view_add(&layout->input, rank,
-                           (weft_piece_t){next, (size_t) counts[rank], from->type});
-        next = weft_coll_displace(next, counts[rank] * weft_coll_type_extent(from->type));
-    }
-    layout->shape.bytes = total_bytes(&layout->input);
-    draft->stages_input = !weft_coll_type_is_dense(from->type, 2); /* blocks must be end to end */
-    return add_whole(&layout->result, 0, &mpi_args->receive, (size_t) counts[draft->rank]);
+    draft->result_placement = draft->in_place ? WEFT_STAGED : WEFT_END_TO_END;
+    return add_whole(&layout->result, 0, &mpi_args->receive, count);
 }
 
 static weft_status_t add_neighbors(const draft_t *draft, weft_view_t *view, bool sends)
@@ -313,7 +332,8 @@ static weft_status_t pad_input(draft_t *draft)
     if (status == WEFT_OK) {
         weft_coll_view_add(input, 0, draft->layout->result.pieces[draft->rank]);
         weft_coll_view_add(input, 0, sent);
-        draft->stages_input = draft->pads_input = true;
+        draft->input_placement = WEFT_STAGED;
+        draft->pads_input = true;
     }
     return status;
 }
@@ -378,19 +398,29 @@ weft_status_t weft_coll_layout_build(weft_layout_t *layout, ompi_communicator_t 
     if (mpi_args->op != NULL) {
         shape->unit = weft_coll_type_size(mpi_args->receive.type);
     }
+    if (shape->unit > WEFT_MAX_MAPPED_UNIT) {
+        draft.input_placement = WEFT_STAGED_UNLESS_DENSE;
+        draft.result_placement =
+            (weft_placement_t) weft_max(draft.result_placement, WEFT_STAGED_UNLESS_DENSE);
+    }
     status = fit_own_block(&draft);
     if (mpi_args->send_lists != NULL || mpi_args->receive_lists != NULL ||
         mpi_args->collective >= WEFT_NEIGHBOR_ALLGATHER) {
-        shape->sends = (weft_blocks_t){layout->input.count, layout->input.blocks};
+        const weft_view_t *sent =
+            shape->in_place && weft_plan_collective_in(shape->collective, WEFT_SENT_FROM_RESULT)
+                ? &layout->result
+                : &layout->input;
+        shape->sends = (weft_blocks_t){sent->count, sent->blocks};
         shape->receives = (weft_blocks_t){layout->result.count, layout->result.blocks};
     }
     if (status == WEFT_OK) {
-        status = weft_coll_view_place(&layout->input, draft.stages_input);
+        status = weft_coll_view_place(&layout->input, draft.input_placement);
     }
-    if (draft.pads_input) {
-        layout->input.blocks[1].offset = 0;
+    if (status == WEFT_OK && draft.pads_input) {
+        weft_coll_view_overlay(&layout->input);
     }
-    return status != WEFT_OK ? status : weft_coll_view_place(&layout->result, draft.stages_result);
+    return status != WEFT_OK ? status
+                             : weft_coll_view_place(&layout->result, draft.result_placement);
 }
 
 weft_status_t weft_coll_layout_narrow(weft_layout_t *layout, ompi_communicator_t *comm,
@@ -406,7 +436,7 @@ weft_status_t weft_coll_layout_narrow(weft_layout_t *layout, ompi_communicator_t
         weft_coll_view_add(result, rank, piece_at(&mpi_args->receive, NULL, rank));
         result->blocks[rank].bytes = layout->shape.bytes;
     }
-    return weft_coll_view_place(result, true);
+    return weft_coll_view_place(result, WEFT_END_TO_END);
 }
 
 void weft_coll_layout_clear(weft_layout_t *layout)

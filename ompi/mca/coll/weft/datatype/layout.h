@@ -20,7 +20,7 @@ typedef struct weft_layout {
 weft_status_t weft_coll_layout_build(weft_layout_t *layout, ompi_communicator_t *comm,
                                      const weft_mpi_args_t *mpi_args);
 
-/* For a layout with `room`: stages the result as blocks of the shape's size, end to end. */
+/* For a layout with `room`: makes the result blocks of the shape's size, end to end. */
 weft_status_t weft_coll_layout_narrow(weft_layout_t *layout, ompi_communicator_t *comm,
                                       const weft_mpi_args_t *mpi_args);
 

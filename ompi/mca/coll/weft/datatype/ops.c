@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "view.h"
+#include "pieces.h"
 #include "weft/base/log.h"
 #include "weft/base/minmax.h"
 
@@ -19,16 +19,19 @@ typedef struct foreign {
     size_t batch;
     char *left; /* where element 0 is said to be, which may be outside `space` */
     char *right;
+    weft_typemap_t map; /* of the left batch, and then the right one */
     _Alignas(max_align_t) char space[];
 } foreign_t;
 
 static bool find_op(const ompi_op_t *op, weft_op_t *found)
 {
     static const enum ompi_op_type types[] = {
-        [WEFT_OP_MAX] = OMPI_OP_MAX,   [WEFT_OP_MIN] = OMPI_OP_MIN,   [WEFT_OP_SUM] = OMPI_OP_SUM,
-        [WEFT_OP_PROD] = OMPI_OP_PROD, [WEFT_OP_LAND] = OMPI_OP_LAND, [WEFT_OP_LOR] = OMPI_OP_LOR,
-        [WEFT_OP_LXOR] = OMPI_OP_LXOR, [WEFT_OP_BAND] = OMPI_OP_BAND, [WEFT_OP_BOR] = OMPI_OP_BOR,
-        [WEFT_OP_BXOR] = OMPI_OP_BXOR};
+        [WEFT_OP_MAX] = OMPI_OP_MAX,       [WEFT_OP_MIN] = OMPI_OP_MIN,
+        [WEFT_OP_SUM] = OMPI_OP_SUM,       [WEFT_OP_PROD] = OMPI_OP_PROD,
+        [WEFT_OP_LAND] = OMPI_OP_LAND,     [WEFT_OP_LOR] = OMPI_OP_LOR,
+        [WEFT_OP_LXOR] = OMPI_OP_LXOR,     [WEFT_OP_BAND] = OMPI_OP_BAND,
+        [WEFT_OP_BOR] = OMPI_OP_BOR,       [WEFT_OP_BXOR] = OMPI_OP_BXOR,
+        [WEFT_OP_MAXLOC] = OMPI_OP_MAXLOC, [WEFT_OP_MINLOC] = OMPI_OP_MINLOC};
     for (size_t i = 0; i < sizeof types / sizeof *types; i++) {
         if (types[i] == op->op_type) {
             *found = (weft_op_t) i;
@@ -74,9 +77,18 @@ static weft_reducer_t find_kernel(ompi_op_t *op, const ompi_datatype_t *type)
 {
     weft_op_t own_op = WEFT_OP_SUM;
     weft_number_t number = WEFT_SIGNED;
-    if (ompi_op_is_intrinsic(op) && ompi_datatype_is_predefined(type) && find_op(op, &own_op) &&
-        find_number(type, &number)) {
-        return weft_engine_reducer_kernel(own_op, number, weft_coll_type_size(type));
+    if (!ompi_op_is_intrinsic(op) || !ompi_datatype_is_predefined(type) || !find_op(op, &own_op)) {
+        return (weft_reducer_t){0};
+    }
+    const size_t size = weft_coll_type_size(type);
+    if (own_op < WEFT_OP_MAXLOC) {
+        return find_number(type, &number) ? weft_engine_reducer_kernel(own_op, number, size)
+                                          : (weft_reducer_t){0};
+    }
+    const bool is_float = type == MPI_FLOAT_INT || type == MPI_DOUBLE_INT;
+    if (is_float || type == MPI_SHORT_INT || type == MPI_2INT || type == MPI_LONG_INT) {
+        return weft_engine_reducer_kernel(own_op, is_float ? WEFT_FLOATING : WEFT_SIGNED,
+                                          size - sizeof(int));
     }
     return (weft_reducer_t){0};
 }
@@ -90,12 +102,12 @@ static void apply_foreign(const weft_reducer_t *reducer, void *target, const voi
     const size_t size = weft_coll_type_size(foreign->type);
     for (size_t done = 0; done < bytes; done += foreign->batch * size) {
         const size_t count = weft_min(foreign->batch, (bytes - done) / size);
-        const weft_piece_t own_left = {foreign->left, count, foreign->type};
-        const weft_piece_t own_right = {foreign->right, count, foreign->type};
-        weft_coll_piece_unpack(own_left, (const char *) left + done, count * size);
-        weft_coll_piece_unpack(own_right, (const char *) right + done, count * size);
+        const size_t right_offset = foreign->batch * size;
+        weft_engine_typemap_unpack(&foreign->map, 0, (const char *) left + done, count * size);
+        weft_engine_typemap_unpack(&foreign->map, right_offset, (const char *) right + done,
+                                   count * size);
         ompi_op_reduce(foreign->op, foreign->left, foreign->right, count, foreign->type);
-        weft_coll_piece_pack(own_right, (char *) target + done, count * size);
+        weft_engine_typemap_pack(&foreign->map, right_offset, (char *) target + done, count * size);
     }
 }
 
@@ -144,12 +156,20 @@ static foreign_t *create_foreign(ompi_op_t *op, ompi_datatype_t *type, size_t by
 
     /* Not zeroed: pages that hold no data need never be touched. */
     foreign_t *foreign = malloc(sizeof *foreign + 2 * span);
-    if (foreign != NULL) {
-        *foreign = (foreign_t){op, type, batch, weft_coll_displace(foreign->space, -low),
-                               weft_coll_displace(foreign->space + span, -low)};
-        OBJ_RETAIN(op);
-        OMPI_DATATYPE_RETAIN(type);
+    if (foreign == NULL) {
+        return NULL;
     }
+    *foreign = (foreign_t){op, type, batch, .left = weft_coll_displace(foreign->space, -low),
+                           .right = weft_coll_displace(foreign->space + span, -low)};
+    const weft_piece_t pieces[] = {{foreign->left, batch, type}, {foreign->right, batch, type}};
+    const weft_block_t blocks[] = {{0, 0, batch * size}, {0, batch * size, batch * size}};
+    if (weft_coll_pieces_map(pieces, blocks, 2, &foreign->map) != WEFT_OK) {
+        free(foreign->map.nodes);
+        free(foreign);
+        return NULL;
+    }
+    OBJ_RETAIN(op);
+    OMPI_DATATYPE_RETAIN(type);
     return foreign;
 }
 
@@ -177,6 +197,7 @@ void weft_coll_reducer_close(weft_reducer_t *reducer)
     if (foreign != NULL) {
         OBJ_RELEASE(foreign->op);
         OMPI_DATATYPE_RELEASE(foreign->type);
+        free(foreign->map.nodes);
         free(foreign);
     }
     *reducer = (weft_reducer_t){0};
@@ -194,7 +215,7 @@ int weft_coll_reduce_local(const void *input, void *result, int count, ompi_data
 {
     (void) module;
     const weft_reducer_t kernel = find_kernel(op, type);
-    if (kernel.apply != NULL) {
+    if (kernel.apply != NULL && weft_coll_type_is_dense(type, 2)) {
         kernel.apply(&kernel, result, input, result, (size_t) count * weft_coll_type_size(type));
     } else {
         ompi_op_reduce(op, (void *) input, result, (size_t) count, type);

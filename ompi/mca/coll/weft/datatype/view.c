@@ -1,65 +1,12 @@
 #include "view.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "weft/base/log.h"
 #include "weft/base/minmax.h"
 
-/* Open MPI's convertor counts in 32 bits here and there. */
-enum { MAX_CONVERTED_BYTES = 1 << 30 };
-
-/* Converts the first `total` packed bytes of the piece. */
-static void pack_or_unpack(weft_piece_t piece, char *packed, size_t total, bool packs)
-{
-    const size_t size = weft_coll_type_size(piece.type);
-    const size_t batch = weft_max(1, MAX_CONVERTED_BYTES / size);
-    for (size_t first = 0; first * size < total; first += batch) {
-        const size_t count = weft_min(batch, piece.count - first);
-        char *buffer =
-            weft_coll_displace(piece.buffer, (ptrdiff_t) first * weft_coll_type_extent(piece.type));
-        struct iovec vector = {.iov_base = packed + first * size,
-                               .iov_len = weft_min(count * size, total - first * size)};
-        uint32_t vectors = 1;
-        size_t bytes = vector.iov_len;
-
-        opal_convertor_t convertor;
-        OBJ_CONSTRUCT(&convertor, opal_convertor_t);
-        if (packs) {
-            opal_convertor_copy_and_prepare_for_send(ompi_mpi_local_convertor, &piece.type->super,
-                                                     count, buffer, 0, &convertor);
-            opal_convertor_pack(&convertor, &vector, &vectors, &bytes);
-        } else {
-            opal_convertor_copy_and_prepare_for_recv(ompi_mpi_local_convertor, &piece.type->super,
-                                                     count, buffer, 0, &convertor);
-            opal_convertor_unpack(&convertor, &vector, &vectors, &bytes);
-        }
-        OBJ_DESTRUCT(&convertor);
-    }
-}
-
-static char *first_byte(weft_piece_t piece)
-{
-    return weft_coll_displace(piece.buffer, piece.type->super.true_lb);
-}
-
-void weft_coll_piece_pack(weft_piece_t piece, void *packed, size_t bytes)
-{
-    if (weft_coll_type_is_dense(piece.type, piece.count)) {
-        memcpy(packed, first_byte(piece), bytes);
-    } else {
-        pack_or_unpack(piece, packed, bytes, true);
-    }
-}
-
-void weft_coll_piece_unpack(weft_piece_t piece, const void *packed, size_t bytes)
-{
-    if (weft_coll_type_is_dense(piece.type, piece.count)) {
-        memcpy(first_byte(piece), packed, bytes);
-    } else {
-        pack_or_unpack(piece, (char *) packed, bytes, false);
-    }
-}
+/* Up to this size, one pass before the call and one after it beat packing in fragments. */
+enum { SMALL_BYTES = 8 << 10, MAX_KEPT_NODES = 1024 };
 
 weft_status_t weft_coll_view_reserve(weft_view_t *view, int count)
 {
@@ -87,43 +34,64 @@ void weft_coll_view_add(weft_view_t *view, int peer, weft_piece_t piece)
     view->count++;
 }
 
-static weft_status_t place_in_stage(weft_view_t *view)
+static weft_status_t use_stage(weft_view_t *view, size_t bytes)
+{
+    if (bytes > view->stage_capacity) {
+        free(view->stage);
+        view->stage = malloc(bytes);
+        view->stage_capacity = view->stage != NULL ? bytes : 0;
+    }
+    if (bytes > view->stage_capacity) {
+        weft_log("cannot allocate %zu KiB to pack a buffer that is noncontiguous or in place. Free "
+                 "memory, or split the call.",
+                 bytes >> 10);
+        return WEFT_NO_MEMORY;
+    }
+    view->buffer = (weft_buffer_desc_t){.base = view->stage};
+    view->staged_bytes = bytes;
+    view->overlay_bytes = 0;
+    return WEFT_OK;
+}
+
+static weft_status_t place_packed(weft_view_t *view, bool staged)
 {
     size_t bytes = 0;
     for (int i = 0; i < view->count; i++) {
         view->blocks[i].offset = bytes;
         bytes += view->blocks[i].bytes;
     }
-    view->stage = view->base = malloc(weft_max(bytes, 1));
-    if (view->stage == NULL) {
-        weft_log("cannot allocate %zu KiB to pack a buffer that is noncontiguous or in place. Free "
-                 "memory, or split the call.",
-                 bytes >> 10);
-        return WEFT_NO_MEMORY;
-    }
-    for (int i = 0; i < view->count; i++) {
-        if (view->blocks[i].bytes != 0) {
-            OMPI_DATATYPE_RETAIN(view->pieces[i].type);
-        }
-    }
-    return WEFT_OK;
+    view->buffer = (weft_buffer_desc_t){.map = &view->map};
+    const weft_status_t status =
+        weft_coll_pieces_map(view->pieces, view->blocks, view->count, &view->map);
+    return status == WEFT_OK && (staged || bytes <= SMALL_BYTES) ? use_stage(view, bytes) : status;
 }
 
-weft_status_t weft_coll_view_place(weft_view_t *view, bool staged)
+static char *first_byte(weft_piece_t piece)
 {
+    return weft_coll_displace(piece.buffer, piece.type->super.true_lb);
+}
+
+weft_status_t weft_coll_view_place(weft_view_t *view, weft_placement_t placement)
+{
+    bool is_dense = placement != WEFT_STAGED;
     uintptr_t lowest = UINTPTR_MAX;
+    uintptr_t end = 0;
     for (int i = 0; i < view->count; i++) {
         const weft_piece_t piece = view->pieces[i];
-        if (view->blocks[i].bytes != 0) {
-            staged |= !weft_coll_type_is_dense(piece.type, piece.count);
-            if ((uintptr_t) first_byte(piece) < lowest) {
-                view->base = first_byte(piece);
-                lowest = (uintptr_t) view->base;
-            }
+        if (view->blocks[i].bytes == 0) {
+            continue;
+        }
+        const uintptr_t start = (uintptr_t) first_byte(piece);
+        is_dense &= weft_coll_type_is_dense(piece.type, piece.count) &&
+                    (placement == WEFT_ANYWHERE_IN_BUFFER || end == 0 || end == start);
+        end = start + view->blocks[i].bytes;
+        if (start < lowest) {
+            view->buffer.base = first_byte(piece);
+            lowest = start;
         }
     }
-    if (staged) {
-        return place_in_stage(view);
+    if (!is_dense) {
+        return place_packed(view, placement >= WEFT_STAGED_UNLESS_DENSE);
     }
     for (int i = 0; i < view->count; i++) {
         if (view->blocks[i].bytes != 0) {
@@ -133,48 +101,28 @@ weft_status_t weft_coll_view_place(weft_view_t *view, bool staged)
     return WEFT_OK;
 }
 
-void weft_coll_view_load(const weft_view_t *view)
+__attribute__((noinline)) static void free_packing(weft_view_t *view)
 {
-    for (int i = 0; view->stage != NULL && view->loads && i < view->count; i++) {
-        if (view->blocks[i].bytes != 0) {
-            weft_coll_piece_pack(view->pieces[i], view->stage + view->blocks[i].offset,
-                                 view->blocks[i].bytes);
-        }
-    }
-}
-
-void weft_coll_view_store(const weft_view_t *view)
-{
-    for (int i = 0; view->stage != NULL && view->stores && i < view->count; i++) {
-        if (view->blocks[i].bytes != 0) {
-            weft_coll_piece_unpack(view->pieces[i], view->stage + view->blocks[i].offset,
-                                   view->blocks[i].bytes);
-        }
-    }
-}
-
-__attribute__((noinline)) static void release_stage(weft_view_t *view)
-{
-    for (int i = 0; i < view->count; i++) {
-        if (view->blocks[i].bytes != 0) {
-            OMPI_DATATYPE_RELEASE(view->pieces[i].type);
-        }
-    }
     free(view->stage);
+    free(view->map.nodes);
+    view->stage = NULL;
+    view->stage_capacity = 0;
+    view->map = (weft_typemap_t){0};
 }
 
 void weft_coll_view_clear(weft_view_t *view)
 {
-    if (view->stage != NULL) {
-        release_stage(view);
+    if (view->stage_capacity > SMALL_BYTES || view->map.capacity > MAX_KEPT_NODES) {
+        free_packing(view);
     }
-    view->base = view->stage = NULL;
+    view->buffer = (weft_buffer_desc_t){0};
+    view->staged_bytes = 0;
     view->count = 0;
 }
 
 void weft_coll_view_free(weft_view_t *view)
 {
-    weft_coll_view_clear(view);
+    free_packing(view);
     free(view->pieces);
     free(view->blocks);
     *view = (weft_view_t){0};

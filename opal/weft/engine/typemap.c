@@ -1,0 +1,177 @@
+#include "weft/engine/typemap.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "weft/base/cpu.h"
+#include "weft/base/minmax.h"
+
+/* Small repetitions are copied a member at a time, in batches that stay in the cache. So are the
+ * columns of a matrix, which share their cache lines. */
+enum { SMALL_REPETITION = 128, BATCH = 128, COLUMN_BATCH = 16 };
+
+/* One end of a copy of equal blocks. */
+typedef struct strided {
+    char *at;
+    ptrdiff_t stride;
+} strided_t;
+
+int32_t weft_engine_typemap_extend(weft_typemap_t *map, size_t count)
+{
+    const size_t needed = (size_t) map->count + count;
+    if (needed > (size_t) map->capacity) {
+        const size_t capacity = weft_max(needed, 2 * (size_t) map->capacity);
+        weft_typemap_node_t *nodes =
+            capacity <= INT32_MAX ? reallocarray(map->nodes, capacity, sizeof *nodes) : NULL;
+        if (nodes == NULL) {
+            return -1;
+        }
+        map->nodes = nodes;
+        map->capacity = (int32_t) capacity;
+    }
+    map->count = (int32_t) needed;
+    return (int32_t) (needed - count);
+}
+
+void weft_engine_typemap_simplify(const weft_typemap_t *map, weft_typemap_node_t *node)
+{
+    if (node->child_count == 1) {
+        const weft_typemap_node_t *child = &map->nodes[node->first_child];
+        const bool repeats_once = node->total <= node->bytes;
+        if (repeats_once || child->total == child->bytes) {
+            node->stride = repeats_once ? child->stride : node->stride;
+            node->bytes = child->bytes;
+            node->displacement += child->displacement;
+            node->child_count = child->child_count;
+            node->first_child = child->first_child;
+        }
+    }
+    if (node->child_count == 0 && node->stride == (ptrdiff_t) node->bytes) {
+        node->bytes = node->total;
+    }
+}
+
+__attribute__((always_inline)) static inline void copy_sized(strided_t to, strided_t from,
+                                                             size_t count, size_t bytes)
+{
+    for (ptrdiff_t i = 0; i < (ptrdiff_t) count; i++) {
+        memcpy(to.at + i * to.stride, from.at + i * from.stride, bytes);
+    }
+}
+
+/* The common sizes get loops of their own, with no call for each block. */
+static void copy_blocks(strided_t memory, strided_t packed, size_t count, size_t bytes, bool packs)
+{
+    const strided_t to = packs ? packed : memory;
+    const strided_t from = packs ? memory : packed;
+    switch (bytes) {
+    case 1:
+        copy_sized(to, from, count, 1);
+        break;
+    case 2:
+        copy_sized(to, from, count, 2);
+        break;
+    case 4:
+        copy_sized(to, from, count, 4);
+        break;
+    case 8:
+        copy_sized(to, from, count, 8);
+        break;
+    case 12:
+        copy_sized(to, from, count, 12);
+        break;
+    case 16:
+        copy_sized(to, from, count, 16);
+        break;
+    default:
+        copy_sized(to, from, count, bytes);
+    }
+}
+
+static char *address_of(const weft_typemap_node_t *node, uintptr_t origin, size_t repetition)
+{
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): the origin may be MPI_BOTTOM
+    return (char *) (origin + (uintptr_t) node->displacement + repetition * (size_t) node->stride);
+}
+
+/* Copies one whole node of each of `count` repetitions of its parent. */
+static void copy_member(const weft_typemap_t *map, const weft_typemap_node_t *node,
+                        strided_t memory, strided_t packed, size_t count, bool packs)
+{
+    for (size_t i = 0, done = 0; done < node->total; i++, done += node->bytes) {
+        const strided_t part = {address_of(node, (uintptr_t) memory.at, i), memory.stride};
+        const strided_t packed_part = {packed.at + node->start + done, packed.stride};
+        if (node->child_count == 0) {
+            copy_blocks(part, packed_part, count, node->bytes, packs);
+        }
+        for (int child = 0; child < node->child_count; child++) {
+            copy_member(map, &map->nodes[node->first_child + child], part, packed_part, count,
+                        packs);
+        }
+    }
+}
+
+static void copy_list(const weft_typemap_t *map, const weft_typemap_node_t *first, int32_t count,
+                      uintptr_t origin, size_t offset, char *packed, size_t bytes, bool packs);
+
+static void copy_node(const weft_typemap_t *map, const weft_typemap_node_t *node, uintptr_t origin,
+                      size_t offset, char *packed, size_t bytes, bool packs)
+{
+    const weft_typemap_node_t *children = &map->nodes[node->first_child];
+    const bool is_small = node->bytes <= SMALL_REPETITION;
+    size_t repetition = offset < node->bytes ? 0 : offset / node->bytes;
+    for (offset -= repetition * node->bytes; bytes > 0; offset = 0) {
+        const strided_t memory = {address_of(node, origin, repetition), node->stride};
+        const strided_t rows = {packed, (ptrdiff_t) node->bytes};
+        size_t count = offset == 0 && bytes > node->bytes ? bytes / node->bytes : 1;
+        size_t taken = weft_min(bytes, count * node->bytes - offset);
+        if (node->child_count == 0) {
+            copy_blocks((strided_t){memory.at + offset, memory.stride}, rows, count,
+                        count > 1 ? node->bytes : taken, packs);
+        } else if (count > 1 && (is_small || labs(node->stride) < WEFT_CACHE_LINE)) {
+            count = weft_min(count, is_small ? BATCH : COLUMN_BATCH);
+            taken = count * node->bytes;
+            for (int i = 0; i < node->child_count; i++) {
+                copy_member(map, &children[i], memory, rows, count, packs);
+            }
+        } else {
+            count = 1;
+            taken = weft_min(taken, node->bytes);
+            copy_list(map, children, node->child_count, (uintptr_t) memory.at, offset, packed,
+                      taken, packs);
+        }
+        repetition += count;
+        packed += taken;
+        bytes -= taken;
+    }
+}
+
+static void copy_list(const weft_typemap_t *map, const weft_typemap_node_t *first, int32_t count,
+                      uintptr_t origin, size_t offset, char *packed, size_t bytes, bool packs)
+{
+    const weft_typemap_node_t *node = first;
+    for (int32_t left = offset != 0 ? count : 1; left > 1; left -= left / 2) {
+        node += node[left / 2].start <= offset ? left / 2 : 0;
+    }
+    for (offset -= node->start; bytes > 0; node++, offset = 0) {
+        const size_t taken = weft_min(bytes, node->total - offset);
+        copy_node(map, node, origin, offset, packed, taken, packs);
+        packed += taken;
+        bytes -= taken;
+    }
+}
+
+void weft_engine_typemap_pack(const weft_typemap_t *map, size_t offset, void *packed, size_t bytes)
+{
+    if (bytes > 0) {
+        copy_list(map, map->nodes, map->top_count, 0, offset, packed, bytes, true);
+    }
+}
+
+void weft_engine_typemap_unpack(const weft_typemap_t *map, size_t offset, const void *packed,
+                                size_t bytes)
+{
+    if (bytes > 0) {
+        copy_list(map, map->nodes, map->top_count, 0, offset, (char *) packed, bytes, false);
+    }
+}

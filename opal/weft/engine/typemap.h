@@ -1,0 +1,42 @@
+/* A noncontiguous buffer as a run of packed bytes, any part of which can be copied in or out.
+ * Threading: any thread may copy by a map that is not being changed. */
+#ifndef WEFT_ENGINE_TYPEMAP_H
+#define WEFT_ENGINE_TYPEMAP_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Repetitions of a block of bytes or, if it has children, of a list of nodes. Repetition i lies
+ * displacement + i * stride from the start of its parent's. At the top, that is an address. */
+typedef struct weft_typemap_node {
+    size_t start; /* among the packed bytes of its list */
+    size_t total; /* its packed bytes, which may end inside a repetition. Not 0 */
+    size_t bytes; /* of one repetition */
+    ptrdiff_t displacement;
+    ptrdiff_t stride;
+    int32_t first_child;
+    int32_t child_count;
+} weft_typemap_node_t;
+
+/* Starts as zeros. The owner frees `nodes`. */
+typedef struct weft_typemap {
+    int32_t top_count; /* the first nodes */
+    int32_t count;
+    int32_t capacity;
+    weft_typemap_node_t *nodes;
+} weft_typemap_t;
+
+/* Appends a list of nodes for the caller to fill in, and returns the index of its first; or -1 when
+ * out of memory. The nodes may move. */
+int32_t weft_engine_typemap_extend(weft_typemap_t *map, size_t count);
+
+/* Makes a node that is filled in, with all below it, as shallow as it can be. */
+void weft_engine_typemap_simplify(const weft_typemap_t *map, weft_typemap_node_t *node);
+
+/* Copy the packed bytes [offset, offset + bytes). */
+void weft_engine_typemap_pack(const weft_typemap_t *map, size_t offset, void *packed, size_t bytes);
+void weft_engine_typemap_unpack(const weft_typemap_t *map, size_t offset, const void *packed,
+                                size_t bytes);
+
+#endif
