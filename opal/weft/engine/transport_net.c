@@ -212,7 +212,6 @@ void weft_transport_net_attach(weft_engine_t *engine)
                     &(weft_net_client_t){.context = engine,
                                          .arrived = on_arrived,
                                          .landing = on_landing,
-
                                          .released = on_released,
                                          .unreachable = on_unreachable,
                                          .reply = on_reply,

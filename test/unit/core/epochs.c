@@ -84,7 +84,6 @@ static void schedules_leave_a_dead_switch_and_return_to_it(void **state)
     assert_int_equal(allreduce()->links_avoided, 0);
 }
 
-/* They fill two pages of the broadcast. */
 static void every_call_avoids_the_links_that_start_down(void **state)
 {
     (void) state;

@@ -10,7 +10,8 @@
 
 enum {
     HANDED_BACK = 0xee,
-    IDLE_TURNS = 17, /* an idle engine skips all but one of these */
+    RECURRING_CALLS = 1000, /* so that each call has a packed schedule */
+    IDLE_TURNS = 17,        /* an idle engine skips all but one of these */
 };
 
 typedef struct rank rank_t;
@@ -178,6 +179,7 @@ static void prepare(operation_t *operation, const call_t *call)
     operation->shape = (weft_shape_t){.collective = call->collective,
                                       .root = call->collective == WEFT_BCAST ? call->root : 0,
                                       .bytes = call->bytes,
+                                      .calls = RECURRING_CALLS,
                                       .unit = call->collective == WEFT_ALLREDUCE ? 4 : 1};
     operation->input_bytes = weft_plan_shape_input_bytes(&operation->shape, comm->size, comm->rank);
     operation->result_bytes =

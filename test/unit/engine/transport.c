@@ -32,8 +32,10 @@ static size_t longest;
 static weft_status_t send_and_measure(weft_task_t *task, unsigned flags,
                                       const weft_buffer_desc_t *data, size_t bytes)
 {
+    static bool is_full; /* every other time, so that the task stays queued */
     longest = weft_max(longest, bytes);
-    return weft_transport_net.send(task, flags, data, bytes);
+    is_full = !is_full;
+    return is_full ? WEFT_AGAIN : weft_transport_net.send(task, flags, data, bytes);
 }
 
 /* A bcast from rank 0 to rank 1. Returns whether its send was ever scheduled by its progress. */

@@ -16,7 +16,7 @@
 enum {
     COLL = WEFT_NET_CLIENT_COLL,
     P2P = WEFT_NET_CLIENT_P2P,
-    CLIENTS = WEFT_NET_CLIENT_COUNT,
+    CLIENTS = P2P + 1,
     BORROWED_BYTES = 32 * 1024, /* the net does not copy so much */
     PATIENCE_MS = 60000,
 };

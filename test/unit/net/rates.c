@@ -12,7 +12,7 @@
 #define SLOW_RAILS "version 1\nlink h[0-3]:f0 s0 60Mb/s\nlink h[0-3]:f1 s1 20Mb/s\n"
 #define UPLINK "version 1\nlink h[0-2]:f0 s0 80Mb/s\nlink h[3-5]:f0 s1 80Mb/s\nlink s0 s1 60Mb/s\n"
 
-enum { MEGABIT = 1000000, SEEDS = 6 };
+enum { MEGABIT = 1000000, SEEDS = 8 };
 
 static int close_traffic(void **state)
 {
@@ -23,8 +23,10 @@ static int close_traffic(void **state)
 
 static void flood(int source, int destination)
 {
-    traffic_add((flow_t){
-        .source = source, .destination = destination, .count = INT32_MAX, .bytes = SIZE_MAX});
+    if (wires.hosts[source] != wires.hosts[destination]) {
+        traffic_add((flow_t){
+            .source = source, .destination = destination, .count = INT32_MAX, .bytes = SIZE_MAX});
+    }
 }
 
 /* From each rank to the one `gap` places on. */
@@ -62,10 +64,12 @@ static void any_slow_link_is_named_and_settles_and_recovers(void **state)
         flood_around(3);
         traffic_run_for(500 * MS);
         const int link =
-            seed == 2 ? wires_link("s0", "s1") : wires_link(seed < 3 ? "h1" : "h2", "s0");
-        wires.rates[link] = (4 + wires_random(20)) * MEGABIT;
+            seed % 4 == 2 ? wires_link("s0", "s1") : wires_link(seed % 6 < 3 ? "h1" : "h2", "s0");
+        /* Slow enough to hold the flows up, but not for its queue to outlast reroute_timeout. */
+        wires.rates[link] = (10 + wires_random(7)) * MEGABIT;
         traffic_run_for(4000 * MS);
         assert_in_range(believed_percent(link), 80, 115);
+        assert_in_range(count_epochs(3), 0, 1);
         assert_int_equal(count_epochs(6), 0);
         assert_int_equal(wires_said("is slow: stated at"), 1);
         assert_int_equal(weft_net_epoch(wires.nets[0])->count, 1);
@@ -113,16 +117,19 @@ static void unknown_rates_are_found_without_a_word(void **state)
 static void a_link_that_loses_packets_is_slow_and_does_not_swing(void **state)
 {
     (void) state;
+    int epochs = 0;
     for (uint64_t seed = 0; seed < SEEDS; seed++) {
         traffic_open(SLOW_RAILS, 1, true, seed);
         wires.stalls[wires_link("h1", "s0")] = 30;
         flood_around(1);
         traffic_run_for(5000 * MS);
         assert_int_equal(wires_said("h1:f0 - s0 is slow"), 1);
-        assert_in_range(count_epochs(20), 0, 4);
+        assert_in_range(count_epochs(20), 0, 6);
+        epochs += count_epochs(10);
         assert_int_equal(wires_said("link "), 1);
         traffic_close();
     }
+    assert_in_range(epochs, 0, SEEDS / 2);
 }
 
 static void full_links_and_late_ranks_are_not_slow(void **state)
@@ -136,7 +143,7 @@ static void full_links_and_late_ranks_are_not_slow(void **state)
         }
         for (int turn = 0; turn < 200; turn++) {
             const uint64_t rank = wires_random((uint64_t) wires.members.size);
-            wires.stopped_until[rank] = wires.now + wires_random(seed < 3 ? 100 * MS : 20 * MS);
+            wires.stopped_until[rank] = wires.now + wires_random(seed % 4 < 2 ? 100 * MS : 20 * MS);
             traffic_run_for(wires_random(40 * MS));
         }
         assert_string_equal(wires.log, "");

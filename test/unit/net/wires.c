@@ -127,13 +127,16 @@ static void launch(const fake_port_t *port, const flight_t *flight)
         const uint64_t rate = wires.rates[arc / 2] != 0
                                   ? wires.rates[arc / 2]
                                   : wires.fabric->links[arc / 2].bits_per_second;
+        /* Each link is charged now, so that a frame in one queue holds up no other. */
+        busy_until[arc] = weft_max(wires.now, busy_until[arc]);
         if (wires.stalls[arc / 2] != 0 && happens(wires.stalls[arc / 2])) {
-            busy_until[arc] = weft_max(start, busy_until[arc]) + wires_random(20 * MS);
+            busy_until[arc] += wires_random(20 * MS);
         }
         const uint64_t bits = 8 * (flight->header_bytes + flight->bytes);
+        const uint64_t ns = bits * 1000 * MS / (rate != 0 ? rate : UNKNOWN_BITS_PER_SECOND);
         start = weft_max(start, busy_until[arc]); /* switches forward before a frame has ended */
-        busy_until[arc] = start + bits * 1000 * MS / (rate != 0 ? rate : UNKNOWN_BITS_PER_SECOND);
-        due = weft_max(due, busy_until[arc]);
+        busy_until[arc] += ns;
+        due = weft_max(due, start + ns);
         wires.carried[arc / 2] += flight->bytes;
     }
     const size_t size = sizeof *flight + flight->skew + flight->bytes;

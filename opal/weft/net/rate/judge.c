@@ -29,11 +29,20 @@ enum {
     SLOW_LINK_PERIODS = 12, /* the longest pause between those of a link below its stated rate */
     OTHER_LINK_PERIODS = 128,
     TRIALS_PER_PERIOD = 16,
+    MAX_REVERSALS = 3,
 };
 
 /* Against the believed rate. */
 static const double FULL = 0.75;
 static const double CLEARLY_MORE = 1.12;
+static const double MORE_PER_REVERSAL = 0.4;
+
+typedef struct report {
+    char *flows;
+    size_t bytes;
+    uint64_t span_ns;
+    uint64_t received_ns;
+} report_t;
 
 /* What the current reports say of a link. Rates are in kilobits per second, here and below. */
 typedef struct evidence {
@@ -50,21 +59,20 @@ typedef struct link_file {
     evidence_t evidence;
     int strikes;
     uint64_t strike_period;
+    double acquitted_rate; /* that its flows got when a trial last cleared it */
+    uint64_t acquitted_period;
     double proved; /* the most, by the trials since `proved_period` */
     uint64_t proved_period;
     bool was_limit; /* that trial queued, so the links were its limit and not the processors */
     bool has_new_proof;
+    double unconfirmed;    /* a higher rate that a second proof must bear out, or 0 */
+    double carried_before; /* in the period before */
+    bool has_risen;        /* at its latest change */
+    int reversals;         /* times that it has fallen after rising, since it was last as stated */
     uint64_t tried_period; /* in which a trial last crossed it */
     uint64_t due_period;   /* of its next trial */
     uint64_t pause;        /* periods */
 } link_file_t;
-
-typedef struct report {
-    char *flows;
-    size_t bytes;
-    uint64_t span_ns;
-    uint64_t received_ns;
-} report_t;
 
 struct weft_judge {
     weft_net_t *net;
@@ -121,16 +129,13 @@ static bool has_proof(const weft_judge_t *judge, const link_file_t *file)
     return file->proved != 0 && judge->period - file->proved_period < PERIODS_OF_PROOF;
 }
 
-void weft_net_judge_take_trial(weft_judge_t *judge, const weft_trial_spec_t *trial)
+static void note_proof(const weft_judge_t *judge, link_file_t *file, double rate, bool was_limit)
 {
-    for (int i = 0; i < trial->length; i++) {
-        link_file_t *file = &judge->files[trial->arcs[i] / 2];
-        if (!has_proof(judge, file) || trial->kilobits_per_second[i] > file->proved) {
-            file->proved = trial->kilobits_per_second[i];
-            file->proved_period = judge->period;
-            file->was_limit = trial->queued_percent >= QUEUED_PERCENT;
-            file->has_new_proof = true;
-        }
+    if (!has_proof(judge, file) || rate > file->proved) {
+        file->proved = rate;
+        file->proved_period = judge->period;
+        file->was_limit = was_limit;
+        file->has_new_proof = true;
     }
 }
 
@@ -143,6 +148,59 @@ static double believed_rate(const weft_judge_t *judge, int link)
 {
     const uint64_t rate = weft_net_link_rate(judge->net, link);
     return rate != 0 ? (double) rate / WEFT_KILOBIT : INFINITY;
+}
+
+/* A report counts until the next is overdue, or the links change. */
+static size_t current_bytes(const weft_judge_t *judge, const report_t *report)
+{
+    const weft_net_t *net = judge->net;
+    const uint64_t period_ns = weft_net_survey_period_ns(net->config.members.size);
+    const bool is_current = report->received_ns + period_ns + period_ns / 2 >= judge->judged_ns &&
+                            report->received_ns > net->links.changed_ns;
+    return is_current ? report->bytes : 0;
+}
+
+/* What the ranks other than `runner` send over an arc, which its trial cannot count. */
+static double rate_of_others(const weft_judge_t *judge, int runner, weft_arc_t arc)
+{
+    double rate = 0;
+    for (int rank = 0; rank < judge->net->config.members.size; rank++) {
+        const report_t *report = &judge->reports[rank];
+        for (size_t at = 0; rank != runner && at < current_bytes(judge, report);) {
+            const weft_flow_report_t *flow = (const weft_flow_report_t *) (report->flows + at);
+            for (int i = 0; i < flow->length; i++) {
+                rate += flow->links[i].arc == arc ? flow->kilobits_per_second : 0;
+            }
+            at += weft_net_flow_report_bytes(flow->length);
+        }
+    }
+    return rate;
+}
+
+void weft_net_judge_take_trial(weft_judge_t *judge, int rank, const weft_trial_spec_t *trial)
+{
+    bool is_explained = false; /* by a link that is full at its stated rate, mostly with it */
+    double slowest = INFINITY; /* of those that are known to be slow */
+    for (int i = 0; i < trial->length; i++) {
+        const int link = trial->arcs[i] / 2;
+        const double stated = stated_rate(judge, link);
+        const double own = trial->kilobits_per_second[i];
+        is_explained |= stated != 0 && own > stated / 2 &&
+                        own + rate_of_others(judge, rank, trial->arcs[i]) >= FULL * stated;
+        slowest = weft_net_link_measured(judge->net, link) != 0
+                      ? fmin(slowest, believed_rate(judge, link))
+                      : slowest;
+    }
+    for (int i = 0; i < trial->length; i++) {
+        const int link = trial->arcs[i] / 2;
+        const double rate = trial->kilobits_per_second[i];
+        const bool is_behind_slower = stated_rate(judge, link) != 0 &&
+                                      believed_rate(judge, link) > slowest && rate > 2 * slowest;
+        weft_debug(WEFT_LAYER_NET, "link %d: a trial got %.0f kb/s, and queued for %" PRIu32 "%%",
+                   link, rate, trial->queued_percent);
+        note_proof(judge, &judge->files[link], rate,
+                   trial->queued_percent >= QUEUED_PERCENT && !is_explained && !is_behind_slower);
+    }
 }
 
 /* What it carries while it is busy. Senders that take turns make that too high, never too low. */
@@ -167,6 +225,9 @@ static void weigh_flow(weft_judge_t *judge, const weft_flow_report_t *flow, uint
         evidence->carried[way] += flow->kilobits_per_second;
         evidence->busy[way] =
             fmax(evidence->busy[way], (double) busy_us * WEFT_US / (double) span_ns);
+        if (flow->is_trial) {
+            continue;
+        }
         evidence->busy_us = (uint32_t) weft_max(evidence->busy_us, busy_us);
         evidence->queued_us = evidence->flows++ == 0
                                   ? queued_us
@@ -187,6 +248,9 @@ static bool is_candidate(const weft_judge_t *judge, int link, uint32_t longest_u
 static void blame_flow(weft_judge_t *judge, const weft_flow_report_t *flow, uint64_t span_ns)
 {
     (void) span_ns;
+    if (flow->is_trial) {
+        return;
+    }
     uint32_t longest_us = 0;
     for (int i = 0; i < flow->length; i++) {
         longest_us = (uint32_t) weft_max(longest_us, evidence_at(judge, flow, i)->queued_us);
@@ -213,18 +277,13 @@ static void blame_flow(weft_judge_t *judge, const weft_flow_report_t *flow, uint
     }
 }
 
-/* A report is current until the next is overdue, or the links change. */
-static void visit_flows(weft_judge_t *judge, uint64_t period_ns,
+static void visit_flows(weft_judge_t *judge,
                         void (*visit)(weft_judge_t *, const weft_flow_report_t *, uint64_t))
 {
     const weft_net_t *net = judge->net;
     for (int rank = 0; rank < net->config.members.size; rank++) {
         const report_t *report = &judge->reports[rank];
-        if (judge->judged_ns - report->received_ns > period_ns + period_ns / 2 ||
-            report->received_ns <= net->links.changed_ns) {
-            continue;
-        }
-        for (size_t at = 0; at < report->bytes;) {
+        for (size_t at = 0; at < current_bytes(judge, report);) {
             const weft_flow_report_t *flow = (const weft_flow_report_t *) (report->flows + at);
             visit(judge, flow, report->span_ns);
             at += weft_net_flow_report_bytes(flow->length);
@@ -236,6 +295,10 @@ static void visit_flows(weft_judge_t *judge, uint64_t period_ns,
 static void set_rate(weft_judge_t *judge, int link, double rate)
 {
     link_file_t *file = &judge->files[link];
+    const double before = weft_net_link_measured(judge->net, link);
+    const bool reverses = file->has_risen && rate < before && file->reversals < MAX_REVERSALS;
+    file->reversals = rate != 0 ? file->reversals + reverses : 0;
+    file->has_risen = before != 0 && rate > before;
     file->strikes = 0;
     file->pause = 1;
     file->due_period = judge->period + file->pause;
@@ -250,7 +313,8 @@ static double merit_in_trial(const weft_judge_t *judge, int link)
         file->tried_period == judge->period) {
         return 0;
     }
-    return fmin(believed_rate(judge, link), INT32_MAX) / (file->strikes > 0 ? 1024 : 1);
+    return file->strikes > 0 ? seen_rate(&file->evidence) / 2 + 1
+                             : fmin(believed_rate(judge, link), INT32_MAX);
 }
 
 /* Takes the route and its first host for this period, unless another trial has. */
@@ -272,9 +336,12 @@ static bool claim_route(weft_judge_t *judge, const weft_trial_spec_t *trial)
 static void try_link(weft_judge_t *judge, int link, double expected)
 {
     const weft_roster_t *members = &judge->net->config.members;
+    link_file_t *file = &judge->files[link];
     const double bytes_per_ms = expected / 8;
     weft_trial_spec_t trial = {
-        .bytes = (uint32_t) fmin(fmax(bytes_per_ms * TRIAL_MS, MIN_TRIAL_BYTES), MAX_TRIAL_BYTES),
+        .bytes =
+            (uint32_t) fmin(fmax(bytes_per_ms * TRIAL_MS, MIN_TRIAL_BYTES) * (1 + file->reversals),
+                            MAX_TRIAL_BYTES),
         .window = (uint32_t) fmin(fmax(bytes_per_ms * TRIAL_WINDOW_MS, MIN_TRIAL_WINDOW),
                                   MAX_TRIAL_WINDOW)};
     if (judge->trial_count == TRIALS_PER_PERIOD || merit_in_trial(judge, link) == 0 ||
@@ -283,7 +350,6 @@ static void try_link(weft_judge_t *judge, int link, double expected)
         !claim_route(judge, &trial)) {
         return;
     }
-    link_file_t *file = &judge->files[link];
     const bool is_stated = stated_rate(judge, link) != 0;
     const double periods =
         trial.bytes / bytes_per_ms * WEFT_MS / (double) weft_net_survey_period_ns(members->size);
@@ -300,28 +366,52 @@ static bool raise_rate(weft_judge_t *judge, int link)
     link_file_t *file = &judge->files[link];
     const double stated = stated_rate(judge, link);
     const double measured = weft_net_link_measured(judge->net, link);
-    const bool rises =
-        file->has_new_proof &&
-        (measured != 0 ? file->proved > CLEARLY_MORE * measured : stated == 0 && file->was_limit);
-    file->has_new_proof = false;
-    if (rises) {
-        const bool has_recovered =
-            stated != 0 &&
-            (file->proved > FULL * stated || (!file->was_limit && file->proved > 2 * measured));
-        set_rate(judge, link, has_recovered ? 0 : file->proved);
+    /* A trial misses what other processes send. Two periods in a row rule out a burst. */
+    const double carried = fmax(file->evidence.carried[0], file->evidence.carried[1]);
+    if (measured != 0 && fmin(carried, file->carried_before) > measured) {
+        note_proof(judge, file, fmin(carried, file->carried_before), true);
     }
-    return rises;
+    file->carried_before = carried;
+
+    const double margin = CLEARLY_MORE + MORE_PER_REVERSAL * file->reversals;
+    const double needed = fmin(margin * measured, stated != 0 ? FULL * stated : INFINITY);
+    if (!file->has_new_proof) {
+        return false;
+    }
+    file->has_new_proof = false;
+    const double earlier = file->unconfirmed;
+    file->unconfirmed = 0;
+    if (measured != 0 ? file->proved <= needed : stated != 0 || !file->was_limit) {
+        return false;
+    }
+
+    if (stated != 0 &&
+        (file->proved > FULL * stated || (!file->was_limit && file->proved > 2 * measured))) {
+        set_rate(judge, link, 0);
+    } else if (measured == 0 || earlier != 0) {
+        set_rate(judge, link, measured == 0 ? file->proved : fmin(earlier, file->proved));
+    } else { /* a link that loses packets has lucky spells */
+        file->unconfirmed = file->proved;
+        file->proved = 0;
+        file->due_period = judge->period;
+        return false;
+    }
+    return true;
 }
 
 static void strike(weft_judge_t *judge, int link)
 {
     link_file_t *file = &judge->files[link];
+    const double seen = seen_rate(&file->evidence);
+    if (judge->period - file->acquitted_period < PERIODS_TO_FORGET &&
+        seen > file->acquitted_rate / 2 && file->acquitted_rate != 0) {
+        return;
+    }
     if (file->strikes == 0 || judge->period - file->strike_period > PERIODS_TO_FORGET) {
         file->strikes = 0;
         file->proved = 0; /* that was before */
     }
     file->strike_period = judge->period;
-    const double seen = seen_rate(&file->evidence);
     const bool is_tried = has_proof(judge, file);
     if (++file->strikes < (is_tried ? STRIKES : STRIKES_UNTRIED)) {
         if (file->strikes >= STRIKES - 1) {
@@ -330,8 +420,12 @@ static void strike(weft_judge_t *judge, int link)
         return;
     }
     const double rate = fmax(is_tried ? fmax(file->proved, seen) : seen, 1);
-    if (rate < FULL * believed_rate(judge, link)) {
+    if (rate < FULL * believed_rate(judge, link) && (!is_tried || file->was_limit)) {
         set_rate(judge, link, rate);
+    } else if (is_tried) {
+        file->strikes = 0;
+        file->acquitted_rate = seen;
+        file->acquitted_period = judge->period;
     }
 }
 
@@ -380,8 +474,8 @@ void weft_net_judge_tick(weft_judge_t *judge)
     for (int link = 0; link < net->links.count; link++) {
         judge->files[link].evidence = (evidence_t){0};
     }
-    visit_flows(judge, period_ns, weigh_flow);
-    visit_flows(judge, period_ns, blame_flow);
+    visit_flows(judge, weigh_flow);
+    visit_flows(judge, blame_flow);
     judge->trial_count = 0;
     for (int i = 0; i < net->links.count; i++) { /* from a new start, so that all get trials */
         judge_link(judge, (int) ((judge->period * TRIALS_PER_PERIOD + i) % net->links.count));

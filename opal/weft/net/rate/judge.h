@@ -1,9 +1,10 @@
 /* Rank 0's part in the survey: finds the links that hold traffic up, and at what rates.
  *
  * The job's own traffic accuses a link: all the flows over it queue, for several periods, and
- * together get well under its believed rate. A trial then sets the new rate, or clears it. Only a
- * trial raises a rate, since a link that is lightly loaded looks fast whatever its rate. That keeps
- * plans from swinging. A link of unknown rate is tried as soon as it is busy. */
+ * together get well under its believed rate. A trial then sets the new rate, or clears it. Only
+ * what a link has really carried raises its rate, since one that is lightly loaded looks fast
+ * whatever its rate. A rate that has gone up and down again needs more to raise it. Those two rules
+ * keep plans from swinging. A link of unknown rate is tried as soon as it is busy. */
 #ifndef WEFT_NET_RATE_JUDGE_H
 #define WEFT_NET_RATE_JUDGE_H
 
@@ -21,7 +22,8 @@ typedef struct weft_arc_report {
 typedef struct weft_flow_report {
     uint32_t kilobits_per_second; /* over all the time that the report covers */
     uint32_t queued_us;           /* of a round trip, on average */
-    uint32_t queued_percent;
+    uint16_t queued_percent;
+    bool is_trial; /* then only its rate counts */
     int32_t length;
     weft_arc_report_t links[];
 } weft_flow_report_t;
@@ -57,7 +59,7 @@ weft_judge_t *weft_net_judge_create(weft_net_t *net);
 /* These only take note, and so may be called from a port. They copy what they are given. */
 void weft_net_judge_take_report(weft_judge_t *judge, int rank, uint64_t span_ns, const void *flows,
                                 size_t bytes);
-void weft_net_judge_take_trial(weft_judge_t *judge, const weft_trial_spec_t *trial);
+void weft_net_judge_take_trial(weft_judge_t *judge, int rank, const weft_trial_spec_t *trial);
 
 /* Once in a period: changes rates, and orders trials. */
 void weft_net_judge_tick(weft_judge_t *judge);

@@ -45,5 +45,6 @@ void weft_net_sample_add(weft_stream_t *stream, const weft_acknowledged_t *ackno
 
         arc->busy.ns += now_ns - weft_max(arc->busy.until_ns, acknowledged->first_sent_ns);
         arc->busy.until_ns = now_ns;
+        arc->min_rtt_ns = arc->min_rtt_ns == 0 ? rtt_ns : weft_min(arc->min_rtt_ns, rtt_ns);
     }
 }

@@ -29,6 +29,7 @@ typedef struct weft_stream_sample {
 typedef struct weft_arc_sample {
     weft_busy_time_t busy; /* since it was last reported */
     uint64_t bytes;        /* ever acknowledged */
+    uint64_t min_rtt_ns;   /* of any stream over it */
 } weft_arc_sample_t;
 
 /* What one acknowledgement covers. */

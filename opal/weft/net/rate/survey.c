@@ -7,7 +7,12 @@
 #include "weft/base/scale.h"
 #include "weft/net/internal.h"
 
-enum { JUDGE = 0, MIN_REPORTED_BYTES = 16 << 10, MAX_REPORT_BYTES = WEFT_LARGEST_COPY };
+enum {
+    JUDGE = 0,
+    MIN_REPORTED_BYTES = 16 << 10,
+    MIN_REPORTED_QUEUE_NS = 20 * WEFT_MS,
+    MAX_REPORT_BYTES = WEFT_LARGEST_COPY
+};
 
 /* The first word of a label. The second is the nanoseconds that a report covers, or the port that
  * has an address. */
@@ -46,7 +51,7 @@ static void arrived(void *context, int peer, const weft_label_t *label, const vo
     if (kind == REPORT) {
         weft_net_judge_take_report(net->survey.judge, peer, label->words[1], data, bytes);
     } else if (bytes == sizeof trial) {
-        weft_net_judge_take_trial(net->survey.judge, memcpy(&trial, data, bytes));
+        weft_net_judge_take_trial(net->survey.judge, peer, memcpy(&trial, data, bytes));
     }
     weft_net_timer_start(net);
 }
@@ -83,7 +88,10 @@ static void start_trial(weft_net_t *net, const weft_trial_spec_t *spec)
                             &trial.stream) != WEFT_OK) {
         return;
     }
-    trial.stream->sample = (weft_stream_sample_t){.since_ns = trial.started_ns};
+    /* Its own first round trip may wait behind other streams. */
+    trial.stream->sample =
+        (weft_stream_sample_t){.since_ns = trial.started_ns,
+                               .min_rtt_ns = weft_net_arc_sample(net, route.arcs[0])->min_rtt_ns};
     for (int i = 0; i < route.length; i++) {
         trial.bytes_before[i] = weft_net_arc_sample(net, route.arcs[i])->bytes;
     }
@@ -147,14 +155,17 @@ static size_t write_flow(weft_net_t *net, const weft_stream_t *stream, uint64_t 
     const weft_stream_sample_t *sample = &stream->sample;
     const weft_route_t *route = &stream->path->route;
     const size_t bytes = weft_net_flow_report_bytes(route->length);
-    if (sample->bytes < MIN_REPORTED_BYTES || sample->since_ns < net->links.changed_ns ||
-        stream->client == WEFT_NET_CLIENT_SURVEY || route->length == 0 || bytes > room) {
+    const bool matters = sample->bytes >= MIN_REPORTED_BYTES ||
+                         (sample->bytes > 0 && sample->queued_ns >= MIN_REPORTED_QUEUE_NS);
+    if (!matters || sample->since_ns < net->links.changed_ns || route->length == 0 ||
+        bytes > room) {
         return 0;
     }
     weft_flow_report_t *flow = (weft_flow_report_t *) out;
     flow->kilobits_per_second = kilobits_per_second(sample->bytes, span_ns);
     flow->queued_us = (uint32_t) (sample->queued_ns / sample->count / WEFT_US);
-    flow->queued_percent = (uint32_t) weft_scale(sample->queued_ns, 100, sample->round_trip_ns + 1);
+    flow->is_trial = stream->client == WEFT_NET_CLIENT_SURVEY;
+    flow->queued_percent = (uint16_t) weft_scale(sample->queued_ns, 100, sample->round_trip_ns + 1);
     flow->length = route->length;
     for (int i = 0; i < route->length; i++) {
         const uint64_t busy_ns = weft_net_arc_sample(net, route->arcs[i])->busy.ns;
@@ -175,8 +186,9 @@ static void report(weft_net_t *net, uint64_t span_ns)
         for (int i = 0; stream->sample.count > 0 && i < stream->path->route.length; i++) {
             weft_net_arc_sample(net, stream->path->route.arcs[i])->busy.ns = 0;
         }
+        stream->sample.bytes = 0;
         if (stream != net->survey.trial.stream) {
-            stream->sample.bytes = stream->sample.count = 0;
+            stream->sample.count = 0;
             stream->sample.round_trip_ns = stream->sample.queued_ns = 0;
         }
     }
