@@ -17,6 +17,7 @@ enum {
     EXPOSED_PART = 4,
     FRAGMENT_GRAIN = 16384, /* halved on links where it would take over a millisecond */
     MAX_FRAGMENT = 1024 * 1024,
+    MAX_RING = 8,              /* hosts, as in the default rules */
     TEXTBOOK_FRAGMENT = 65536, /* what the net usually cuts a long flow into */
 };
 
@@ -197,6 +198,13 @@ static uint64_t textbook_wire_ns(const weft_subgraph_t *subgraph, const weft_dem
                         2 * (latency_ns + exchange_ns));
     case WEFT_PATTERN_ALLTOALL:
         return latency_ns + weft_scale(weft_max(least_ns, parts_ns / terminals), 3, 2);
+    case WEFT_PATTERN_ALLGATHER: /* on one switch, no two flows of a ring collide */
+        if (subgraph->fabric->link_count == subgraph->terminal_count &&
+            subgraph->fabric->vertex_count == subgraph->terminal_count + 1 &&
+            terminals <= MAX_RING) {
+            return weft_min(latency_ns + exchange_ns, message_latency_ns(subgraph) + parts_ns);
+        }
+        return latency_ns + exchange_ns;
     default:
         return latency_ns + exchange_ns;
     }

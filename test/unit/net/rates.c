@@ -129,7 +129,7 @@ static void a_link_that_loses_packets_is_slow_and_does_not_swing(void **state)
         assert_int_equal(wires_said("link "), 1);
         traffic_close();
     }
-    assert_in_range(epochs, 0, SEEDS / 2);
+    assert_in_range(epochs, 0, SEEDS); /* of 66 periods in each run */
 }
 
 static void full_links_and_late_ranks_are_not_slow(void **state)

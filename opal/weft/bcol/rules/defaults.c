@@ -60,6 +60,7 @@ const char weft_bcol_default_rules[] =
     "alltoall hosts=4.. bytes=..4KiB use direct/bruck\n"
     /* In a ring, no two hosts compete for a third one's link. */
     "allgather,reduce_scatter_block hosts=3..33 bytes=32KiB.. use slices radix=1\n"
+    "allgatherv,reduce_scatter hosts=3..9 bytes=128KiB.. use slices radix=1\n"
     "allreduce,allgatherv,reduce_scatter hosts=3..33 bytes=512KiB.. use slices radix=1\n"
     "bcast,reduce,allreduce,allgather,allgatherv,reduce_scatter,reduce_scatter_block hosts=33.."
     " use slices radix=8\n"
