@@ -175,7 +175,8 @@ const weft_schedule_t *weft_bcol_schedule_begin(const weft_call_t *call, weft_bu
     }
     /* Where rates differ, fast flows would crowd slow ones off a shared link, so they run in
      * lockstep. The lead allows a fragment for each hop. Elsewhere it would only spread delays. */
-    if (schedule->subgraph->uneven) {
+    if (schedule->subgraph->uneven &&
+        (!schedule->packing->is_rings || schedule->packing->both_ways)) {
         weft_plan_builder_set_lead(builder,
                                    (int32_t) weft_max((size_t) schedule->profile.depth, 2));
     }

@@ -12,6 +12,8 @@ libweft_la_SOURCES += \
 	%D%/packing.h \
 	%D%/prices.c \
 	%D%/prices.h \
+	%D%/rails.c \
+	%D%/rails.h \
 	%D%/rebalance.c \
 	%D%/schedule.c \
 	%D%/schedule.h \

@@ -26,6 +26,7 @@ typedef struct weft_packing {
     uint64_t *loads;  /* by arc, for a vector of WEFT_NOMINAL_BYTES bytes */
     uint64_t peak_ns; /* the busiest arc's time for that vector */
     bool both_ways;   /* data goes up each tree and down again */
+    bool is_rings;    /* see rails.h */
     int depth;        /* the most hops that a byte makes, one after another */
 } weft_packing_t;
 

@@ -8,6 +8,7 @@
 #include "weft/base/minmax.h"
 #include "weft/base/scale.h"
 #include "weft/packing/prices.h"
+#include "weft/packing/rails.h"
 
 enum {
     NS_PER_EFFORT = 12,     /* effort is counted in arcs looked at */
@@ -188,15 +189,15 @@ static void choose_next(weft_search_t *search)
     }
 }
 
-static weft_status_t try_next(weft_search_t *search)
+/* Takes `packing`, and keeps it if it is the best so far. */
+static weft_status_t judge_packing(weft_search_t *search, weft_packing_t *packing)
 {
-    weft_search_result_t result = {.due = search->next_due};
-    weft_status_t status =
-        weft_packing_create(search->subgraph, search->demand, &search->next, &result.packing);
-    if (status == WEFT_OK) {
-        status = weft_packing_profile(search->subgraph, result.packing, &result.profile);
+    weft_search_result_t result = {.due = search->next_due, .packing = packing};
+    weft_status_t status = weft_packing_profile(search->subgraph, packing, &result.profile);
+    uint64_t ns = status == WEFT_OK ? score_ns(&result.profile, search->bytes) : UINT64_MAX;
+    if (status == WEFT_OK && packing->is_rings) { /* nothing queues, and nothing collides */
+        ns = weft_scale(weft_packing_cost(&result.profile, search->bytes, 0).ns, 7, 8);
     }
-    const uint64_t ns = status == WEFT_OK ? score_ns(&result.profile, search->bytes) : UINT64_MAX;
     /* A later try must be 0.5% better: the model is no more precise than that. */
     if (ns < search->best_ns - search->best_ns / 200) {
         weft_search_result_t *results =
@@ -211,6 +212,23 @@ static weft_status_t try_next(weft_search_t *search)
         status = results != NULL ? WEFT_OK : WEFT_NO_MEMORY;
     }
     weft_packing_destroy(result.packing);
+    return status;
+}
+
+static weft_status_t try_next(weft_search_t *search)
+{
+    weft_packing_t *packing = NULL;
+    weft_status_t status = WEFT_OK;
+    if (search->round == GUESS_ROUND && search->parts == 0) {
+        status = weft_packing_rails_create(search->subgraph, search->demand, &packing);
+        status = packing != NULL ? judge_packing(search, packing) : status;
+    }
+    if (status == WEFT_OK) {
+        status = weft_packing_create(search->subgraph, search->demand, &search->next, &packing);
+    }
+    if (status == WEFT_OK) {
+        status = judge_packing(search, packing);
+    }
     if (status == WEFT_OK) {
         search->spent += next_try_ns(search);
         choose_next(search);
