@@ -39,6 +39,30 @@ static bool is_waiter(const weft_step_t *awaited, int32_t waiter)
     return found;
 }
 
+/* The engine moves a multicast by its first step's waits, and writes no scratch that is forwarded.
+ */
+static const char *shortcut_problem(const weft_plan_t *plan, int32_t index)
+{
+    const weft_step_t *step = &plan->steps[index];
+    for (int32_t i = 0; i < step->multicast; i++) {
+        if (index + i >= plan->step_count || step[i].action != WEFT_SEND ||
+            step[i].bytes != step->bytes ||
+            !weft_plan_operands_equal(&step[i].source, &step->source) ||
+            step[i].wait_count != step->wait_count) {
+            return "starts a multicast of unlike steps";
+        }
+    }
+    if (!step->forwards) {
+        return NULL;
+    }
+    const weft_step_t *send = step->waiter_count == 1 ? &plan->steps[step->waiters[0]] : step;
+    const bool is_sent = send->action == WEFT_SEND && send->bytes == step->bytes &&
+                         send->wait_count == 1 &&
+                         weft_plan_operands_equal(&send->source, &step->target);
+    return is_sent && step->target.buffer == WEFT_BUFFER_SCRATCH ? NULL
+                                                                 : "forwards what others read";
+}
+
 static const char *step_problem(const weft_checker_t *checker, int rank, int32_t index)
 {
     const weft_plan_t *plan = checker->plans[rank];
@@ -68,7 +92,7 @@ static const char *step_problem(const weft_checker_t *checker, int rank, int32_t
             return "waits for a step that will not wake it";
         }
     }
-    return NULL;
+    return shortcut_problem(plan, index);
 }
 
 /* Gives out one rank's addresses. */

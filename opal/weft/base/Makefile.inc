@@ -2,6 +2,7 @@ libweft_la_SOURCES += \
 	%D%/arena.h \
 	%D%/array.h \
 	%D%/clock.h \
+	%D%/cpu.c \
 	%D%/cpu.h \
 	%D%/cpu_share.c \
 	%D%/cpu_share.h \

@@ -17,22 +17,28 @@ enum {
 #define WEFT_FOR_EACH_CPU
 #endif
 
-/* AMD's caches favour other access patterns than Intel's. Only speed may depend on the answer. */
-static inline bool weft_cpu_is_amd(void)
-{
-#ifdef __x86_64__
-    return __builtin_cpu_is("amd");
-#else
-    return false;
-#endif
-}
+/* How a family of processors likes its memory to be touched. Only speed may depend on it. */
+typedef struct weft_cpu_profile {
+    const char *name;
+    /* Its prefetchers stop at each page, and never take a line for writing. Those that run ahead
+     * by themselves are only slowed by hints in a long loop. */
+    bool needs_hints;
+    /* Taking a line back from its reader is cheap, so a ring should reuse its warm start. */
+    bool prefers_short_laps;
+} weft_cpu_profile_t;
 
-/* Most processors stop prefetching at each page, and never take a line for writing in advance.
- * AMD's run ahead by themselves, and hints in a long loop only slow them. */
-static inline bool weft_cpu_needs_hints(void)
-{
-    return !weft_cpu_is_amd();
-}
+typedef enum weft_cpu_family {
+    WEFT_CPU_INTEL,
+    WEFT_CPU_AMD,
+    WEFT_CPU_ARM,
+    WEFT_CPU_POWER,
+    WEFT_CPU_FAMILY_COUNT
+} weft_cpu_family_t;
+
+extern const weft_cpu_profile_t weft_cpu_profiles[WEFT_CPU_FAMILY_COUNT];
+
+/* This processor's, from when the library is loaded. Tests may replace it. */
+extern weft_cpu_profile_t weft_cpu;
 
 /* The compiler would emit x86's instruction only for a build that is tied to newer processors. The
  * older ones ignore it. */
@@ -60,6 +66,8 @@ static inline void weft_cpu_pause(void)
 {
 #ifdef __x86_64__
     __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("isb"); /* `yield` does nothing on a core with one thread */
 #endif
 }
 

@@ -11,6 +11,7 @@ weft_algorithms += %D%/algorithms/one_tree.c
 weft_algorithms += %D%/algorithms/pairwise.c
 weft_algorithms += %D%/algorithms/recursive.c
 weft_algorithms += %D%/algorithms/recursive_scan.c
+weft_algorithms += %D%/algorithms/shared_slices.c
 weft_algorithms += %D%/algorithms/sliced.c
 weft_algorithms += %D%/algorithms/cable_tree.c
 weft_algorithms += %D%/algorithms/packed_trees.c

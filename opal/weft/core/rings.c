@@ -34,6 +34,9 @@ void weft_core_rings_connect(weft_rings_t *rings, const weft_job_t *job, const w
         mine += is_local(job, rank);
     }
 
+    if (job->places[job->rank].at[WEFT_LEVEL_NUMA] != WEFT_ANYWHERE) {
+        weft_shm_segment_place_here(&rings->segment);
+    }
     int error = rings->error;
     for (int rank = 0, theirs = 0; rank < job->size; rank++) {
         if (is_local(job, rank) && rank != job->rank) {
@@ -47,7 +50,7 @@ void weft_core_rings_connect(weft_rings_t *rings, const weft_job_t *job, const w
         theirs += is_local(job, rank);
     }
     if (!job->crowded) {
-        weft_engine_allow_rget(engine);
+        weft_engine_assume_cores(engine);
     }
     if (error != 0 && host->rank_count > 1 && job->rank == host->first_rank) {
         weft_log("%s: cannot share memory between all of its ranks: %s. They use the network's "

@@ -17,6 +17,7 @@ libweft_la_SOURCES += \
 	%D%/memory.h \
 	%D%/mismatch.c \
 	%D%/mismatch.h \
+	%D%/multicast.c \
 	%D%/peer.c \
 	%D%/peer.h \
 	%D%/perform.h \

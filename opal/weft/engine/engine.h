@@ -82,9 +82,9 @@ weft_engine_t *weft_engine_create(int job_size, int job_rank, weft_net_t *net, b
  * what has no ring goes over the net. The engine detaches `to` when it is destroyed. */
 void weft_engine_connect(weft_engine_t *engine, int job_rank, weft_ring_t from, weft_ring_t to);
 
-/* Lets large flows over rings take a single copy, where that measures faster. Their senders then
- * wait for the receiver, which is slow if ranks take turns on a core. */
-void weft_engine_allow_rget(weft_engine_t *engine);
+/* Says that each process has a core. Flows over rings are then cut short enough for their ends to
+ * overlap, and large ones may take a single copy, whose sender waits for the receiver. */
+void weft_engine_assume_cores(weft_engine_t *engine);
 
 /* Abandons unfinished runs. Accepts NULL. */
 void weft_engine_destroy(weft_engine_t *engine);
@@ -105,6 +105,10 @@ int weft_engine_progress(weft_engine_t *engine);
 /* Has weft_engine_progress poll the net every time, for another client that the application may
  * be waiting for. Before any thread is started. */
 void weft_engine_poll_always(weft_engine_t *engine);
+
+/* Sleeps for `ns`, which is short, or until a fragment comes in a ring. Returns whether one did.
+ * Takes no lock. */
+bool weft_engine_sleep(weft_engine_t *engine, uint64_t ns);
 
 /* Whether a run is unfinished. Takes the lock. */
 bool weft_engine_has_runs(weft_engine_t *engine);

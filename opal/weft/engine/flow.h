@@ -18,6 +18,19 @@ static inline bool weft_engine_send_is_small(const weft_task_t *task)
 /* Starts to send, as fragments, what has not moved yet. */
 void weft_engine_send_begin(weft_task_t *task);
 weft_status_t weft_engine_send_turn(weft_task_t *task);
+/* How many of `bytes` go in the next fragment, within the plan's and the transport's limits. */
+size_t weft_engine_send_fragment_bytes(const weft_task_t *task, size_t bytes);
+
+/* The flags of the next fragment. */
+unsigned weft_engine_send_flags(const weft_task_t *task, size_t bytes);
+
+/* Notes that the transport has taken it. */
+void weft_engine_send_moved(weft_task_t *task, size_t bytes);
+
+/* For a receive that `forwards`: reduces a fragment straight into the transport of its send, and
+ * advances both. Returns false, and does nothing, unless that send can take all of it now. */
+bool weft_engine_send_reduced(weft_task_t *receive, const char *received, size_t bytes);
+
 void weft_engine_send_credited(weft_task_t *task, size_t credit);
 
 /* A transport gives back the oldest fragment that it has borrowed from the task. */
@@ -38,6 +51,12 @@ bool weft_engine_receive(weft_engine_t *engine, weft_engine_peer_t *peer,
  * `lender` is NULL, the place is lent: *lender is the task, whose `lent` the caller must lower. */
 void *weft_engine_receive_landing(weft_engine_peer_t *peer, weft_key_t key, size_t offset,
                                   size_t bytes, void **lender);
+
+/* Joins those sends of the multicast at `first` that can share this process's outbox. Comes before
+ * they begin. */
+void weft_engine_multicast_begin(weft_task_t *first);
+
+weft_status_t weft_engine_multicast_turn(weft_task_t *task);
 
 /* Starts a send as a single copy, if that suits it. */
 bool weft_engine_rget_begin(weft_task_t *task);

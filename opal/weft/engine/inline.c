@@ -10,6 +10,7 @@
 enum {
     MAX_STEP_BYTES = 8 << 10,
     MAX_SCRATCH_BYTES = 32 << 10,
+    MAX_COPIES = 3, /* of a multicast's data, which an inline call makes for each reader */
     BRIEF_POLLS = 64,
     SPINS_BEFORE_LISTING = 4,
     SPINS_PER_DRAIN = 32,
@@ -31,7 +32,7 @@ bool weft_engine_can_inline(const weft_engine_t *engine, const weft_plan_t *plan
 {
     for (int i = 0; i < plan->step_count; i++) {
         const weft_step_t *step = &plan->steps[i];
-        if (step->bytes > MAX_STEP_BYTES ||
+        if (step->bytes > MAX_STEP_BYTES || step->multicast > MAX_COPIES ||
             weft_engine_step_span(step, 0, step->bytes) < step->bytes) {
             return false;
         }

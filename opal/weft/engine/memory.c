@@ -34,8 +34,8 @@ void weft_engine_memory_op_perform(const weft_memory_op_t *op)
         const char *data = readable(&op->left, at, bytes, rooms[0]);
         if (op->reducer != NULL) {
             char *sum = target->map != NULL ? rooms[0] : target->base + at;
-            op->reducer->apply(op->reducer, sum, data, readable(&op->right, at, bytes, rooms[1]),
-                               bytes);
+            weft_engine_reducer_apply(op->reducer, sum, data,
+                                      readable(&op->right, at, bytes, rooms[1]), bytes);
             data = sum;
         }
         if (target->map != NULL) {

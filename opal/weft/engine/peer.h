@@ -5,6 +5,7 @@
 #include "weft/base/wait_queue.h"
 #include "weft/engine/transport.h"
 #include "weft/engine/unexpected.h"
+#include "weft/shm/outbox.h"
 
 struct weft_engine_peer {
     /* They differ where only one of two processes could map the other's memory. */
@@ -24,6 +25,7 @@ struct weft_engine_peer {
         weft_ring_t from;
         weft_ring_t to;
         weft_wait_queue_t wait_queue;
+        weft_outbox_reader_t *reader; /* of this process's outbox; NULL if it cannot be one */
     } shm;
     struct {
         size_t fragment_bytes; /* the longest that its latest stream would take */

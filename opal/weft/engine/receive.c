@@ -52,6 +52,9 @@ size_t weft_engine_receive_usable(const weft_task_t *task)
 static inline void consume_data(weft_task_t *task, const char *data, size_t bytes)
 {
     assert(task->deferred == NULL || bytes == 0);
+    if (task->step->forwards && bytes != 0 && weft_engine_send_reduced(task, data, bytes)) {
+        return;
+    }
     for (size_t used = 0; used < bytes;) {
         const size_t span = weft_engine_step_span(task->step, task->done + used, bytes - used);
         weft_engine_run_perform(task->run, task->step, task->done + used, span, data + used);

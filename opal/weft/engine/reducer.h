@@ -55,7 +55,7 @@ static inline void weft_engine_reducer_apply(const weft_reducer_t *reducer, char
                                              const char *left, const char *right, size_t bytes)
 {
     if (bytes >= WEFT_LONG_REDUCTION_BYTES && reducer->context == NULL &&
-        reducer->op < WEFT_OP_MAXLOC && weft_cpu_needs_hints()) {
+        reducer->op < WEFT_OP_MAXLOC && weft_cpu.needs_hints) {
         weft_engine_reducer_apply_long(reducer, target, left, right, bytes);
     } else {
         reducer->apply(reducer, target, left, right, bytes);

@@ -37,8 +37,12 @@ void weft_engine_send_credited(weft_task_t *task, size_t credit)
     weft_engine_task_wake(task);
 }
 
-/* How many of `bytes` go in the next fragment, within the plan's and the transport's limits. */
-static size_t fragment_bytes(const weft_task_t *task, const weft_operand_t *source, size_t bytes)
+static const weft_operand_t *source_of(const weft_task_t *task)
+{
+    return task->deferred != NULL ? &task->deferred->pipe : &task->step->source;
+}
+
+size_t weft_engine_send_fragment_bytes(const weft_task_t *task, size_t bytes)
 {
     const weft_plan_t *plan = task->run->args.plan;
     const weft_transport_attr_t *attr = task->peer->tx->attr;
@@ -46,12 +50,12 @@ static size_t fragment_bytes(const weft_task_t *task, const weft_operand_t *sour
     if (plan->fragment != 0) {
         bytes = weft_min(bytes, weft_max(plan->fragment, attr->min_fragment));
     }
-    bytes = weft_engine_operand_span(source, task->moved, bytes);
+    bytes = weft_engine_operand_span(source_of(task), task->moved, bytes);
     const bool whole = task->moved + bytes == task->step->bytes;
     return whole || plan->unit > WEFT_MAX_FUSED_UNIT ? bytes : weft_round_down(bytes, plan->unit);
 }
 
-static unsigned fragment_flags(const weft_task_t *task, size_t bytes)
+unsigned weft_engine_send_flags(const weft_task_t *task, size_t bytes)
 {
     if (task->moved + bytes == task->step->bytes) {
         return WEFT_FLAG_LAST | task->is_block * WEFT_FLAG_BLOCK;
@@ -62,13 +66,46 @@ static unsigned fragment_flags(const weft_task_t *task, size_t bytes)
     return 0;
 }
 
+void weft_engine_send_moved(weft_task_t *task, size_t bytes)
+{
+    task->state = WEFT_TASK_SEND_REST;
+    task->moved += bytes;
+    if (task->lent == 0) {
+        weft_engine_task_advance(task, bytes);
+    }
+}
+
+bool weft_engine_send_reduced(weft_task_t *receive, const char *received, size_t bytes)
+{
+    const weft_run_t *run = receive->run;
+    const weft_step_t *step = receive->step;
+    weft_task_t *send = &run->tasks[step->waiters[0]];
+    const size_t at = receive->done;
+    if (send->peer == NULL || send->peer->tx->claim == NULL || send->moved != at ||
+        at + bytes > send->credit || weft_engine_operand_span(&step->source, at, bytes) < bytes) {
+        return false;
+    }
+    char *place = send->peer->tx->claim(send, bytes);
+    if (place == NULL) {
+        return false;
+    }
+
+    weft_memory_op_t op = weft_engine_step_op(&run->args, step, at, bytes, received);
+    op.target = (weft_buffer_desc_t){.base = place};
+    const weft_float_mode_t own = weft_engine_float_mode_enter(run->float_mode);
+    weft_engine_memory_op_perform(&op);
+    weft_engine_float_mode_leave(own);
+    send->peer->tx->publish(send, weft_engine_send_flags(send, bytes), bytes);
+    weft_engine_send_moved(send, bytes);
+    weft_engine_task_advance(receive, bytes);
+    return true;
+}
+
 weft_status_t weft_engine_send_turn(weft_task_t *task)
 {
-    const weft_operand_t *source = &task->step->source;
     size_t ready = 0;
     if (task->deferred != NULL) {
         weft_engine_deferred_queue(task);
-        source = &task->deferred->pipe;
         ready = task->deferred->staged;
     } else {
         ready = weft_engine_task_limit(task);
@@ -90,25 +127,22 @@ weft_status_t weft_engine_send_turn(weft_task_t *task)
     if (task->is_held) {
         return WEFT_AGAIN;
     }
-    const size_t bytes = fragment_bytes(task, source, weft_min(end - task->moved, best));
+    const size_t bytes = weft_engine_send_fragment_bytes(task, weft_min(end - task->moved, best));
     if (bytes == 0 && !sends_no_data) {
         return WEFT_PENDING;
     }
 
-    const weft_buffer_desc_t data = weft_engine_operand_desc(&task->run->args, source, task->moved);
+    const weft_buffer_desc_t data =
+        weft_engine_operand_desc(&task->run->args, source_of(task), task->moved);
     assert(data.kind == NULL);
-    status = transport->send(task, fragment_flags(task, bytes), &data, bytes);
+    status = transport->send(task, weft_engine_send_flags(task, bytes), &data, bytes);
     if (status == WEFT_PENDING) {
         assert(transport->attr->user_buffers);
         task->lent++;
     } else if (status != WEFT_OK) {
         return status;
     }
-    task->state = WEFT_TASK_SEND_REST;
-    task->moved += bytes;
-    if (task->lent == 0) {
-        weft_engine_task_advance(task, bytes);
-    }
+    weft_engine_send_moved(task, bytes);
     return WEFT_OK;
 }
 

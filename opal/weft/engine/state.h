@@ -48,7 +48,9 @@ struct weft_engine {
     weft_index_t listeners; /* those that were not among their peer's first few */
 
     struct { /* the shared-memory transport's own */
-        bool allows_rget;
+        weft_outbox_t outbox;
+        weft_doorbell_t *doorbell; /* NULL without rings */
+        bool has_cores;
         int connected;   /* peers whose rings are both mapped here */
         int confirmed;   /* all ranks below this one are known to use them */
         uint64_t passes; /* while some are not */

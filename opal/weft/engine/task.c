@@ -72,6 +72,7 @@ static void task_init(weft_run_t *run, weft_task_t *task, const weft_step_t *ste
     task->step = step;
     task->peer = NULL;
     task->stream = NULL;
+    task->driver = NULL;
     task->done = task->moved = task->credit = 0;
     task->deferred = NULL;
     task->lent = 0;
@@ -95,7 +96,8 @@ static void task_begin(weft_task_t *task)
     if (task->state == WEFT_TASK_RECV) {
         weft_engine_receive_begin(task);
     } else if (task->state == WEFT_TASK_SEND_FIRST &&
-               (step->bytes <= WEFT_RGET_THRESHOLD || !weft_engine_rget_begin(task))) {
+               (step->bytes <= WEFT_RGET_THRESHOLD || task->driver != NULL ||
+                !weft_engine_rget_begin(task))) {
         weft_engine_send_begin(task);
     }
 }
@@ -131,6 +133,9 @@ void weft_engine_run_begin(weft_engine_t *engine, weft_run_t *run)
     }
     /* In a loop of its own, since a receive that finds a short message shortens other tasks. */
     for (int i = 0; i < plan->step_count; i++) {
+        if (plan->steps[i].multicast != 0) {
+            weft_engine_multicast_begin(&run->tasks[i]);
+        }
         task_begin(&run->tasks[i]);
     }
 }
@@ -302,7 +307,8 @@ static weft_status_t task_turn(weft_task_t *task)
     switch (task->state) {
     case WEFT_TASK_SEND_FIRST:
     case WEFT_TASK_SEND_REST:
-        return weft_engine_send_turn(task);
+        return task->driver != NULL ? weft_engine_multicast_turn(task)
+                                    : weft_engine_send_turn(task);
     case WEFT_TASK_RECV:
     case WEFT_TASK_RECV_CREDIT:
         return weft_engine_receive_turn(task);

@@ -33,6 +33,7 @@ struct weft_task {
     const weft_step_t *step;
     weft_engine_peer_t *peer;  /* NULL in a local step */
     weft_stream_t *stream;     /* the net transport's own */
+    weft_task_t *driver;       /* the task that sends for it, while it is part of a multicast */
     weft_deferred_t *deferred; /* NULL if the engine does the step's work itself, at once */
     size_t done;               /* bytes that other steps may count on */
     size_t moved;              /* bytes sent, or arrived */
@@ -44,7 +45,14 @@ struct weft_task {
     bool is_block;   /* as planned, whether or not it has been shortened */
     bool is_bundle;  /* then the tasks that wait for it may not start before it has finished */
     weft_key_t key;
-    weft_rget_desc_t rget; /* in the RGET states */
+    union {
+        weft_rget_desc_t rget; /* in the RGET states */
+        struct {               /* in a driver */
+            weft_task_t *end;  /* of the tasks among which its members are */
+            int late;          /* members that could not take the latest fragment */
+            uint64_t since_ns; /* that number has not changed */
+        } multicast;
+    };
 };
 
 void weft_engine_run_begin(weft_engine_t *engine, weft_run_t *run);

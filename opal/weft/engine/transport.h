@@ -31,6 +31,11 @@ typedef struct weft_transport {
      */
     weft_status_t (*send)(weft_task_t *task, unsigned flags, const weft_buffer_desc_t *data,
                           size_t bytes);
+    /* In place of `prepare` and `send`, for a fragment that the engine writes itself; or NULL.
+     * `claim` gives NULL if there is no room for all of it. */
+    char *(*claim)(weft_task_t *task, size_t bytes);
+    void (*publish)(weft_task_t *task, unsigned flags, size_t bytes);
+
     /* WEFT_AGAIN: no room. */
     weft_status_t (*send_control)(weft_engine_t *engine, weft_engine_peer_t *peer, weft_key_t key,
                                   unsigned flags, uint64_t value);
@@ -68,6 +73,16 @@ extern const weft_transport_t weft_transport_net;
 
 /* Whether the rings to and from the peer are both mapped at both ends. */
 bool weft_transport_shm_is_attached(const weft_engine_peer_t *peer);
+
+/* Whether it can be sent fragments in this process's outbox. */
+bool weft_transport_shm_reads_outbox(const weft_engine_peer_t *peer);
+
+/* Whether readers have kept the outbox full for so long that they must be late. */
+bool weft_transport_shm_outbox_is_stuck(const weft_engine_t *engine);
+
+/* Copies or packs a fragment into a place that has been claimed. */
+void weft_transport_shm_fill(weft_copier_t *copier, char *place, const weft_buffer_desc_t *data,
+                             size_t bytes);
 
 /* Decides whether the net must be driven: unless every peer has attached, it must. */
 void weft_transport_shm_confirm(weft_engine_t *engine);

@@ -1,8 +1,11 @@
-/* The transport between processes of one host: a ring each way, and single copy by the kernel. */
+/* The transport between processes of one host: a ring each way, an outbox for what is too long for
+ * those, and single copy by the kernel. */
+#include "weft/base/clock.h"
 #include "weft/base/debug.h"
 #include "weft/engine/state.h"
 #include "weft/shm/hints.h"
 #include "weft/shm/segment.h"
+#include <stdlib.h>
 
 enum {
     /* Enough fragments for the reader to overlap the writer, each long enough to stream. */
@@ -10,20 +13,27 @@ enum {
     FRAGMENT_GRAIN = 16 << 10,
     /* Peers attach within moments of each other, unless they cannot. */
     PASSES_TO_ATTACH = 4096,
+    STUCK_NS = 10 * WEFT_MS,
 };
 
 void weft_engine_connect(weft_engine_t *engine, int job_rank, weft_ring_t from, weft_ring_t to)
 {
     weft_engine_peer_t *peer = &engine->peers[job_rank];
     peer->shm.from = from;
+    peer->shm.from.writers_outbox = to.outbox;
     peer->shm.to = to;
     if (from.header != NULL) {
-        engine->backlog.doorbell = from.doorbell;
+        engine->shm.doorbell = from.doorbell;
+        engine->backlog.doorbell = &from.doorbell->rung;
         peer->next_pollable = engine->first_pollable;
         engine->first_pollable = peer;
     }
-    if (to.header != NULL) {
-        atomic_store(&to.header->attached, true);
+    if (to.header != NULL && from.outbox != NULL) {
+        engine->shm.outbox.memory = from.outbox;
+        peer->shm.reader = calloc(1, sizeof *peer->shm.reader);
+    }
+    if (peer->shm.reader != NULL) {
+        peer->shm.reader->ring = &peer->shm.to;
     }
     engine->shm.connected += from.header != NULL && to.header != NULL;
     weft_engine_peer_select_transports(peer);
@@ -35,18 +45,36 @@ void weft_transport_shm_disconnect(weft_engine_t *engine)
 {
     for (int rank = 0; rank < engine->job_size; rank++) {
         weft_shm_segment_detach(&engine->peers[rank].shm.to);
+        free(engine->peers[rank].shm.reader);
     }
 }
 
-void weft_engine_allow_rget(weft_engine_t *engine)
+void weft_engine_assume_cores(weft_engine_t *engine)
 {
-    engine->shm.allows_rget = true;
+    engine->shm.has_cores = true;
 }
 
 bool weft_transport_shm_is_attached(const weft_engine_peer_t *peer)
 {
     return peer->shm.to.header != NULL && peer->shm.from.header != NULL &&
-           atomic_load_explicit(&peer->shm.from.header->attached, memory_order_relaxed);
+           atomic_load_explicit(peer->shm.from.attached, memory_order_relaxed);
+}
+
+bool weft_transport_shm_reads_outbox(const weft_engine_peer_t *peer)
+{
+    return peer->shm.reader != NULL && weft_transport_shm_is_attached(peer);
+}
+
+bool weft_transport_shm_outbox_is_stuck(const weft_engine_t *engine)
+{
+    return weft_shm_outbox_stuck_ns(&engine->shm.outbox) > STUCK_NS;
+}
+
+bool weft_engine_sleep(weft_engine_t *engine, uint64_t ns)
+{
+    weft_doorbell_t unheard = {0};
+    return weft_shm_doorbell_sleep(engine->shm.doorbell != NULL ? engine->shm.doorbell : &unheard,
+                                   ns);
 }
 
 void weft_transport_shm_confirm(weft_engine_t *engine)
@@ -68,7 +96,8 @@ static bool shm_reaches(const weft_engine_peer_t *peer, weft_direction_t directi
 
 static size_t shm_eager_limit(const weft_task_t *task)
 {
-    return task->peer->shm.to.size.bank_bytes;
+    return weft_max(task->peer->shm.to.size.bank_bytes,
+                    task->peer->shm.reader != NULL ? WEFT_OUTBOX_BYTES / 2 : 0);
 }
 
 /* Whether this rank also waits for data from the peer. */
@@ -78,49 +107,108 @@ static bool is_exchanging(const weft_engine_peer_t *peer)
            weft_plan_step_receives(WEFT_OWNER(peer->listeners.next, weft_task_t, listener)->step);
 }
 
-/* A peer that sends too has work of its own, and gains nothing from short fragments. */
-static weft_status_t shm_prepare(weft_task_t *task, size_t ready, size_t *fragment_bytes)
-{
-    (void) ready;
-    size_t bytes = weft_min(WEFT_TURN_BYTES, weft_shm_ring_max_fragment(&task->peer->shm.to));
-    if (task->step->bytes > FRAGMENT_GRAIN && !is_exchanging(task->peer)) {
-        bytes =
-            weft_min(bytes, weft_round_up(task->step->bytes / FRAGMENTS_PER_FLOW, FRAGMENT_GRAIN));
-    }
-    *fragment_bytes = bytes;
-    return WEFT_OK;
-}
-
 static weft_wait_queue_t *shm_wait_queue(weft_task_t *task)
 {
     return &task->peer->shm.wait_queue;
 }
 
-static weft_status_t shm_send(weft_task_t *task, unsigned flags, const weft_buffer_desc_t *data,
-                              size_t bytes)
+static weft_status_t refuse_fragment(weft_task_t *task)
 {
-    weft_ring_t *ring = &task->peer->shm.to;
-    if (!weft_shm_ring_has_room(ring, bytes)) {
-        if (weft_engine_send_is_small(task) || !weft_node_alone(&shm_wait_queue(task)->parked)) {
-            weft_shm_ring_notify_blocked(ring);
-        }
-        weft_engine_peer_poll_unheard(task->run->engine, task->peer);
-        return WEFT_AGAIN;
+    if (weft_engine_send_is_small(task) || !weft_node_alone(&shm_wait_queue(task)->parked)) {
+        weft_shm_ring_notify_blocked(&task->peer->shm.to);
     }
-    if (data->map != NULL) {
-        weft_engine_typemap_pack(data->map, data->offset, weft_shm_ring_claim(ring, bytes), bytes);
+    weft_engine_peer_poll_unheard(task->run->engine, task->peer);
+    return WEFT_AGAIN;
+}
+
+/* A fragment goes there if it is too long for the ring, as on a host with many processes. */
+static bool needs_outbox(const weft_engine_peer_t *peer, size_t bytes)
+{
+    return bytes > weft_shm_ring_max_fragment(&peer->shm.to);
+}
+
+static inline char *shm_claim(weft_task_t *task, size_t bytes)
+{
+    weft_engine_peer_t *peer = task->peer;
+    if (!needs_outbox(peer, bytes)) {
+        return weft_shm_ring_has_room(&peer->shm.to, bytes)
+                   ? weft_shm_ring_claim(&peer->shm.to, bytes)
+                   : NULL;
+    }
+    const bool fits = bytes <= WEFT_OUTBOX_CHUNK_BYTES && weft_transport_shm_reads_outbox(peer) &&
+                      weft_shm_ring_has_room(&peer->shm.to, 0);
+    return fits ? weft_shm_outbox_claim(&task->run->engine->shm.outbox, peer->shm.reader, bytes)
+                : NULL;
+}
+
+static inline void shm_publish(weft_task_t *task, unsigned flags, size_t bytes)
+{
+    weft_engine_peer_t *peer = task->peer;
+    weft_ring_t *ring = &peer->shm.to;
+    if (needs_outbox(peer, bytes)) {
+        weft_shm_outbox_post(&task->run->engine->shm.outbox, peer->shm.reader, task->key, flags,
+                             bytes);
+        weft_shm_outbox_commit(&task->run->engine->shm.outbox, bytes);
+    } else if ((flags & WEFT_FLAG_LAST) != 0 && is_exchanging(peer)) {
         weft_shm_ring_publish(ring, task->key, flags, bytes);
+        weft_shm_ring_hint_before_wait(ring, bytes);
     } else {
-        weft_shm_ring_push(ring, task->key, flags, data->base, bytes);
+        weft_shm_ring_publish(ring, task->key, flags, bytes);
+        weft_shm_ring_hint_after_push(ring, bytes);
     }
     if ((flags & WEFT_FLAG_SMALL) != 0) {
         weft_shm_ring_notify_blocked(ring);
     }
-    if ((flags & WEFT_FLAG_LAST) != 0 && is_exchanging(task->peer)) {
-        weft_shm_ring_hint_before_wait(ring, bytes);
-    } else {
-        weft_shm_ring_hint_after_push(ring, bytes);
+}
+
+/* A peer that sends too has work of its own, and gains nothing from short fragments. Nor does one
+ * that must wait for a core. */
+static weft_status_t shm_prepare(weft_task_t *task, size_t ready, size_t *fragment_bytes)
+{
+    weft_engine_peer_t *peer = task->peer;
+    size_t bytes = weft_min(ready, WEFT_TURN_BYTES);
+    if (task->step->bytes > FRAGMENT_GRAIN && !is_exchanging(peer) &&
+        task->run->engine->shm.has_cores) {
+        bytes =
+            weft_min(bytes, weft_round_up(task->step->bytes / FRAGMENTS_PER_FLOW, FRAGMENT_GRAIN));
     }
+    if (needs_outbox(peer, bytes) && shm_claim(task, bytes) == NULL) {
+        if (weft_transport_shm_reads_outbox(peer) &&
+            !weft_transport_shm_outbox_is_stuck(task->run->engine)) {
+            return refuse_fragment(task);
+        }
+        bytes = weft_shm_ring_max_fragment(&peer->shm.to);
+    }
+    *fragment_bytes = bytes;
+    return WEFT_OK;
+}
+
+void weft_transport_shm_fill(weft_copier_t *copier, char *place, const weft_buffer_desc_t *data,
+                             size_t bytes)
+{
+    if (data->map != NULL) {
+        weft_engine_typemap_pack(data->map, data->offset, place, bytes);
+    } else if (bytes < WEFT_LONG_COPY_BYTES) {
+        weft_shm_copy_bytes(place, data->base, bytes);
+    } else {
+        weft_shm_copy_adaptively(copier, place, data->base, bytes);
+    }
+}
+
+static weft_status_t shm_send(weft_task_t *task, unsigned flags, const weft_buffer_desc_t *data,
+                              size_t bytes)
+{
+    char *place = shm_claim(task, bytes);
+    if (place == NULL) {
+        return refuse_fragment(task);
+    }
+    weft_ring_t *ring = &task->peer->shm.to;
+    weft_transport_shm_fill(&ring->copier, place, data, bytes);
+    if (bytes >= WEFT_LONG_COPY_BYTES) {
+        atomic_store_explicit(&ring->header->copy_cost, weft_shm_copier_cost(&ring->copier),
+                              memory_order_relaxed);
+    }
+    shm_publish(task, flags, bytes);
     return WEFT_OK;
 }
 
@@ -194,8 +282,8 @@ static int shm_drain(weft_engine_t *engine, weft_engine_peer_t *peer)
 static bool shm_rget_expose(weft_task_t *task, const weft_buffer_desc_t *data)
 {
     weft_engine_peer_t *peer = task->peer;
-    const bool pays = task->step->bytes < WEFT_UNCACHED_BYTES &&
-                      task->run->engine->shm.allows_rget && weft_transport_shm_is_attached(peer) &&
+    const bool pays = task->step->bytes < WEFT_UNCACHED_BYTES && task->run->engine->shm.has_cores &&
+                      weft_transport_shm_is_attached(peer) &&
                       weft_shm_rget_pays(&peer->shm.to, &peer->shm.from);
     if (pays) {
         weft_shm_rget_expose(&task->rget, data->base, task->step->bytes);
@@ -226,6 +314,8 @@ const weft_transport_t weft_transport_shm = {
     .eager_limit = shm_eager_limit,
     .prepare = shm_prepare,
     .send = shm_send,
+    .claim = shm_claim,
+    .publish = shm_publish,
     .send_control = shm_send_control,
     .wait_queue = shm_wait_queue,
     .poll = shm_poll,

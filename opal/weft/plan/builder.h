@@ -2,7 +2,8 @@
  *
  * Write one rank's steps as if each ran whole, in order, and sends never blocked. The builder works
  * out which steps must wait for which, numbers the messages, drops steps that do nothing, joins
- * copies and moves sends as early as they can go. Both ends must list the messages between them in
+ * copies and moves sends as early as they can go. Sends of one range, in a row, become a multicast.
+ * Both ends must list the messages between them in
  * the same order and with the same sizes. An empty one is dropped, unless the shape `sends_empty`.
  *
  * The builder remembers its first failure and ignores what follows, so calls need no checks.

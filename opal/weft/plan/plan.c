@@ -147,6 +147,36 @@ static void write_routes(const weft_builder_t *builder, weft_route_t *routes, we
     }
 }
 
+static bool send_alike(const weft_step_t *a, const weft_step_t *b)
+{
+    return a->action == WEFT_SEND && b->action == WEFT_SEND && a->bytes == b->bytes &&
+           a->bytes >= WEFT_MIN_MULTICAST_BYTES && weft_plan_operands_equal(&a->source, &b->source);
+}
+
+static bool is_only_sent(const weft_step_t *steps, const weft_step_t *step)
+{
+    if (step->action != WEFT_RECV_REDUCE || step->target.buffer != WEFT_BUFFER_SCRATCH ||
+        step->waiter_count != 1) {
+        return false;
+    }
+    const weft_step_t *next = &steps[step->waiters[0]];
+    return next->action == WEFT_SEND && next->wait_count == 1 && next->bytes == step->bytes &&
+           weft_plan_operands_equal(&next->source, &step->target);
+}
+
+void weft_plan_steps_mark(weft_step_t *steps, int32_t count)
+{
+    for (int32_t i = 0, first = 0; i < count; i++) {
+        first =
+            i > first && steps[i].peer != steps[first].peer && send_alike(&steps[first], &steps[i])
+                ? first
+                : i;
+        steps[i].multicast = 0;
+        steps[first].multicast = i > first ? i - first + 1 : 0;
+        steps[i].forwards = is_only_sent(steps, &steps[i]);
+    }
+}
+
 static size_t plan_bytes(const weft_builder_t *builder)
 {
     size_t bytes = sizeof(weft_plan_t) + (size_t) builder->step_count * sizeof(weft_step_t) +
@@ -179,6 +209,7 @@ weft_plan_t *weft_plan_draft_lay_out(weft_builder_t *builder)
     write_steps(builder, index, peers, steps);
     write_waits(builder, index, steps, waits, waiters);
     write_routes(builder, routes, waiters + builder->wait_count);
+    weft_plan_steps_mark(steps, builder->step_count);
     *plan = (weft_plan_t){
         .references = 1,
         .collective = builder->shape->collective,

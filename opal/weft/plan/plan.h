@@ -19,6 +19,7 @@ enum {
     WEFT_MAX_FUSED_UNIT = 256,
     WEFT_SCRATCH_ALIGNMENT = 64,
     WEFT_SHORTEST_ROUTE = -1,
+    WEFT_MIN_MULTICAST_BYTES = 1024, /* less is copied for each reader, beside its flag */
 };
 
 typedef enum weft_buffer {
@@ -60,6 +61,11 @@ typedef struct weft_step {
     uint32_t tag;  /* k on my k-th send to `peer`, and on its k-th receive from me */
     int32_t route; /* of a send: an index of the plan's routes, or WEFT_SHORTEST_ROUTE */
     bool received_first;
+    bool
+        forwards; /* it reduces into scratch that only one send reads, and so may write that send */
+    /* Of the first of several sends in a row with one source: their number. They are a multicast,
+     * which a host's processes read from a single copy. Otherwise 0. */
+    int32_t multicast;
     /* 0 only in a send or receive of a shape that `sends_empty`. A barrier reduces one byte of
      * scratch, with an op that does nothing. */
     size_t bytes;
@@ -71,6 +77,11 @@ typedef struct weft_step {
     const weft_wait_t *waits;
     const int32_t *waiters; /* the steps that wait for this one */
 } weft_step_t;
+
+static inline bool weft_plan_operands_equal(const weft_operand_t *a, const weft_operand_t *b)
+{
+    return a->buffer == b->buffer && a->offset == b->offset && a->wrap == b->wrap;
+}
 
 static inline bool weft_plan_step_receives(const weft_step_t *step)
 {
@@ -131,6 +142,9 @@ static inline weft_plan_t *weft_plan_retain(weft_plan_t *plan)
 
 /* Frees the plan with its last reference. Accepts NULL. */
 void weft_plan_release(weft_plan_t *plan);
+
+/* Sets each step's `forwards` and `multicast`. */
+void weft_plan_steps_mark(weft_step_t *steps, int32_t count);
 
 /* A new plan with steps of its own, which borrows the waits and routes of `plan`. It has no lead,
  * and follows no faults. NULL when out of memory. */

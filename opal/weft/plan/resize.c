@@ -66,6 +66,9 @@ weft_plan_t *weft_plan_resize(const weft_plan_t *plan, int rank, const weft_shap
             return NULL;
         }
     }
+    if (copy != NULL && copy->step_count > 2) {
+        weft_plan_steps_mark((weft_step_t *) copy->steps, copy->step_count);
+    }
     return copy;
 }
 

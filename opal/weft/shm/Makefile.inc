@@ -2,8 +2,11 @@ libweft_la_SOURCES += \
 	%D%/copy.c \
 	%D%/copy.h \
 	%D%/hints.h \
+	%D%/outbox.c \
+	%D%/outbox.h \
 	%D%/rget.c \
 	%D%/rget.h \
+	%D%/ring.c \
 	%D%/ring.h \
 	%D%/segment.c \
 	%D%/segment.h

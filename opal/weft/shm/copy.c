@@ -24,7 +24,7 @@ WEFT_FOR_EACH_CPU static void copy_lines(char *target, const char *source, size_
 {
     typedef char line_t __attribute__((vector_size(WEFT_CACHE_LINE), aligned(1), may_alias));
     size_t at = 0;
-    const size_t prefetched = weft_cpu_needs_hints() ? bytes : 0;
+    const size_t prefetched = weft_cpu.needs_hints ? bytes : 0;
     for (size_t ahead = 0; ahead < prefetched; ahead += WEFT_CACHE_LINE) {
         __builtin_prefetch(source + ahead);
         weft_cpu_prefetch_to_write(target + ahead);

@@ -31,10 +31,13 @@ typedef struct weft_key {
 typedef struct weft_cell {
     _Alignas(WEFT_CACHE_LINE) union {
         char payload[WEFT_CELL_PAYLOAD];
-        uint32_t start; /* of a longer payload: `bytes_used` where it begins in the bank */
+        /* Of a longer payload: `bytes_used` where it begins in the bank, or its offset in the
+         * writer's outbox. */
+        uint32_t start;
     };
     weft_key_t key;
-    uint32_t bytes : 24;
+    uint32_t bytes : 23;
+    uint32_t in_outbox : 1;
     uint32_t flags : 8;
     _Atomic uint32_t number; /* written last; counts from 1, so each lap differs from the last */
 } weft_cell_t;
@@ -42,13 +45,18 @@ typedef struct weft_cell {
 /* The start of a ring's memory, which begins as zeros. The lines are two apart because
  * prefetchers fetch them in pairs. */
 typedef struct weft_ring_header {
-    _Alignas(2 * WEFT_CACHE_LINE) atomic_bool attached; /* by the writer */
-    _Atomic weft_copy_cost_t copy_cost;
+    _Alignas(2 * WEFT_CACHE_LINE) _Atomic weft_copy_cost_t copy_cost;
     _Alignas(2 * WEFT_CACHE_LINE) atomic_bool blocked; /* see weft_shm_ring_notify_blocked */
     _Alignas(2 * WEFT_CACHE_LINE) _Atomic uint32_t cells_read;
     _Atomic uint32_t bytes_read;
     _Atomic weft_copy_cost_t rget_cost; /* see rget.h */
 } weft_ring_header_t;
+
+/* Shared by all the rings that have the same reader. */
+typedef struct weft_doorbell {
+    atomic_bool rung;        /* see weft_shm_ring_notify_blocked */
+    _Atomic uint32_t asleep; /* a futex: see weft_shm_doorbell_sleep */
+} weft_doorbell_t;
 
 /* Both are powers of two. */
 typedef struct weft_ring_size {
@@ -61,7 +69,10 @@ typedef struct weft_ring {
     weft_ring_header_t *header; /* NULL if there is no ring */
     weft_cell_t *cells;
     char *bank;
-    atomic_bool *doorbell; /* shared by all the rings that have the same reader */
+    weft_doorbell_t *doorbell;
+    atomic_bool *attached;      /* the writer has mapped the reader's segment */
+    char *outbox;               /* that of the segment which has the ring, or NULL */
+    const char *writers_outbox; /* at the reader, if it has mapped that */
     weft_ring_size_t size;
     uint32_t cells_used;
     uint32_t bytes_used;
@@ -69,21 +80,12 @@ typedef struct weft_ring {
     uint32_t bytes_freed;
     weft_copier_t copier;
     uint32_t rget_candidates; /* flows so far that could have taken a single copy */
-    uint32_t map_offset;      /* the bytes of the writer's mapping that precede the header */
     bool populated;
 } weft_ring_t;
 
 static inline size_t weft_shm_ring_bytes(weft_ring_size_t size)
 {
     return sizeof(weft_ring_header_t) + size.cells * sizeof(weft_cell_t) + size.bank_bytes;
-}
-
-static inline weft_ring_t weft_shm_ring_at(void *memory, weft_ring_size_t size)
-{
-    weft_ring_header_t *header = memory;
-    weft_cell_t *cells = (weft_cell_t *) (header + 1);
-    return (weft_ring_t){
-        .header = header, .cells = cells, .bank = (char *) (cells + size.cells), .size = size};
 }
 
 static inline size_t weft_shm_ring_max_fragment(const weft_ring_t *ring)
@@ -128,10 +130,14 @@ static inline char *weft_shm_ring_bank_at(const weft_ring_t *ring, uint32_t star
 }
 
 /* Reader: where the oldest fragment's payload is, if it has this many bytes. */
-static inline char *weft_shm_ring_payload(const weft_ring_t *ring, size_t bytes)
+static inline const char *weft_shm_ring_payload(const weft_ring_t *ring, size_t bytes)
 {
     weft_cell_t *cell = weft_shm_ring_cell(ring);
-    return bytes <= WEFT_CELL_PAYLOAD ? cell->payload : weft_shm_ring_bank_at(ring, cell->start);
+    if (bytes <= WEFT_CELL_PAYLOAD) {
+        return cell->payload;
+    }
+    return cell->in_outbox ? ring->writers_outbox + cell->start
+                           : weft_shm_ring_bank_at(ring, cell->start);
 }
 
 static inline bool weft_shm_ring_fits(const weft_ring_t *ring, size_t bytes)
@@ -156,16 +162,22 @@ static inline bool weft_shm_ring_has_room(weft_ring_t *ring, size_t bytes)
 static inline void weft_shm_ring_notify_blocked(const weft_ring_t *ring)
 {
     if (!atomic_exchange(&ring->header->blocked, true)) {
-        atomic_store(ring->doorbell, true);
+        atomic_store(&ring->doorbell->rung, true);
     }
 }
+
+/* Reader: sleeps until a fragment comes in any of its rings, or for `ns`. A fragment that comes
+ * just as it falls asleep may not wake it, so keep `ns` short. Returns whether one did. */
+bool weft_shm_doorbell_sleep(weft_doorbell_t *doorbell, uint64_t ns);
+
+void weft_shm_doorbell_wake(weft_doorbell_t *doorbell);
 
 /* A lap is one pass through the bank. Cutting it short keeps the bank from pushing the caller's
  * data out of the caches. But the writer then has to take each line back from the reader, which on
  * AMD costs more, unless it writes past the caches. */
 static inline bool weft_shm_ring_prefers_short_laps(const weft_ring_t *ring)
 {
-    return !weft_cpu_is_amd() || weft_shm_copier_prefers_memory(&ring->copier);
+    return weft_cpu.prefers_short_laps || weft_shm_copier_prefers_memory(&ring->copier);
 }
 
 /* Writer: goes back to the start of the bank early, if the reader has kept up.
@@ -200,19 +212,30 @@ static inline char *weft_shm_ring_claim(weft_ring_t *ring, size_t bytes)
                : weft_shm_ring_bank_at(ring, weft_shm_ring_bank_start(ring, bytes));
 }
 
-/* Writer: sends it. The reader polls the cell, so that is touched only now. */
+/* Writer: completes the next cell. The reader polls it, so it is touched only now. */
+static inline void weft_shm_ring_post(weft_ring_t *ring, weft_key_t key, unsigned flags,
+                                      size_t bytes, bool in_outbox)
+{
+    weft_cell_t *cell = weft_shm_ring_cell(ring);
+    cell->key = key;
+    cell->bytes = (uint32_t) bytes;
+    cell->in_outbox = in_outbox;
+    cell->flags = flags;
+    atomic_store_explicit(&cell->number, ++ring->cells_used, memory_order_release);
+    if (atomic_load_explicit(&ring->doorbell->asleep, memory_order_relaxed) != 0) {
+        weft_shm_doorbell_wake(ring->doorbell);
+    }
+}
+
+/* Writer: sends the fragment that it has claimed a place for. */
 static inline void weft_shm_ring_publish(weft_ring_t *ring, weft_key_t key, unsigned flags,
                                          size_t bytes)
 {
-    weft_cell_t *cell = weft_shm_ring_cell(ring);
     if (bytes > WEFT_CELL_PAYLOAD) {
-        cell->start = weft_shm_ring_bank_start(ring, bytes);
+        weft_shm_ring_cell(ring)->start = weft_shm_ring_bank_start(ring, bytes);
     }
-    cell->key = key;
-    cell->bytes = (uint32_t) bytes;
-    cell->flags = flags;
     ring->bytes_used = weft_shm_ring_bank_end(ring, bytes);
-    atomic_store_explicit(&cell->number, ++ring->cells_used, memory_order_release);
+    weft_shm_ring_post(ring, key, flags, bytes, false);
 }
 
 /* Writer: both, with a copy of `data` between. */
@@ -244,17 +267,19 @@ static inline const weft_cell_t *weft_shm_ring_peek(const weft_ring_t *ring)
 }
 
 /* Reader: drops the oldest fragment, which has this many bytes. The writer is told a part at a
- * time, which still leaves room for the largest fragment in a ring that has been read. */
+ * time, which still leaves room for the largest fragment in a ring that has been read. It is told
+ * at once of a fragment in its outbox, which others may be waiting to use. */
 static inline void weft_shm_ring_pop(weft_ring_t *ring, size_t bytes)
 {
     assert(weft_shm_ring_peek(ring) != NULL);
-    if (bytes > WEFT_CELL_PAYLOAD) {
+    const bool in_outbox = bytes > WEFT_CELL_PAYLOAD && weft_shm_ring_cell(ring)->in_outbox;
+    if (bytes > WEFT_CELL_PAYLOAD && !in_outbox) {
         ring->bytes_used =
             weft_shm_ring_cell(ring)->start + (uint32_t) weft_round_up(bytes, WEFT_CACHE_LINE);
     }
     ring->cells_used++;
     const size_t part = weft_min(ring->size.bank_bytes / WEFT_RING_PARTS, WEFT_WARM_BYTES / 4);
-    if (ring->cells_used - ring->cells_freed >= ring->size.cells / WEFT_RING_PARTS ||
+    if (in_outbox || ring->cells_used - ring->cells_freed >= ring->size.cells / WEFT_RING_PARTS ||
         ring->bytes_used - ring->bytes_freed >= part) {
         ring->cells_freed = ring->cells_used;
         ring->bytes_freed = ring->bytes_used;

@@ -2,41 +2,51 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
+#include <linux/mempolicy.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/random.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "weft/base/debug.h"
-
-#ifndef MADV_POPULATE_WRITE /* missing from old headers; kernels before 5.14 refuse it */
-#define MADV_POPULATE_WRITE 23
-#endif
+#include "weft/shm/outbox.h"
 
 enum {
     /* Not the page size: with 64 KiB pages, the padding of 256 rings would fill the segment. */
     RING_ALIGNMENT = 4096,
     DOORBELL_OFFSET = 2 * WEFT_CACHE_LINE,
+    ATTACHED_OFFSET = 4 * WEFT_CACHE_LINE, /* a flag for each writer */
+    MAX_WRITERS = RING_ALIGNMENT - ATTACHED_OFFSET,
     MAX_CELLS = 256,
     MIN_BANK_BYTES = 2048,
-    BANK_BYTES_PER_CELL = 256,
+    BANK_BYTES_PER_CELL = 128,
     /* A whole lap outlasts an AMD core's private cache, from which the writer would have to take
      * each line back. And where ranks take turns on a core, a writer gets far in one turn. */
     MAX_BANK_BYTES = 1 << 20,
+    /* Rings shrink to keep within this much on a host, or else this much in each segment. */
+    HOST_RING_BYTES = 72 << 20,
+    SEGMENT_RING_BYTES = 9 << 17,
+    MIN_SEGMENT_FOR_OUTBOX = 4 << 20,
 };
 
-static size_t page_bytes(void)
+static size_t outbox_bytes(weft_segment_address_t address)
 {
-    return (size_t) sysconf(_SC_PAGESIZE);
+    return address.bytes >= MIN_SEGMENT_FOR_OUTBOX ? WEFT_OUTBOX_BYTES : 0;
 }
 
-/* The cookie and the doorbell come before the rings. */
-static size_t ring_offset(int writer, weft_ring_size_t size)
+static size_t padded_bytes(weft_ring_size_t size)
 {
-    return RING_ALIGNMENT +
-           (size_t) writer * weft_round_up(weft_shm_ring_bytes(size), RING_ALIGNMENT);
+    return weft_round_up(weft_shm_ring_bytes(size), RING_ALIGNMENT);
+}
+
+/* A segment has a page with its cookie and flags, then its outbox, and then the rings. */
+static size_t ring_offset(weft_segment_address_t address, int writer, weft_ring_size_t size)
+{
+    return RING_ALIGNMENT + outbox_bytes(address) + (size_t) writer * padded_bytes(size);
 }
 
 static void close_keeping_errno(int descriptor)
@@ -46,9 +56,9 @@ static void close_keeping_errno(int descriptor)
     errno = error;
 }
 
-static void *map_shared(int descriptor, size_t offset, size_t bytes)
+static void *map_shared(int descriptor, size_t bytes)
 {
-    return mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, (off_t) offset);
+    return mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
 }
 
 /* Growing a file past the limit raises SIGXFSZ. */
@@ -77,7 +87,7 @@ weft_status_t weft_shm_segment_create(weft_segment_t *segment)
         ftruncate(address.descriptor, (off_t) address.bytes) == 0 &&
         getrandom(&address.cookie, sizeof address.cookie, 0) >= 0 &&
         pwrite(address.descriptor, &address.cookie, sizeof address.cookie, 0) >= 0) {
-        memory = map_shared(address.descriptor, 0, address.bytes);
+        memory = map_shared(address.descriptor, address.bytes);
     }
     if (memory == MAP_FAILED) {
         close_keeping_errno(address.descriptor);
@@ -85,6 +95,18 @@ weft_status_t weft_shm_segment_create(weft_segment_t *segment)
     }
     *segment = (weft_segment_t){address, memory};
     return WEFT_OK;
+}
+
+void weft_shm_segment_place_here(const weft_segment_t *segment)
+{
+    unsigned node = 0;
+    unsigned long nodes[1024 / LONG_BIT] = {0};
+    if (segment->memory != NULL && syscall(SYS_getcpu, NULL, &node, NULL) == 0 &&
+        node < CHAR_BIT * sizeof nodes) {
+        nodes[node / LONG_BIT] = 1UL << node % LONG_BIT;
+        syscall(SYS_mbind, segment->memory, segment->address.bytes, MPOL_PREFERRED, nodes,
+                CHAR_BIT * sizeof nodes, 0);
+    }
 }
 
 void weft_shm_segment_destroy(weft_segment_t *segment)
@@ -101,18 +123,30 @@ weft_ring_t weft_shm_segment_ring(const weft_segment_t *segment, int writer, wef
     if (size.cells == 0) {
         return (weft_ring_t){0};
     }
-    weft_ring_t ring = weft_shm_ring_at(segment->memory + ring_offset(writer, size), size);
-    ring.doorbell = (atomic_bool *) (segment->memory + DOORBELL_OFFSET);
-    return ring;
+    char *front = segment->memory;
+    weft_ring_header_t *header =
+        (weft_ring_header_t *) (front + ring_offset(segment->address, writer, size));
+    weft_cell_t *cells = (weft_cell_t *) (header + 1);
+    return (weft_ring_t){.header = header,
+                         .cells = cells,
+                         .bank = (char *) (cells + size.cells),
+                         .doorbell = (weft_doorbell_t *) (front + DOORBELL_OFFSET),
+                         .attached = (atomic_bool *) (front + ATTACHED_OFFSET) + writer,
+                         .outbox =
+                             outbox_bytes(segment->address) != 0 ? front + RING_ALIGNMENT : NULL,
+                         .size = size};
 }
 
 weft_ring_size_t weft_shm_segment_ring_size(weft_segment_address_t address, int processes)
 {
-    for (uint32_t bank = MAX_BANK_BYTES; bank >= MIN_BANK_BYTES; bank /= 2) {
+    const size_t budget = weft_max(HOST_RING_BYTES / (size_t) processes, SEGMENT_RING_BYTES);
+    for (uint32_t bank = MAX_BANK_BYTES; bank >= MIN_BANK_BYTES && processes <= MAX_WRITERS;
+         bank /= 2) {
         const weft_ring_size_t size = {
             .cells = (uint32_t) weft_min(MAX_CELLS, bank / BANK_BYTES_PER_CELL),
             .bank_bytes = bank};
-        if (ring_offset(processes, size) <= address.bytes) {
+        if (ring_offset(address, processes, size) <= address.bytes &&
+            ((size_t) processes * padded_bytes(size) <= budget || bank == MIN_BANK_BYTES)) {
             return size;
         }
     }
@@ -153,40 +187,24 @@ weft_status_t weft_shm_segment_attach(weft_segment_address_t address, int writer
     if (descriptor < 0) {
         return WEFT_UNAVAILABLE;
     }
-    const size_t offset = ring_offset(writer, size);
-    const size_t map_offset = offset % page_bytes();
-    char *front = map_shared(descriptor, 0, RING_ALIGNMENT);
-    char *memory = front == MAP_FAILED ? MAP_FAILED
-                                       : map_shared(descriptor, offset - map_offset,
-                                                    map_offset + weft_shm_ring_bytes(size));
+    char *memory =
+        map_shared(descriptor, ring_offset(address, writer, size) + weft_shm_ring_bytes(size));
     close_keeping_errno(descriptor);
     if (memory == MAP_FAILED) {
-        if (front != MAP_FAILED) {
-            munmap(front, RING_ALIGNMENT);
-        }
         return WEFT_NO_MEMORY;
     }
-    *ring = weft_shm_ring_at(memory + map_offset, size);
-    ring->doorbell = (atomic_bool *) (front + DOORBELL_OFFSET);
-    ring->map_offset = (uint32_t) map_offset;
+    *ring = weft_shm_segment_ring(&(weft_segment_t){address, memory}, writer, size);
+    atomic_store(ring->attached, true);
     weft_debug(WEFT_LAYER_SHM, "attached to process %d: %u cells and a bank of %u KiB", address.pid,
                size.cells, size.bank_bytes >> 10);
     return WEFT_OK;
 }
 
-void weft_shm_ring_populate(weft_ring_t *ring)
-{
-    madvise((char *) ring->header - ring->map_offset,
-            ring->map_offset + weft_shm_ring_bytes(ring->size), MADV_POPULATE_WRITE);
-    ring->populated = true;
-}
-
 void weft_shm_segment_detach(weft_ring_t *ring)
 {
     if (ring->header != NULL) {
-        munmap((char *) ring->header - ring->map_offset,
-               ring->map_offset + weft_shm_ring_bytes(ring->size));
-        munmap((char *) ring->doorbell - DOORBELL_OFFSET, RING_ALIGNMENT);
+        char *front = (char *) ring->doorbell - DOORBELL_OFFSET;
+        munmap(front, (size_t) (ring->bank + ring->size.bank_bytes - front));
         ring->header = NULL;
     }
 }

@@ -1,4 +1,5 @@
-/* A process's shared memory: one unnamed segment, with a ring for each process that writes to it.
+/* A process's shared memory: one unnamed segment, with its outbox and a ring for each process
+ * that writes to it. None of those takes memory before it is used.
  * It goes away with the last process that has it mapped, however that ends. */
 #ifndef WEFT_SHM_SEGMENT_H
 #define WEFT_SHM_SEGMENT_H
@@ -25,6 +26,10 @@ typedef struct weft_segment {
 /* Takes no memory until it is touched. On failure, sets errno and leaves zeros in *segment. */
 weft_status_t weft_shm_segment_create(weft_segment_t *segment);
 
+/* Has its pages come from the NUMA node that this thread is on, whoever touches them first. Does
+ * nothing where the kernel refuses. Accepts zeros. */
+void weft_shm_segment_place_here(const weft_segment_t *segment);
+
 /* Rings that others have attached to stay valid. Accepts zeros. */
 void weft_shm_segment_destroy(weft_segment_t *segment);
 
@@ -35,7 +40,8 @@ weft_ring_size_t weft_shm_segment_ring_size(weft_segment_address_t address, int 
  * zeros. */
 weft_ring_t weft_shm_segment_ring(const weft_segment_t *segment, int writer, weft_ring_size_t size);
 
-/* Maps the writing end of that ring in another process's segment. On failure, sets errno. */
+/* Maps the writing end of that ring in another process's segment, and that process's outbox.
+ * On failure, sets errno. */
 weft_status_t weft_shm_segment_attach(weft_segment_address_t address, int writer,
                                       weft_ring_size_t size, weft_ring_t *ring);
 

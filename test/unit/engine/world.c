@@ -248,7 +248,7 @@ static void create(world_t *world, int job_size, int size, int hosts, uint32_t b
     for (int rank = 0; rank < size; rank++) {
         world->engines[rank] =
             weft_engine_create(job_size, rank, hosts > 1 ? world->nets[rank] : NULL, threaded);
-        weft_engine_allow_rget(world->engines[rank]);
+        weft_engine_assume_cores(world->engines[rank]);
         connect_host(world, rank, hosts, (weft_ring_size_t){.cells = 8, .bank_bytes = bank_bytes});
         assert_int_equal(
             weft_bcol_planner_create(&world->setting, places, size, rank, &world->planners[rank]),

@@ -71,7 +71,10 @@ static void fragments_keep_their_order_and_bytes_as_the_counts_wrap(void **state
     (void) state;
     const weft_ring_size_t large = {.cells = 8, .bank_bytes = 1 << 20};
     assert_int_equal(pass_fragments(small, true, 20000), 0);
-    assert_int_equal(pass_fragments(large, false, 2000) == 0, weft_cpu_is_amd());
+    for (weft_cpu_family_t family = 0; family < WEFT_CPU_FAMILY_COUNT; family++) {
+        weft_cpu = weft_cpu_profiles[family];
+        assert_int_equal(pass_fragments(large, false, 2000) == 0, family == WEFT_CPU_AMD);
+    }
     assert_true(pass_fragments(large, true, 4000) > 20);
 }
 
@@ -141,6 +144,7 @@ static void every_way_of_copying_moves_just_its_bytes(void **state)
     }
     weft_copier_t copier = {0};
     for (size_t turn = 0; turn < 3000; turn++) {
+        weft_cpu = weft_cpu_profiles[turn % WEFT_CPU_FAMILY_COUNT];
         const size_t from = weft_hash(3, turn) % 130;
         const size_t to = weft_hash(4, turn) % 130;
         const size_t bytes = 1 + weft_hash(5, turn) % (turn % 2 == 0 ? 130 : SPACE - 130);

@@ -111,6 +111,25 @@ bool weft_compat_has_rdma_btl(void)
     return false;
 }
 
+bool weft_compat_has_windows(void)
+{
+    return ompi_mpi_windows.size - ompi_mpi_windows.number_free > 1; /* the first is MPI_WIN_NULL */
+}
+
+int weft_compat_btls_progress(void)
+{
+    int events = 0;
+    if (strcmp(weft_compat_pml_name(), "ob1") != 0) {
+        return events;
+    }
+    mca_btl_base_selected_module_t *btl = NULL;
+    OPAL_LIST_FOREACH(btl, &mca_btl_base_modules_initialized, mca_btl_base_selected_module_t)
+    {
+        events += btl->btl_component->btl_progress != NULL ? btl->btl_component->btl_progress() : 0;
+    }
+    return events;
+}
+
 bool weft_compat_hooks_memory(void)
 {
     return (opal_mem_hooks_support_level() & OPAL_MEMORY_MUNMAP_SUPPORT) != 0;

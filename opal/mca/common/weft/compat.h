@@ -28,6 +28,7 @@
 #include "ompi/proc/proc.h"
 #include "ompi/request/request.h"
 #include "ompi/runtime/mpiruntime.h"
+#include "ompi/win/win.h"
 #include "opal/class/opal_hash_table.h"
 #include "opal/datatype/opal_convertor.h"
 #include "opal/mca/base/mca_base_pvar.h"
@@ -86,6 +87,12 @@ const char *weft_compat_pml_name(void);
 
 /* Once the PML is selected: whether it is ob1, with a BTL on this host that beats TCP. */
 bool weft_compat_has_rdma_btl(void);
+
+/* Whether this process has an MPI window. */
+bool weft_compat_has_windows(void);
+
+/* Polls the BTLs as opal_progress does, but returns their number of events. */
+int weft_compat_btls_progress(void);
 
 /* Whether Open MPI has patched munmap for a registration cache of its own. */
 bool weft_compat_hooks_memory(void);

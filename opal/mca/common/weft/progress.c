@@ -18,6 +18,9 @@ enum { LONG_CALL = 2000 * 1000, LONG_IDLE = 40 * 1000, NAP = 100 * 1000 };
 /* The spins of a call over which yields are judged. */
 enum { FIRST_JUDGED = 16, JUDGED = 64 };
 
+/* A wait in which nothing has happened for so long sleeps, this long at a time. */
+enum { LATE_NS = 4 * WEFT_MS, SLEEP_NS = 200 * WEFT_US, PROGRESS_PER_SLEEP = 8 };
+
 /* Low-priority turns between looks at whether Weft can leave the others. */
 enum { TURNS_TO_DOZE = 64 };
 
@@ -25,6 +28,7 @@ weft_progress_t weft_common_progress;
 
 static _Thread_local uint64_t waiting_since; /* first, in this call */
 static _Thread_local uint64_t idle_since;    /* 0 while there is work */
+static _Thread_local uint64_t quiet_since;
 static _Thread_local long switches_before;
 static _Thread_local bool yields_work;
 static _Thread_local bool has_worked;  /* since the last spin */
@@ -184,9 +188,34 @@ static void spin(unsigned spins)
     }
 }
 
+/* Gives up the core while a peer is late. `spins` counts those since the last event. Another rank's
+ * one-sided calls may need this one's progress at any time, so it stays awake while it has a
+ * window. */
+static void sleep_if_late(unsigned spins)
+{
+    const uint64_t now = weft_now_ns();
+    if (spins < SPINS_PER_PROGRESS) {
+        quiet_since = now;
+    }
+    if (now - quiet_since < LATE_NS || weft_compat_has_windows()) {
+        return;
+    }
+    if (weft_engine_sleep(weft_common_progress.context->engine, SLEEP_NS) ||
+        weft_compat_btls_progress() + weft_common_progress_poll() > 0) {
+        quiet_since = now;
+        return;
+    }
+    for (int i = 0; i < PROGRESS_PER_SLEEP; i++) {
+        opal_progress();
+    }
+}
+
 void weft_common_progress_idle(unsigned spins)
 {
     spin(spins);
+    if (spins % SPINS_PER_PROGRESS == SPINS_PER_PROGRESS - 1) {
+        sleep_if_late(spins);
+    }
     if (weft_engine_uses_net(weft_common_progress.context->engine)) {
         weft_common_progress_poll();
     }
@@ -194,9 +223,14 @@ void weft_common_progress_idle(unsigned spins)
 
 void weft_common_progress_wait(const atomic_bool *done)
 {
-    for (unsigned spins = 0; !atomic_load_explicit(done, memory_order_acquire);) {
-        if (weft_common_progress_poll() == 0) {
-            spin(spins++);
+    for (unsigned spins = 0, quiet_spins = 0; !atomic_load_explicit(done, memory_order_acquire);) {
+        if (weft_common_progress_poll() != 0) {
+            quiet_spins = 0;
+            continue;
+        }
+        spin(spins++);
+        if (quiet_spins++ % SPINS_PER_PROGRESS == SPINS_PER_PROGRESS - 1 && !atomic_load(done)) {
+            sleep_if_late(quiet_spins - 1);
         }
     }
 }

@@ -12,9 +12,12 @@ static const char *build_block_tree(const weft_call_t *call, weft_builder_t *bui
     }
     const weft_collective_t collective = call->shape->collective;
     const weft_subgroup_t all = weft_bcol_subgroup_all(call);
-    const weft_tree_t tree = weft_bcol_staging_tree(call, builder, &all, call->shape->root);
-    const bool whole = call->rank == call->shape->root ||
-                       weft_plan_collective_in(collective, WEFT_ALLGATHERS | WEFT_REDUCE_SCATTERS);
+    const int top =
+        weft_plan_collective_in(collective, WEFT_ALLGATHERS) ? all.ranks[0] : call->shape->root;
+    const weft_tree_t tree = weft_bcol_staging_tree(call, builder, &all, top);
+    const bool whole =
+        call->rank == top ||
+        weft_plan_collective_in(collective, WEFT_BIT(WEFT_ALLGATHERV) | WEFT_REDUCE_SCATTERS);
     weft_staging_t staging;
     if (!weft_bcol_staging_create(call, builder, whole ? 0 : tree.own.first,
                                   whole ? call->size : tree.own.last, &staging)) {
@@ -24,9 +27,8 @@ static const char *build_block_tree(const weft_call_t *call, weft_builder_t *bui
     if (weft_plan_collective_in(collective, WEFT_GATHERS | WEFT_ALLGATHERS)) {
         weft_bcol_staging_gather(builder, &tree, &staging);
         if (collective != WEFT_GATHER) {
-            weft_bcol_fan_out(builder, &tree, staging.space);
-        }
-        if (whole) {
+            weft_bcol_staging_distribute(call, builder, &all, &staging);
+        } else if (whole) {
             weft_bcol_staging_copy_out(call, builder, &staging);
         }
     } else {

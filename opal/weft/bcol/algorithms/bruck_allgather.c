@@ -73,8 +73,7 @@ static const char *build_bruck_allgather(const weft_call_t *call, weft_builder_t
     } else if (tiers.leaders.me != WEFT_NOBODY) {
         bruck_rounds(builder, &tiers, &staging, radix);
     }
-    weft_bcol_fan_out(builder, &domain, staging.space);
-    weft_bcol_staging_copy_out(call, builder, &staging);
+    weft_bcol_staging_distribute(call, builder, &tiers.domain, &staging);
     return NULL;
 }
 

@@ -9,18 +9,22 @@
 
 static const char *build_one_tree(const weft_call_t *call, weft_builder_t *builder)
 {
+    const int root = call->shape->root;
     const weft_subgroup_t all = weft_bcol_subgroup_all(call);
-    const weft_tree_t tree = weft_bcol_tree(call, builder, &all, call->shape->root);
     const weft_range_t result = weft_plan_result(builder);
-
     if (call->shape->collective != WEFT_BCAST) {
-        const weft_range_t sum = weft_bcol_fan_in(builder, &tree, weft_plan_input(builder), result);
-        if (call->rank == call->shape->root) {
+        const weft_tree_t up = weft_bcol_tree(call, builder, &all, root);
+        /* Sums in a pipe can go straight into shared memory. */
+        const bool uses_result = call->rank == root || result.bytes < WEFT_FLAT_BYTES;
+        const weft_range_t sum = weft_bcol_fan_in(builder, &up, weft_plan_input(builder),
+                                                  uses_result ? result : (weft_range_t){0});
+        if (call->rank == root) {
             weft_plan_copy(builder, result, sum);
         }
     }
     if (call->shape->collective != WEFT_REDUCE) {
-        weft_bcol_fan_out(builder, &tree, result);
+        const weft_tree_t down = weft_bcol_down_tree(call, builder, &all, root, result.bytes);
+        weft_bcol_fan_out(builder, &down, result);
     }
     return NULL;
 }

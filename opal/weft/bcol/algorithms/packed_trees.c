@@ -1,7 +1,8 @@
 /* Bcast, reduce, allreduce, allgather and reduce-scatter over spanning trees that are packed
  * into the fabric (packing/packing.h). The data is divided among the trees, and a tree's part
  * among channels. A channel has one leader on each host. The packed tree joins the leaders, and
- * each is the root of a binary tree of its host's ranks. Every piece is reduced toward the rank
+ * each is the root of a binary tree of its host's ranks, or on the way down multicasts to them.
+ * Every piece is reduced toward the rank
  * that owns it, broadcast from there, or both, and all pieces flow at once.
  * Cost: the time of the busiest link, plus a fragment time for each hop of depth. The first call
  * also pays for the packing. It suits large messages.
@@ -140,12 +141,35 @@ static void find_neighbors_on_host(context_t *ctx, int channel, int owner)
     }
 }
 
+/* On the way down, the first of the host's ranks to have a piece multicasts it to the others. */
+static void find_readers_on_host(context_t *ctx, int channel, int owner)
+{
+    const weft_hierarchy_t *hierarchy = ctx->hierarchy;
+    const int source =
+        hierarchy->host_of[owner] == ctx->host ? owner : leader(ctx, ctx->host, channel);
+    neighbor_t neighbor = {.peer = source, .route = WEFT_SHORTEST_ROUTE, .tree_edge = WEFT_NO_EDGE};
+    if (source != ctx->call->rank) {
+        add_neighbor(ctx, neighbor, true);
+        return;
+    }
+    for (int i = 0; i < weft_bcol_ranks_on(hierarchy, ctx->host); i++) {
+        neighbor.peer = weft_bcol_rank_on(hierarchy, ctx->host, i);
+        if (neighbor.peer != source) {
+            add_neighbor(ctx, neighbor, false);
+        }
+    }
+}
+
 /* Lists the children in the order in which their data can be expected. */
-static void find_neighbors(context_t *ctx, int channel, int owner)
+static void find_neighbors(context_t *ctx, int channel, int owner, bool goes_up)
 {
     ctx->parent.peer = WEFT_NOBODY;
     ctx->child_count = 0;
-    find_neighbors_on_host(ctx, channel, owner);
+    if (goes_up) {
+        find_neighbors_on_host(ctx, channel, owner);
+    } else {
+        find_readers_on_host(ctx, channel, owner);
+    }
     if (leader(ctx, ctx->host, channel) != ctx->call->rank) {
         return;
     }
@@ -196,7 +220,8 @@ static void move_piece(context_t *ctx, int channel, int owner, weft_extent_t pie
     if (piece.bytes == 0) {
         return;
     }
-    find_neighbors(ctx, channel, owner);
+    find_neighbors(ctx, channel, owner,
+                   weft_plan_collective_in(ctx->call->shape->collective, WEFT_REDUCTIONS));
     switch (ctx->call->shape->collective) {
     case WEFT_BCAST:
         bcast_down(ctx, weft_bcol_extent_of(weft_plan_result(builder), piece));
@@ -207,6 +232,7 @@ static void move_piece(context_t *ctx, int channel, int owner, weft_extent_t pie
     case WEFT_ALLREDUCE:
         reduce_up(ctx, weft_bcol_extent_of(weft_plan_input(builder), piece),
                   weft_bcol_extent_of(weft_plan_result(builder), piece));
+        find_neighbors(ctx, channel, owner, false);
         bcast_down(ctx, weft_bcol_extent_of(weft_plan_result(builder), piece));
         break;
     case WEFT_ALLGATHER:
@@ -281,7 +307,8 @@ static const char *build_packed_trees(const weft_call_t *call, weft_builder_t *b
         .channels = count_channels(call, schedule->subgraph),
         .next_hops = weft_plan_builder_alloc(builder, hosts, sizeof *ctx.next_hops),
         .host_neighbors = weft_plan_builder_alloc(builder, hosts, sizeof *ctx.host_neighbors),
-        .children = weft_plan_builder_alloc(builder, hosts + 2, sizeof *ctx.children),
+        .children = weft_plan_builder_alloc(builder, hosts + call->group->ranks_per_host + 1,
+                                            sizeof *ctx.children),
     };
     if (ctx.next_hops == NULL || ctx.host_neighbors == NULL || ctx.children == NULL) {
         return NULL;

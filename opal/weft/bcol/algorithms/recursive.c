@@ -83,7 +83,9 @@ static const char *build_recursive(const weft_call_t *call, weft_builder_t *buil
     if (tiers.leaders.me != WEFT_NOBODY) {
         exchange(builder, &rounds, sum);
     }
-    weft_bcol_fan_out(builder, &domain, weft_plan_result(builder));
+    const weft_tree_t down = weft_bcol_down_tree(call, builder, &tiers.domain,
+                                                 tiers.domain.ranks[0], call->shape->bytes);
+    weft_bcol_fan_out(builder, &down, weft_plan_result(builder));
     return NULL;
 }
 

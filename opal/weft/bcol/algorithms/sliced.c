@@ -15,6 +15,7 @@ enum { MIN_SLICE = 1024, NETWORK_SLICE = 256 * 1024, MAX_SLICES = 1024 };
 typedef struct slice {
     int owner;
     weft_tree_t tree;
+    weft_tree_t down_tree;
     weft_range_t input;
     weft_range_t result; /* empty where this rank has no room for it */
 } slice_t;
@@ -88,7 +89,12 @@ static slice_t make_slice(const weft_call_t *call, weft_builder_t *builder, size
         slice.input = weft_plan_slice(builder, weft_plan_input(builder), index, count);
         slice.result = weft_plan_slice(builder, weft_plan_result(builder), index, count);
     }
-    slice.tree = weft_bcol_spread_tree(call, builder, &all, slice.owner);
+    if (weft_plan_collective_in(collective, WEFT_REDUCTIONS)) {
+        slice.tree = weft_bcol_spread_tree(call, builder, &all, slice.owner);
+    }
+    if (!weft_plan_collective_in(collective, WEFT_REDUCE_SCATTERS | WEFT_BIT(WEFT_REDUCE))) {
+        slice.down_tree = weft_bcol_spread_down_tree(call, builder, &all, slice.owner);
+    }
     return slice;
 }
 
@@ -110,12 +116,12 @@ static void collect_slice(const weft_call_t *call, weft_builder_t *builder, cons
 static void rebroadcast(const weft_call_t *call, weft_builder_t *builder, const slice_t *slice)
 {
     const int root = call->shape->root;
-    if (slice->tree.parent != WEFT_NOBODY && call->rank != root) {
-        weft_plan_recv(builder, slice->result, slice->tree.parent);
+    if (slice->down_tree.parent != WEFT_NOBODY && call->rank != root) {
+        weft_plan_recv(builder, slice->result, slice->down_tree.parent);
     }
-    for (int i = slice->tree.child_count - 1; i >= 0; i--) {
-        if (slice->tree.children[i].rank != root) {
-            weft_plan_send(builder, slice->result, slice->tree.children[i].rank);
+    for (int i = slice->down_tree.child_count - 1; i >= 0; i--) {
+        if (slice->down_tree.children[i].rank != root) {
+            weft_plan_send(builder, slice->result, slice->down_tree.children[i].rank);
         }
     }
 }
@@ -127,9 +133,9 @@ static void distribute_slice(const weft_call_t *call, weft_builder_t *builder, c
     if (collective == WEFT_BCAST) {
         rebroadcast(call, builder, slice);
     } else if (gathers && slice->owner == call->rank) {
-        weft_bcol_fan_out(builder, &slice->tree, slice->input);
+        weft_bcol_fan_out(builder, &slice->down_tree, slice->input);
     } else if (gathers || collective == WEFT_ALLREDUCE) {
-        weft_bcol_fan_out(builder, &slice->tree, slice->result);
+        weft_bcol_fan_out(builder, &slice->down_tree, slice->result);
     }
 }
 

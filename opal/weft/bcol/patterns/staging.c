@@ -105,3 +105,20 @@ void weft_bcol_staging_scatter(weft_builder_t *builder, const weft_tree_t *tree,
         weft_plan_copy(builder, result, weft_bcol_staging_part(staging, tree->me, tree->me + 1));
     }
 }
+
+/* The results of an allgather are laid out alike, so only one rank need sort the blocks. */
+void weft_bcol_staging_distribute(const weft_call_t *call, weft_builder_t *builder,
+                                  const weft_subgroup_t *subgroup, const weft_staging_t *staging)
+{
+    const bool are_alike = call->shape->collective == WEFT_ALLGATHER;
+    const weft_range_t data = are_alike ? weft_plan_result(builder) : staging->space;
+    const weft_tree_t tree =
+        weft_bcol_down_tree(call, builder, subgroup, subgroup->ranks[0], data.bytes);
+    if (are_alike && subgroup->me == 0) {
+        weft_bcol_staging_copy_out(call, builder, staging);
+    }
+    weft_bcol_fan_out(builder, &tree, data);
+    if (!are_alike) {
+        weft_bcol_staging_copy_out(call, builder, staging);
+    }
+}

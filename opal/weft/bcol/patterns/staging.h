@@ -52,4 +52,9 @@ void weft_bcol_staging_gather(weft_builder_t *builder, const weft_tree_t *tree,
 void weft_bcol_staging_scatter(weft_builder_t *builder, const weft_tree_t *tree,
                                const weft_staging_t *staging);
 
+/* Ends an allgather: fills the members' results from the staging of the subgroup's first rank. In
+ * an allgatherv, every member's staging must hold all blocks. */
+void weft_bcol_staging_distribute(const weft_call_t *call, weft_builder_t *builder,
+                                  const weft_subgroup_t *subgroup, const weft_staging_t *staging);
+
 #endif

@@ -66,6 +66,19 @@ weft_tree_t weft_bcol_tree(const weft_call_t *call, weft_builder_t *builder,
 weft_tree_t weft_bcol_spread_tree(const weft_call_t *call, weft_builder_t *builder,
                                   const weft_subgroup_t *subgroup, int root);
 
+/* From this size on, one multicast to a whole host beats a tree, which copies at every level. */
+enum { WEFT_FLAT_BYTES = 4096 };
+
+/* weft_bcol_tree for fanning out `bytes`. If they are many, it is flat inside each host, unless a
+ * bcast's rule says otherwise. */
+weft_tree_t weft_bcol_down_tree(const weft_call_t *call, weft_builder_t *builder,
+                                const weft_subgroup_t *subgroup, int root, size_t bytes);
+
+/* weft_bcol_spread_tree for fanning out. With an unbounded `host_radix`, it is flat inside each
+ * host. */
+weft_tree_t weft_bcol_spread_down_tree(const weft_call_t *call, weft_builder_t *builder,
+                                       const weft_subgroup_t *subgroup, int root);
+
 /* Reduces every member's `mine` to the root, and returns where this rank's part of the sum is:
  * `mine` if it has no children, and otherwise `spare`, or a new pipe if `spare` is empty. */
 weft_range_t weft_bcol_fan_in(weft_builder_t *builder, const weft_tree_t *tree, weft_range_t mine,

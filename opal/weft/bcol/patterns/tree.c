@@ -12,9 +12,10 @@ enum { DEFAULT_RADIX = 4 };
 
 typedef struct descent {
     const weft_subgroup_t *subgroup;
-    int rotation; /* picks the leader of a range that has none yet */
-    int leader;   /* of the current range, which holds this rank */
-    int *starts;  /* of that range's parts; then its end */
+    int rotation;    /* picks the leader of a range that has none yet */
+    bool multicasts; /* the levels inside a host are one flat level */
+    int leader;      /* of the current range, which holds this rank */
+    int *starts;     /* of that range's parts; then its end */
     weft_tree_t tree;
     weft_branch_t *children; /* the farthest first */
 } descent_t;
@@ -117,16 +118,17 @@ static void descend(const weft_call_t *call, descent_t *descent)
     const weft_subgroup_t *subgroup = descent->subgroup;
     for (int first = 0, last = subgroup->size; last - first > 1;) {
         const uint8_t split = weft_bcol_outermost_split(subgroup, first, last);
+        const bool is_flat = descent->multicasts && split <= WEFT_LEVEL_HOST;
         int count = 0;
         for (int i = first; i < last; i++) {
-            if (i == first || subgroup->splits[i] == split) {
+            if (i == first || is_flat || subgroup->splits[i] == split) {
                 descent->starts[count++] = i;
             }
         }
         descent->starts[count] = last;
 
         const int mine = part_of(descent, subgroup->me);
-        const int radix = weft_bcol_radix(call, split);
+        const int radix = is_flat ? count : weft_bcol_radix(call, split);
         if (radix == 1) {
             descend_chain(descent, count, mine, call->shape->ordered);
         } else {
@@ -138,7 +140,8 @@ static void descend(const weft_call_t *call, descent_t *descent)
 }
 
 static weft_tree_t build_tree(const weft_call_t *call, weft_builder_t *builder,
-                              const weft_subgroup_t *subgroup, int root, bool spread)
+                              const weft_subgroup_t *subgroup, int root, bool spread,
+                              bool multicasts)
 {
     const weft_tree_t none = {.me = WEFT_NOBODY, .parent = WEFT_NOBODY};
     if (subgroup->me == WEFT_NOBODY) {
@@ -152,6 +155,7 @@ static weft_tree_t build_tree(const weft_call_t *call, weft_builder_t *builder,
     descent_t descent = {
         .subgroup = subgroup,
         .rotation = spread ? top : 0,
+        .multicasts = multicasts,
         .leader = top,
         .starts = reallocarray(NULL, (size_t) subgroup->size + 1, sizeof(int)),
         .tree = {.me = subgroup->me, .parent = WEFT_NOBODY, .own = {root, 0, subgroup->size}},
@@ -177,13 +181,27 @@ static weft_tree_t build_tree(const weft_call_t *call, weft_builder_t *builder,
 weft_tree_t weft_bcol_tree(const weft_call_t *call, weft_builder_t *builder,
                            const weft_subgroup_t *subgroup, int root)
 {
-    return build_tree(call, builder, subgroup, root, false);
+    return build_tree(call, builder, subgroup, root, false, false);
 }
 
 weft_tree_t weft_bcol_spread_tree(const weft_call_t *call, weft_builder_t *builder,
                                   const weft_subgroup_t *subgroup, int root)
 {
-    return build_tree(call, builder, subgroup, root, true);
+    return build_tree(call, builder, subgroup, root, true, false);
+}
+
+weft_tree_t weft_bcol_down_tree(const weft_call_t *call, weft_builder_t *builder,
+                                const weft_subgroup_t *subgroup, int root, size_t bytes)
+{
+    const bool is_set = call->knobs.host_radix != 0 && call->shape->collective == WEFT_BCAST;
+    return build_tree(call, builder, subgroup, root, false, bytes >= WEFT_FLAT_BYTES && !is_set);
+}
+
+weft_tree_t weft_bcol_spread_down_tree(const weft_call_t *call, weft_builder_t *builder,
+                                       const weft_subgroup_t *subgroup, int root)
+{
+    return build_tree(call, builder, subgroup, root, true,
+                      call->knobs.host_radix == WEFT_UNBOUNDED);
 }
 
 weft_range_t weft_bcol_fan_in(weft_builder_t *builder, const weft_tree_t *tree, weft_range_t mine,

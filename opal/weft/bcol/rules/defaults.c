@@ -5,8 +5,9 @@ const char weft_bcol_default_rules[] =
     /* With more ranks than cores, each hop costs a trip through the scheduler. So levels are flat,
      * until the root's copies cost more than a hop. */
     "barrier hosts=1 ranks=3.. crowded=yes use tree host_radix=64\n"
-    "bcast,reduce,allreduce hosts=1 ranks=3.. crowded=yes bytes=..32KiB use tree host_radix=64\n"
-    "bcast,reduce,allreduce hosts=1 ranks=3.. crowded=yes use tree host_radix=3\n"
+    "bcast hosts=1 ranks=3.. crowded=yes bytes=..4KiB use tree host_radix=64\n"
+    "reduce,allreduce hosts=1 ranks=3.. crowded=yes bytes=..32KiB use tree host_radix=64\n"
+    "reduce,allreduce hosts=1 ranks=3.. crowded=yes use tree host_radix=3\n"
     "allgather,reduce_scatter_block hosts=1 ranks=9.. crowded=yes bytes=..512"
     " use tree host_radix=64\n"
 
@@ -17,9 +18,7 @@ const char weft_bcol_default_rules[] =
 
     /* One host. */
     "barrier hosts=1 use recursive\n"
-    "bcast hosts=1 bytes=..16KiB use tree\n"
-    "bcast hosts=1 bytes=..512KiB use tree host_radix=2\n"
-    "bcast hosts=1 use tree host_radix=1\n"
+    "bcast hosts=1 use tree\n"
     "reduce hosts=1 bytes=..2KiB use tree\n"
     "reduce hosts=1 bytes=..64KiB use tree host_radix=2\n"
     "allreduce hosts=1 bytes=..512 use recursive\n"
