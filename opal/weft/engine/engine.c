@@ -14,7 +14,10 @@ weft_engine_t *weft_engine_create(int job_size, int job_rank, weft_net_t *net, b
 {
     weft_engine_t *engine = aligned_alloc(_Alignof(weft_engine_t), sizeof *engine);
     weft_engine_peer_t *peers = calloc((size_t) job_size, sizeof *peers);
-    if (engine == NULL || peers == NULL) {
+    weft_front_t **fronts =
+        calloc(weft_min((size_t) job_size, WEFT_MAX_WRITERS), sizeof(weft_front_t *));
+    if (engine == NULL || peers == NULL || fronts == NULL) {
+        free(fronts);
         free(engine);
         free(peers);
         return NULL;
@@ -26,6 +29,7 @@ weft_engine_t *weft_engine_create(int job_size, int job_rank, weft_net_t *net, b
                               .job_rank = job_rank,
                               .job_size = job_size,
                               .peers = peers,
+                              .shm.fronts = fronts,
                               .net = net};
     weft_engine_queue_init(&engine->handed);
     weft_engine_backlog_init(&engine->backlog);
@@ -63,6 +67,7 @@ void weft_engine_destroy(weft_engine_t *engine)
     weft_engine_backlog_free(engine);
     weft_engine_failures_free(engine);
     weft_node_remove(&engine->wait_queues); /* the net's may outlive it */
+    free(engine->shm.fronts);
     free(engine->peers);
     free(engine);
 }

@@ -112,10 +112,10 @@ static void post_fragment(weft_task_t *driver, weft_outbox_t *outbox, size_t byt
         }
         const unsigned flags = weft_engine_send_flags(task, bytes);
         if (bytes > WEFT_CELL_PAYLOAD) {
-            weft_shm_outbox_post(outbox, task->peer->shm.reader, task->key, flags, bytes);
+            weft_shm_outbox_post(outbox, task->peer->shm.reader, task->key, flags, bytes, false);
         } else {
-            weft_shm_ring_push(&task->peer->shm.to, task->key, flags, outbox->memory + outbox->next,
-                               bytes);
+            weft_shm_ring_push(&task->peer->shm.to, task->key, flags,
+                               weft_shm_outbox_of(outbox->front) + outbox->next, bytes);
         }
         if ((flags & WEFT_FLAG_SMALL) != 0) {
             weft_shm_ring_notify_blocked(&task->peer->shm.to);
@@ -154,7 +154,8 @@ weft_status_t weft_engine_multicast_turn(weft_task_t *task)
         return status;
     }
     weft_outbox_t *outbox = &task->run->engine->shm.outbox;
-    char *place = weft_shm_outbox_claim(outbox, task->peer->shm.reader, bytes);
+    char *place =
+        weft_shm_outbox_claim(outbox, task->peer->shm.reader, WEFT_MULTICAST_CHUNKS, bytes);
     if (place == NULL) {
         return await_outbox(task);
     }

@@ -85,7 +85,9 @@ bool weft_engine_send_reduced(weft_task_t *receive, const char *received, size_t
         at + bytes > send->credit || weft_engine_operand_span(&step->source, at, bytes) < bytes) {
         return false;
     }
-    char *place = send->peer->tx->claim(send, bytes);
+    const weft_transport_t *transport = send->peer->tx;
+    const bool in_place = transport->can_pass_on(receive, send, received, bytes);
+    char *place = in_place ? (char *) received : transport->claim(send, bytes);
     if (place == NULL) {
         return false;
     }
@@ -95,7 +97,11 @@ bool weft_engine_send_reduced(weft_task_t *receive, const char *received, size_t
     const weft_float_mode_t own = weft_engine_float_mode_enter(run->float_mode);
     weft_engine_memory_op_perform(&op);
     weft_engine_float_mode_leave(own);
-    send->peer->tx->publish(send, weft_engine_send_flags(send, bytes), bytes);
+    if (in_place) {
+        transport->pass_on(receive, send, weft_engine_send_flags(send, bytes));
+    } else {
+        transport->publish(send, weft_engine_send_flags(send, bytes), bytes);
+    }
     weft_engine_send_moved(send, bytes);
     weft_engine_task_advance(receive, bytes);
     return true;

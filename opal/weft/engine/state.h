@@ -47,9 +47,9 @@ struct weft_engine {
     weft_backlog_t backlog;
     weft_index_t listeners; /* those that were not among their peer's first few */
 
-    struct { /* the shared-memory transport's own */
-        weft_outbox_t outbox;
-        weft_doorbell_t *doorbell; /* NULL without rings */
+    struct {                   /* the shared-memory transport's own */
+        weft_outbox_t outbox;  /* its front is NULL without rings */
+        weft_front_t **fronts; /* by place on the host; NULL where not mapped */
         bool has_cores;
         int connected;   /* peers whose rings are both mapped here */
         int confirmed;   /* all ranks below this one are known to use them */

@@ -36,6 +36,12 @@ typedef struct weft_transport {
     char *(*claim)(weft_task_t *task, size_t bytes);
     void (*publish)(weft_task_t *task, unsigned flags, size_t bytes);
 
+    /* With those: whether the engine may write over `data`, which is arriving for `receive`, and
+     * then have it sent on where it lies. */
+    bool (*can_pass_on)(const weft_task_t *receive, weft_task_t *send, const char *data,
+                        size_t bytes);
+    void (*pass_on)(const weft_task_t *receive, weft_task_t *send, unsigned flags);
+
     /* WEFT_AGAIN: no room. */
     weft_status_t (*send_control)(weft_engine_t *engine, weft_engine_peer_t *peer, weft_key_t key,
                                   unsigned flags, uint64_t value);

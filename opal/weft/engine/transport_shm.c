@@ -20,17 +20,19 @@ void weft_engine_connect(weft_engine_t *engine, int job_rank, weft_ring_t from, 
 {
     weft_engine_peer_t *peer = &engine->peers[job_rank];
     peer->shm.from = from;
-    peer->shm.from.writers_outbox = to.outbox;
+    peer->shm.from.fronts = engine->shm.fronts;
     peer->shm.to = to;
     if (from.header != NULL) {
-        engine->shm.doorbell = from.doorbell;
-        engine->backlog.doorbell = &from.doorbell->rung;
+        engine->shm.outbox.front = from.front;
+        engine->backlog.doorbell = &from.front->doorbell;
         peer->next_pollable = engine->first_pollable;
         engine->first_pollable = peer;
     }
-    if (to.header != NULL && from.outbox != NULL) {
-        engine->shm.outbox.memory = from.outbox;
-        peer->shm.reader = calloc(1, sizeof *peer->shm.reader);
+    if (to.header != NULL && from.header != NULL) {
+        peer->shm.to.reader = from.writer;
+        engine->shm.fronts[from.writer] = to.front;
+        engine->shm.fronts[to.writer] = from.front;
+        peer->shm.reader = from.front->has_outbox ? calloc(1, sizeof *peer->shm.reader) : NULL;
     }
     if (peer->shm.reader != NULL) {
         peer->shm.reader->ring = &peer->shm.to;
@@ -57,7 +59,8 @@ void weft_engine_assume_cores(weft_engine_t *engine)
 bool weft_transport_shm_is_attached(const weft_engine_peer_t *peer)
 {
     return peer->shm.to.header != NULL && peer->shm.from.header != NULL &&
-           atomic_load_explicit(peer->shm.from.attached, memory_order_relaxed);
+           atomic_load_explicit(&peer->shm.from.front->attached[peer->shm.from.writer],
+                                memory_order_relaxed);
 }
 
 bool weft_transport_shm_reads_outbox(const weft_engine_peer_t *peer)
@@ -72,9 +75,9 @@ bool weft_transport_shm_outbox_is_stuck(const weft_engine_t *engine)
 
 bool weft_engine_sleep(weft_engine_t *engine, uint64_t ns)
 {
-    weft_doorbell_t unheard = {0};
-    return weft_shm_doorbell_sleep(engine->shm.doorbell != NULL ? engine->shm.doorbell : &unheard,
-                                   ns);
+    static weft_front_t unheard;
+    weft_front_t *front = engine->shm.outbox.front;
+    return weft_shm_front_sleep(front != NULL ? front : &unheard, ns);
 }
 
 void weft_transport_shm_confirm(weft_engine_t *engine)
@@ -121,23 +124,28 @@ static weft_status_t refuse_fragment(weft_task_t *task)
     return WEFT_AGAIN;
 }
 
-/* A fragment goes there if it is too long for the ring, as on a host with many processes. */
-static bool needs_outbox(const weft_engine_peer_t *peer, size_t bytes)
+/* A fragment goes there if it is too long for the ring, as on a host with many processes; or if it
+ * is a partial sum, which its reader may add to in place. */
+static bool needs_outbox(const weft_task_t *task, size_t bytes)
 {
-    return bytes > weft_shm_ring_max_fragment(&peer->shm.to);
+    return bytes > weft_shm_ring_max_fragment(&task->peer->shm.to) ||
+           (bytes > WEFT_CELL_PAYLOAD && task->run->args.plan->shares_sums &&
+            weft_transport_shm_reads_outbox(task->peer) &&
+            !weft_transport_shm_outbox_is_stuck(task->run->engine));
 }
 
 static inline char *shm_claim(weft_task_t *task, size_t bytes)
 {
     weft_engine_peer_t *peer = task->peer;
-    if (!needs_outbox(peer, bytes)) {
+    if (!needs_outbox(task, bytes)) {
         return weft_shm_ring_has_room(&peer->shm.to, bytes)
                    ? weft_shm_ring_claim(&peer->shm.to, bytes)
                    : NULL;
     }
     const bool fits = bytes <= WEFT_OUTBOX_CHUNK_BYTES && weft_transport_shm_reads_outbox(peer) &&
                       weft_shm_ring_has_room(&peer->shm.to, 0);
-    return fits ? weft_shm_outbox_claim(&task->run->engine->shm.outbox, peer->shm.reader, bytes)
+    const int most = task->run->args.plan->shares_sums ? WEFT_MULTICAST_CHUNKS : WEFT_UNICAST_CHUNKS;
+return fits ? weft_shm_outbox_claim(&task->run->engine->shm.outbox, peer->shm.reader, most, bytes)
                 : NULL;
 }
 
@@ -145,9 +153,9 @@ static inline void shm_publish(weft_task_t *task, unsigned flags, size_t bytes)
 {
     weft_engine_peer_t *peer = task->peer;
     weft_ring_t *ring = &peer->shm.to;
-    if (needs_outbox(peer, bytes)) {
+    if (needs_outbox(task, bytes)) {
         weft_shm_outbox_post(&task->run->engine->shm.outbox, peer->shm.reader, task->key, flags,
-                             bytes);
+                             bytes, true);
         weft_shm_outbox_commit(&task->run->engine->shm.outbox, bytes);
     } else if ((flags & WEFT_FLAG_LAST) != 0 && is_exchanging(peer)) {
         weft_shm_ring_publish(ring, task->key, flags, bytes);
@@ -172,12 +180,12 @@ static weft_status_t shm_prepare(weft_task_t *task, size_t ready, size_t *fragme
         bytes =
             weft_min(bytes, weft_round_up(task->step->bytes / FRAGMENTS_PER_FLOW, FRAGMENT_GRAIN));
     }
-    if (needs_outbox(peer, bytes) && shm_claim(task, bytes) == NULL) {
+    if (needs_outbox(task, bytes) && shm_claim(task, bytes) == NULL) {
         if (weft_transport_shm_reads_outbox(peer) &&
             !weft_transport_shm_outbox_is_stuck(task->run->engine)) {
             return refuse_fragment(task);
         }
-        bytes = weft_shm_ring_max_fragment(&peer->shm.to);
+        bytes = weft_min(bytes, weft_shm_ring_max_fragment(&peer->shm.to));
     }
     *fragment_bytes = bytes;
     return WEFT_OK;
@@ -210,6 +218,25 @@ static weft_status_t shm_send(weft_task_t *task, unsigned flags, const weft_buff
     }
     shm_publish(task, flags, bytes);
     return WEFT_OK;
+}
+
+static bool shm_can_pass_on(const weft_task_t *receive, weft_task_t *send, const char *data,
+                            size_t bytes)
+{
+    const weft_ring_t *from = &receive->peer->shm.from;
+    const weft_cell_t *cell =
+        receive->peer->rx == &weft_transport_shm ? weft_shm_ring_peek(from) : NULL;
+    return cell != NULL && cell->bytes == bytes && weft_shm_ring_payload(from, bytes) == data &&
+           weft_transport_shm_is_attached(send->peer) &&
+           weft_shm_outbox_can_pass_on(from, &send->peer->shm.to);
+}
+
+static void shm_pass_on(const weft_task_t *receive, weft_task_t *send, unsigned flags)
+{
+    weft_shm_outbox_pass_on(&receive->peer->shm.from, &send->peer->shm.to, send->key, flags);
+    if ((flags & WEFT_FLAG_SMALL) != 0) {
+        weft_shm_ring_notify_blocked(&send->peer->shm.to);
+    }
 }
 
 static weft_status_t shm_send_control(weft_engine_t *engine, weft_engine_peer_t *peer,
@@ -314,6 +341,8 @@ const weft_transport_t weft_transport_shm = {
     .eager_limit = shm_eager_limit,
     .prepare = shm_prepare,
     .send = shm_send,
+    .can_pass_on = shm_can_pass_on,
+    .pass_on = shm_pass_on,
     .claim = shm_claim,
     .publish = shm_publish,
     .send_control = shm_send_control,

@@ -50,6 +50,7 @@ int32_t weft_plan_builder_route(weft_builder_t *builder, const weft_route_t *rou
 /* Set the plan's fields of the same names. */
 void weft_plan_builder_set_fragment(weft_builder_t *builder, size_t fragment);
 void weft_plan_builder_set_follows_faults(weft_builder_t *builder);
+void weft_plan_builder_set_shares_sums(weft_builder_t *builder);
 void weft_plan_builder_set_lead(weft_builder_t *builder, int32_t lead);
 
 /* This rank's buffers, as in shape.h; empty where it has none. In place, the input is the right

@@ -1,6 +1,7 @@
 libweft_la_SOURCES += \
 	%D%/copy.c \
 	%D%/copy.h \
+	%D%/front.h \
 	%D%/hints.h \
 	%D%/outbox.c \
 	%D%/outbox.h \

@@ -4,7 +4,6 @@
 #include "weft/shm/hints.h"
 
 enum {
-    RESERVED_CHUNKS = 2,
     SWEEP_INTERVAL_NS = 1000, /* so that hundreds of waiting sends do not each look */
 };
 
@@ -36,18 +35,27 @@ static void sweep_holders(weft_outbox_t *outbox)
             link = &reader->next;
         }
     }
+
+    /* After the readers, each of which counts a loan before it lets go. */
+    uint64_t sum = 0;
+    for (int chunk = 0; chunk < WEFT_OUTBOX_CHUNKS; chunk++) {
+        const uint64_t loans = atomic_load(&outbox->front->loans[chunk].count);
+        outbox->held |= (uint32_t) ((uint32_t) loans != 0) << chunk;
+        sum += loans;
+    }
+    outbox->stuck_ns = sum != outbox->loan_sum ? 0 : outbox->stuck_ns;
+    outbox->loan_sum = sum;
 }
 
 /* Takes the first that is free, so that as few as possible are kept in the caches. */
-static bool open_chunk(weft_outbox_t *outbox, const weft_outbox_reader_t *reader)
+static bool open_chunk(weft_outbox_t *outbox, const weft_outbox_reader_t *reader, int most)
 {
     const uint64_t now_ns = weft_now_ns();
     const bool sweeps = now_ns - outbox->swept_ns >= SWEEP_INTERVAL_NS;
     if (sweeps) {
         sweep_holders(outbox);
     }
-    const int free_chunks = WEFT_OUTBOX_CHUNKS - __builtin_popcount(outbox->held);
-    if (free_chunks <= (reader->held != 0 ? RESERVED_CHUNKS : 0)) {
+    if (outbox->held + 1 == 1U << WEFT_OUTBOX_CHUNKS || __builtin_popcount(reader->held) >= most) {
         outbox->swept_ns = sweeps ? now_ns : outbox->swept_ns;
         outbox->stuck_ns = outbox->stuck_ns != 0 ? outbox->stuck_ns : outbox->swept_ns;
         return false;
@@ -57,19 +65,25 @@ static bool open_chunk(weft_outbox_t *outbox, const weft_outbox_reader_t *reader
     return true;
 }
 
-char *weft_shm_outbox_claim(weft_outbox_t *outbox, const weft_outbox_reader_t *reader, size_t bytes)
+char *weft_shm_outbox_claim(weft_outbox_t *outbox, const weft_outbox_reader_t *reader, int most,
+                            size_t bytes)
 {
     assert(bytes <= WEFT_OUTBOX_CHUNK_BYTES);
-    return bytes <= outbox->room || open_chunk(outbox, reader) ? outbox->memory + outbox->next
-                                                               : NULL;
+    return bytes <= outbox->room || open_chunk(outbox, reader, most)
+               ? weft_shm_outbox_of(outbox->front) + outbox->next
+               : NULL;
 }
 
 void weft_shm_outbox_post(weft_outbox_t *outbox, weft_outbox_reader_t *reader, weft_key_t key,
-                          unsigned flags, size_t bytes)
+                          unsigned flags, size_t bytes, bool is_exclusive)
 {
     weft_ring_t *ring = reader->ring;
     assert(bytes > WEFT_CELL_PAYLOAD && bytes <= outbox->room && weft_shm_ring_fits(ring, 0));
-    weft_shm_ring_cell(ring)->start = outbox->next;
+    weft_cell_t *cell = weft_shm_ring_cell(ring);
+    cell->start = outbox->next;
+    cell->owner = (uint16_t) ring->writer;
+    cell->is_lent = false;
+    cell->is_exclusive = is_exclusive;
     weft_shm_ring_post(ring, key, flags, bytes, true);
     weft_shm_ring_hint_after_push(ring, 0);
 
@@ -89,4 +103,26 @@ void weft_shm_outbox_commit(weft_outbox_t *outbox, size_t bytes)
     outbox->next += taken;
     outbox->room -= taken;
     outbox->bytes_written += bytes;
+}
+
+bool weft_shm_outbox_can_pass_on(const weft_ring_t *from, weft_ring_t *to)
+{
+    const weft_cell_t *cell = weft_shm_ring_cell(from);
+    return cell->in_outbox && cell->is_exclusive && weft_shm_ring_has_room(to, 0) &&
+           (from->fronts[cell->owner] == to->front ||
+            atomic_load(&from->fronts[cell->owner]->attached[to->reader]));
+}
+
+void weft_shm_outbox_pass_on(const weft_ring_t *from, weft_ring_t *to, weft_key_t key,
+                             unsigned flags)
+{
+    const weft_cell_t *oldest = weft_shm_ring_cell(from);
+    atomic_fetch_add(weft_shm_front_loans(from->fronts[oldest->owner], oldest->start),
+                     (UINT64_C(1) << 32) + 1);
+    weft_cell_t *cell = weft_shm_ring_cell(to);
+    cell->start = oldest->start;
+    cell->owner = oldest->owner;
+    cell->is_lent = cell->is_exclusive = true;
+    weft_shm_ring_post(to, key, flags, oldest->bytes, true);
+    weft_shm_ring_hint_after_push(to, 0);
 }

@@ -8,9 +8,9 @@
 #include "weft/shm/ring.h"
 
 enum {
-    WEFT_OUTBOX_CHUNK_BYTES = 64 << 10, /* the longest fragment; short ones share a chunk */
-    WEFT_OUTBOX_CHUNKS = 12,
-    WEFT_OUTBOX_BYTES = WEFT_OUTBOX_CHUNKS * WEFT_OUTBOX_CHUNK_BYTES,
+    /* One to read while the other is written. More would only push data out of the caches. */
+    WEFT_UNICAST_CHUNKS = 2,
+    WEFT_MULTICAST_CHUNKS = WEFT_OUTBOX_CHUNKS - WEFT_UNICAST_CHUNKS,
 };
 
 /* What the writer knows of one reader. Starts as zeros, but for `ring`. */
@@ -21,11 +21,11 @@ typedef struct weft_outbox_reader {
     uint32_t cells[WEFT_OUTBOX_CHUNKS]; /* it lets go of the chunk once it has read so many */
 } weft_outbox_reader_t;
 
-/* Starts as zeros, but for `memory`. */
-typedef struct weft_outbox {
-    char *memory;
+/* Starts as zeros, but for `front`. */ typedef struct weft_outbox {
+    weft_front_t *front;
+    uint64_t loan_sum; /* of its counts, at the last look */
     weft_outbox_reader_t *holders;
-    uint32_t held;     /* by any of them */
+    uint32_t held;     /* by any of them, or lent */
     uint32_t next;     /* the offset of the next payload */
     uint32_t room;     /* from there to the end of its chunk */
     uint64_t swept_ns; /* when it last looked at the holders in vain */
@@ -34,9 +34,9 @@ typedef struct weft_outbox {
     weft_copier_t copier;
 } weft_outbox_t;
 
-/* Where to put a payload for `reader`, and perhaps for others; or NULL if there is no room. The
- * last few chunks are kept for readers that hold none. Asking again gives the same place. */
-char *weft_shm_outbox_claim(weft_outbox_t *outbox, const weft_outbox_reader_t *reader,
+/* Where to put a payload for `reader`, and perhaps for others; or NULL if there is no room, or if
+ * the reader would hold more than `most` chunks. Asking again gives the same place. */
+char *weft_shm_outbox_claim(weft_outbox_t *outbox, const weft_outbox_reader_t *reader, int most,
                             size_t bytes);
 
 /* After a claim has failed: for how long no reader has let go of anything. */
@@ -48,9 +48,17 @@ static inline uint64_t weft_shm_outbox_stuck_ns(const weft_outbox_t *outbox)
 /* Sends the claimed payload, of more than WEFT_CELL_PAYLOAD bytes, to a reader whose ring has a
  * free cell. */
 void weft_shm_outbox_post(weft_outbox_t *outbox, weft_outbox_reader_t *reader, weft_key_t key,
-                          unsigned flags, size_t bytes);
+                          unsigned flags, size_t bytes, bool is_exclusive);
 
 /* Ends the claim, once all its readers have been sent it. */
 void weft_shm_outbox_commit(weft_outbox_t *outbox, size_t bytes);
+
+/* Reader: whether it may write over the oldest fragment of `from`, and send it on through `to`. */
+bool weft_shm_outbox_can_pass_on(const weft_ring_t *from, weft_ring_t *to);
+
+/* Sends that fragment where it lies, before it is popped. Its chunk is then lent, until a reader
+ * pops it without passing it on. */
+void weft_shm_outbox_pass_on(const weft_ring_t *from, weft_ring_t *to, weft_key_t key,
+                             unsigned flags);
 
 #endif

@@ -1,4 +1,4 @@
-/* The system calls of rings. */
+/* The system calls of rings and of their segment's front. */
 #include "weft/shm/ring.h"
 
 #include <limits.h>
@@ -20,16 +20,16 @@ void weft_shm_ring_populate(weft_ring_t *ring)
     ring->populated = true;
 }
 
-bool weft_shm_doorbell_sleep(weft_doorbell_t *doorbell, uint64_t ns)
+bool weft_shm_front_sleep(weft_front_t *front, uint64_t ns)
 {
-    atomic_store(&doorbell->asleep, 1);
-    syscall(SYS_futex, &doorbell->asleep, FUTEX_WAIT, 1, &(struct timespec){.tv_nsec = (long) ns});
-    return atomic_exchange(&doorbell->asleep, 0) == 0;
+    atomic_store(&front->asleep, 1);
+    syscall(SYS_futex, &front->asleep, FUTEX_WAIT, 1, &(struct timespec){.tv_nsec = (long) ns});
+    return atomic_exchange(&front->asleep, 0) == 0;
 }
 
-void weft_shm_doorbell_wake(weft_doorbell_t *doorbell)
+void weft_shm_front_wake(weft_front_t *front)
 {
-    if (atomic_exchange(&doorbell->asleep, 0) != 0) {
-        syscall(SYS_futex, &doorbell->asleep, FUTEX_WAKE, INT_MAX);
+    if (atomic_exchange(&front->asleep, 0) != 0) {
+        syscall(SYS_futex, &front->asleep, FUTEX_WAKE, INT_MAX);
     }
 }

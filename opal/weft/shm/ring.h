@@ -13,6 +13,7 @@
 #include "weft/base/cpu.h"
 #include "weft/base/minmax.h"
 #include "weft/shm/copy.h"
+#include "weft/shm/front.h"
 
 enum {
     WEFT_CELL_PAYLOAD = 40,
@@ -31,9 +32,13 @@ typedef struct weft_key {
 typedef struct weft_cell {
     _Alignas(WEFT_CACHE_LINE) union {
         char payload[WEFT_CELL_PAYLOAD];
-        /* Of a longer payload: `bytes_used` where it begins in the bank, or its offset in the
-         * writer's outbox. */
-        uint32_t start;
+        struct { /* a longer payload's place */
+            uint32_t
+                start; /* `bytes_used` where it begins in the bank, or its offset in an outbox */
+            uint16_t owner;    /* of that outbox: the writer, unless it is lent */
+            bool is_lent;      /* see weft_shm_outbox_pass_on */
+            bool is_exclusive; /* it has no other reader */
+        };
     };
     weft_key_t key;
     uint32_t bytes : 23;
@@ -52,12 +57,6 @@ typedef struct weft_ring_header {
     _Atomic weft_copy_cost_t rget_cost; /* see rget.h */
 } weft_ring_header_t;
 
-/* Shared by all the rings that have the same reader. */
-typedef struct weft_doorbell {
-    atomic_bool rung;        /* see weft_shm_ring_notify_blocked */
-    _Atomic uint32_t asleep; /* a futex: see weft_shm_doorbell_sleep */
-} weft_doorbell_t;
-
 /* Both are powers of two. */
 typedef struct weft_ring_size {
     uint32_t cells;
@@ -69,10 +68,10 @@ typedef struct weft_ring {
     weft_ring_header_t *header; /* NULL if there is no ring */
     weft_cell_t *cells;
     char *bank;
-    weft_doorbell_t *doorbell;
-    atomic_bool *attached;      /* the writer has mapped the reader's segment */
-    char *outbox;               /* that of the segment which has the ring, or NULL */
-    const char *writers_outbox; /* at the reader, if it has mapped that */
+    weft_front_t *front;         /* of the reader's segment */
+    weft_front_t *const *fronts; /* at the reader: of the host's segments, by writer */
+    int writer;                  /* its ends' places among the host's processes */
+    int reader;                  /* known only at the writer, once it is connected */
     weft_ring_size_t size;
     uint32_t cells_used;
     uint32_t bytes_used;
@@ -136,7 +135,7 @@ static inline const char *weft_shm_ring_payload(const weft_ring_t *ring, size_t 
     if (bytes <= WEFT_CELL_PAYLOAD) {
         return cell->payload;
     }
-    return cell->in_outbox ? ring->writers_outbox + cell->start
+    return cell->in_outbox ? weft_shm_outbox_of(ring->fronts[cell->owner]) + cell->start
                            : weft_shm_ring_bank_at(ring, cell->start);
 }
 
@@ -162,15 +161,9 @@ static inline bool weft_shm_ring_has_room(weft_ring_t *ring, size_t bytes)
 static inline void weft_shm_ring_notify_blocked(const weft_ring_t *ring)
 {
     if (!atomic_exchange(&ring->header->blocked, true)) {
-        atomic_store(&ring->doorbell->rung, true);
+        atomic_store(&ring->front->doorbell, true);
     }
 }
-
-/* Reader: sleeps until a fragment comes in any of its rings, or for `ns`. A fragment that comes
- * just as it falls asleep may not wake it, so keep `ns` short. Returns whether one did. */
-bool weft_shm_doorbell_sleep(weft_doorbell_t *doorbell, uint64_t ns);
-
-void weft_shm_doorbell_wake(weft_doorbell_t *doorbell);
 
 /* A lap is one pass through the bank. Cutting it short keeps the bank from pushing the caller's
  * data out of the caches. But the writer then has to take each line back from the reader, which on
@@ -222,8 +215,8 @@ static inline void weft_shm_ring_post(weft_ring_t *ring, weft_key_t key, unsigne
     cell->in_outbox = in_outbox;
     cell->flags = flags;
     atomic_store_explicit(&cell->number, ++ring->cells_used, memory_order_release);
-    if (atomic_load_explicit(&ring->doorbell->asleep, memory_order_relaxed) != 0) {
-        weft_shm_doorbell_wake(ring->doorbell);
+    if (atomic_load_explicit(&ring->front->asleep, memory_order_relaxed) != 0) {
+        weft_shm_front_wake(ring->front);
     }
 }
 
@@ -272,10 +265,12 @@ static inline const weft_cell_t *weft_shm_ring_peek(const weft_ring_t *ring)
 static inline void weft_shm_ring_pop(weft_ring_t *ring, size_t bytes)
 {
     assert(weft_shm_ring_peek(ring) != NULL);
-    const bool in_outbox = bytes > WEFT_CELL_PAYLOAD && weft_shm_ring_cell(ring)->in_outbox;
-    if (bytes > WEFT_CELL_PAYLOAD && !in_outbox) {
-        ring->bytes_used =
-            weft_shm_ring_cell(ring)->start + (uint32_t) weft_round_up(bytes, WEFT_CACHE_LINE);
+    const weft_cell_t *cell = weft_shm_ring_cell(ring);
+    const bool in_outbox = bytes > WEFT_CELL_PAYLOAD && cell->in_outbox;
+    if (in_outbox && cell->is_lent) {
+        atomic_fetch_sub(weft_shm_front_loans(ring->fronts[cell->owner], cell->start), 1);
+    } else if (bytes > WEFT_CELL_PAYLOAD && !in_outbox) {
+        ring->bytes_used = cell->start + (uint32_t) weft_round_up(bytes, WEFT_CACHE_LINE);
     }
     ring->cells_used++;
     const size_t part = weft_min(ring->size.bank_bytes / WEFT_RING_PARTS, WEFT_WARM_BYTES / 4);

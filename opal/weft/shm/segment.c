@@ -13,14 +13,10 @@
 #include <unistd.h>
 
 #include "weft/base/debug.h"
-#include "weft/shm/outbox.h"
 
 enum {
     /* Not the page size: with 64 KiB pages, the padding of 256 rings would fill the segment. */
     RING_ALIGNMENT = 4096,
-    DOORBELL_OFFSET = 2 * WEFT_CACHE_LINE,
-    ATTACHED_OFFSET = 4 * WEFT_CACHE_LINE, /* a flag for each writer */
-    MAX_WRITERS = RING_ALIGNMENT - ATTACHED_OFFSET,
     MAX_CELLS = 256,
     MIN_BANK_BYTES = 2048,
     BANK_BYTES_PER_CELL = 128,
@@ -46,7 +42,7 @@ static size_t padded_bytes(weft_ring_size_t size)
 /* A segment has a page with its cookie and flags, then its outbox, and then the rings. */
 static size_t ring_offset(weft_segment_address_t address, int writer, weft_ring_size_t size)
 {
-    return RING_ALIGNMENT + outbox_bytes(address) + (size_t) writer * padded_bytes(size);
+    return WEFT_FRONT_BYTES + outbox_bytes(address) + (size_t) writer * padded_bytes(size);
 }
 
 static void close_keeping_errno(int descriptor)
@@ -93,6 +89,7 @@ weft_status_t weft_shm_segment_create(weft_segment_t *segment)
         close_keeping_errno(address.descriptor);
         return WEFT_NO_MEMORY;
     }
+    ((weft_front_t *) memory)->has_outbox = outbox_bytes(address) != 0;
     *segment = (weft_segment_t){address, memory};
     return WEFT_OK;
 }
@@ -123,24 +120,21 @@ weft_ring_t weft_shm_segment_ring(const weft_segment_t *segment, int writer, wef
     if (size.cells == 0) {
         return (weft_ring_t){0};
     }
-    char *front = segment->memory;
     weft_ring_header_t *header =
-        (weft_ring_header_t *) (front + ring_offset(segment->address, writer, size));
+        (weft_ring_header_t *) (segment->memory + ring_offset(segment->address, writer, size));
     weft_cell_t *cells = (weft_cell_t *) (header + 1);
     return (weft_ring_t){.header = header,
                          .cells = cells,
                          .bank = (char *) (cells + size.cells),
-                         .doorbell = (weft_doorbell_t *) (front + DOORBELL_OFFSET),
-                         .attached = (atomic_bool *) (front + ATTACHED_OFFSET) + writer,
-                         .outbox =
-                             outbox_bytes(segment->address) != 0 ? front + RING_ALIGNMENT : NULL,
+                         .front = (weft_front_t *) segment->memory,
+                         .writer = writer,
                          .size = size};
 }
 
 weft_ring_size_t weft_shm_segment_ring_size(weft_segment_address_t address, int processes)
 {
     const size_t budget = weft_max(HOST_RING_BYTES / (size_t) processes, SEGMENT_RING_BYTES);
-    for (uint32_t bank = MAX_BANK_BYTES; bank >= MIN_BANK_BYTES && processes <= MAX_WRITERS;
+    for (uint32_t bank = MAX_BANK_BYTES; bank >= MIN_BANK_BYTES && processes <= WEFT_MAX_WRITERS;
          bank /= 2) {
         const weft_ring_size_t size = {
             .cells = (uint32_t) weft_min(MAX_CELLS, bank / BANK_BYTES_PER_CELL),
@@ -194,7 +188,7 @@ weft_status_t weft_shm_segment_attach(weft_segment_address_t address, int writer
         return WEFT_NO_MEMORY;
     }
     *ring = weft_shm_segment_ring(&(weft_segment_t){address, memory}, writer, size);
-    atomic_store(ring->attached, true);
+    atomic_store(&ring->front->attached[writer], true);
     weft_debug(WEFT_LAYER_SHM, "attached to process %d: %u cells and a bank of %u KiB", address.pid,
                size.cells, size.bank_bytes >> 10);
     return WEFT_OK;
@@ -203,7 +197,7 @@ weft_status_t weft_shm_segment_attach(weft_segment_address_t address, int writer
 void weft_shm_segment_detach(weft_ring_t *ring)
 {
     if (ring->header != NULL) {
-        char *front = (char *) ring->doorbell - DOORBELL_OFFSET;
+        char *front = (char *) ring->front;
         munmap(front, (size_t) (ring->bank + ring->size.bank_bytes - front));
         ring->header = NULL;
     }

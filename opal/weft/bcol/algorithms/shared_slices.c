@@ -1,7 +1,7 @@
 /* Reductions inside a host, into slices of shared memory. A slice's sum passes through every rank,
- * each of which adds its part from where the last one left it to where the next will read it. It
+ * each of which adds its part where it lies. It
  * ends at the slice's owner, which in an allreduce multicasts it. The slices start at different
- * ranks, so that all work at once.
+ * ranks, so that all work at once. `host_radix` cuts the way into so many shorter chains.
  * Cost: for S bytes, a rank reads and writes 3 S, and 2 S more to take an allreduce's result. A sum
  * enters each socket once. It takes a hop for each rank, so it suits large messages.
  * Source: the ring reduce-scatter, with an order that is Weft's own. */
@@ -10,53 +10,65 @@
 
 enum { MIN_SLICE = 8 * 1024 };
 
-/* The positions in the hierarchy of one of the outermost objects that divide the host. */
-typedef struct part {
-    int first;
-    int count;
-} part_t;
+typedef struct context {
+    weft_builder_t *builder;
+    weft_subgroup_t all;
+    uint8_t split; /* between the parts: the outermost objects that divide the host */
+    int chains;
+    int *way; /* of the current slice: ranks, the owner last */
+} context_t;
 
-static part_t part_at(const weft_subgroup_t *all, uint8_t split, int position)
+static int end_of_part(const context_t *ctx, int position)
 {
-    part_t part = {position, 1};
-    for (; part.first > 0 && all->splits[part.first] < split; part.first--) {
-        part.count++;
-    }
-    while (part.first + part.count < all->size && all->splits[part.first + part.count] < split) {
-        part.count++;
-    }
-    return part;
+    do {
+        position++;
+    } while (position < ctx->all.size && ctx->all.splits[position] < ctx->split);
+    return position;
 }
 
-/* The position after or before one, on the way of the slice whose owner is at `end`. A slice goes
- * through the parts in turn, and round each from the same place on. */
-static int step_from(const weft_subgroup_t *all, uint8_t split, int end, int position, bool forward)
+/* The slice whose owner is at position `end` goes through the parts in turn, and round each from
+ * the same place on. Returns this rank's place on the way. */
+static int find_way(const context_t *ctx, int end)
 {
-    const int turn = end - part_at(all, split, end).first + 1;
-    const part_t part = part_at(all, split, position);
-    const int next = (position - part.first + (forward ? 1 : part.count - 1)) % part.count;
-    if ((forward ? next : position - part.first) != turn % part.count) {
-        return part.first + next;
+    const weft_subgroup_t *all = &ctx->all;
+    int turn = 1;
+    while (turn <= end && all->splits[end + 1 - turn] < ctx->split) {
+        turn++;
     }
-    const int beside = forward ? part.first + part.count : part.first + all->size - 1;
-    const part_t other = part_at(all, split, beside % all->size);
-    return other.first + (turn - !forward) % other.count;
+    int mine = 0;
+    for (int length = 0, first = end_of_part(ctx, end) % all->size; length < all->size;) {
+        const int count = end_of_part(ctx, first) - first;
+        for (int i = 0; i < count; i++) {
+            const int position = first + (turn + i) % count;
+            mine = position == all->me ? length : mine;
+            ctx->way[length++] = all->ranks[position];
+        }
+        first = (first + count) % all->size;
+    }
+    return mine;
 }
 
-/* Leaves the sum of the ranks' `mine` in `result`, at the owner. */
-static void reduce_slice(weft_builder_t *builder, const weft_subgroup_t *all, int end,
-                         weft_range_t mine, weft_range_t result)
+/* Leaves the sum of the ranks' `mine` in `result`, at the owner. With several chains, the way is
+ * cut into pieces of equal length, each of which ends at the owner. */
+static void reduce_slice(const context_t *ctx, int end, weft_range_t mine, weft_range_t result)
 {
-    const uint8_t split = weft_bcol_outermost_split(all, 0, all->size);
-    const int before = step_from(all, split, end, all->me, false);
+    const int place = find_way(ctx, end);
+    const int last = ctx->all.size - 1;
+    const int length = (last + ctx->chains - 1) / ctx->chains;
+    if (place == last) {
+        for (int tail = length - 1; tail < last + length - 1; tail += length) {
+            weft_plan_recv_reduce(ctx->builder, result, mine,
+                                  ctx->way[tail < last ? tail : last - 1], true);
+            mine = result;
+        }
+        return;
+    }
     weft_range_t sum = mine;
-    if (before != end) {
-        sum = all->me == end ? result : weft_plan_pipe(builder, mine.bytes);
-        weft_plan_recv_reduce(builder, sum, mine, all->ranks[before], true);
+    if (place % length != 0) {
+        sum = weft_plan_pipe(ctx->builder, mine.bytes);
+        weft_plan_recv_reduce(ctx->builder, sum, mine, ctx->way[place - 1], true);
     }
-    if (all->me != end) {
-        weft_plan_send(builder, sum, all->ranks[step_from(all, split, end, all->me, true)]);
-    }
+    weft_plan_send(ctx->builder, sum, ctx->way[(place + 1) % length != 0 ? place + 1 : last]);
 }
 
 static size_t count_slices(const weft_call_t *call)
@@ -66,11 +78,13 @@ static size_t count_slices(const weft_call_t *call)
     return weft_min(weft_max(wanted, 1), (size_t) call->size);
 }
 
-static void allreduce(const weft_call_t *call, weft_builder_t *builder, const weft_subgroup_t *all)
+static void allreduce(const weft_call_t *call, const context_t *ctx)
 {
+    weft_builder_t *builder = ctx->builder;
+    const weft_subgroup_t *all = &ctx->all;
     const size_t count = count_slices(call);
     for (size_t i = 0; i < count; i++) {
-        reduce_slice(builder, all, (int) (i * (size_t) all->size / count),
+        reduce_slice(ctx, (int) (i * (size_t) all->size / count),
                      weft_plan_slice(builder, weft_plan_input(builder), i, count),
                      weft_plan_slice(builder, weft_plan_result(builder), i, count));
     }
@@ -89,12 +103,20 @@ static void allreduce(const weft_call_t *call, weft_builder_t *builder, const we
 static const char *build_shared_slices(const weft_call_t *call, weft_builder_t *builder)
 {
     const weft_subgroup_t all = weft_bcol_subgroup_all(call);
+    const context_t ctx = {
+        .builder = builder,
+        .all = all,
+        .split = weft_bcol_outermost_split(&all, 0, all.size),
+        .chains = (int) weft_min(weft_max(call->knobs.host_radix, 1), (size_t) all.size),
+        .way = weft_plan_builder_alloc(builder, (size_t) all.size, sizeof(int))};
+    if (ctx.way == NULL) { return NULL; }
+weft_plan_builder_set_shares_sums(builder);
     if (call->shape->collective == WEFT_ALLREDUCE) {
-        allreduce(call, builder, &all);
+        allreduce(call, &ctx);
         return NULL;
     }
     for (int end = 0; end < all.size; end++) {
-        reduce_slice(builder, &all, end, weft_plan_input_block(builder, all.ranks[end]),
+        reduce_slice(&ctx, end, weft_plan_input_block(builder, all.ranks[end]),
                      weft_plan_result(builder));
     }
     return NULL;
