@@ -12,7 +12,14 @@ static size_t eager_bytes(const weft_task_t *task)
     if (task->step->bytes <= WEFT_MIN_EAGER) {
         return WEFT_MIN_EAGER;
     }
-    const size_t share = EAGER_BYTES_PER_CALL / (size_t) task->run->args.comm->size;
+    /* Each flow of such a call is its share of one vector. */
+    const weft_run_args_t *args = &task->run->args;
+    const bool divides = args->plan->shares_sums ||
+                         (task->driver != NULL &&
+                          weft_plan_collective_in(args->plan->collective, WEFT_WHOLE_VECTOR));
+    const size_t flows =
+        divides ? weft_max(args->bytes / task->step->bytes, 1) : (size_t) args->comm->size;
+    const size_t share = EAGER_BYTES_PER_CALL / flows;
     return weft_max(WEFT_MIN_EAGER, weft_min(limit, share));
 }
 

@@ -100,7 +100,8 @@ static bool shm_reaches(const weft_engine_peer_t *peer, weft_direction_t directi
 static size_t shm_eager_limit(const weft_task_t *task)
 {
     return weft_max(task->peer->shm.to.size.bank_bytes,
-                    task->peer->shm.reader != NULL ? WEFT_OUTBOX_BYTES / 2 : 0);
+                    task->peer->shm.reader != NULL ? WEFT_MULTICAST_CHUNKS * WEFT_OUTBOX_CHUNK_BYTES
+                                                   : 0);
 }
 
 /* Whether this rank also waits for data from the peer. */
@@ -144,8 +145,10 @@ static inline char *shm_claim(weft_task_t *task, size_t bytes)
     }
     const bool fits = bytes <= WEFT_OUTBOX_CHUNK_BYTES && weft_transport_shm_reads_outbox(peer) &&
                       weft_shm_ring_has_room(&peer->shm.to, 0);
-    const int most = task->run->args.plan->shares_sums ? WEFT_MULTICAST_CHUNKS : WEFT_UNICAST_CHUNKS;
-return fits ? weft_shm_outbox_claim(&task->run->engine->shm.outbox, peer->shm.reader, most, bytes)
+    const int most =
+        task->run->args.plan->shares_sums ? WEFT_MULTICAST_CHUNKS : WEFT_UNICAST_CHUNKS;
+    return fits ? weft_shm_outbox_claim(&task->run->engine->shm.outbox, peer->shm.reader, most,
+                                        bytes)
                 : NULL;
 }
 
