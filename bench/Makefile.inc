@@ -1,5 +1,6 @@
-noinst_PROGRAMS += %D%/contention %D%/scale
+noinst_PROGRAMS += %D%/contention %D%/node %D%/scale
 %C%_contention_LDADD = libweft.la
+%C%_node_LDADD = libweft_analysis.la libweft.la
 %C%_scale_SOURCES = %D%/scale.c $(sample_fabrics)
 %C%_scale_LDADD = libweft_analysis.la libweft.la
 

@@ -13,6 +13,7 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "support/call.h"
@@ -163,6 +164,44 @@ static void use_without_descriptors(void)
     setrlimit(RLIMIT_NOFILE, &limit);
 }
 
+static double cpu_seconds(void)
+{
+    return (double) clock() / CLOCKS_PER_SEC;
+}
+
+/* The last rank is late twice: for a small call, and as one reader of a large one. */
+static void late_rank(void)
+{
+    static const int counts[] = {SMALL, 10 * LARGE};
+    for (int i = 0; i < LENGTH(counts); i++) {
+        const spec_t spec = spec_plain(i == 0 ? ALLREDUCE : BCAST, FORM_BLOCKING, counts[i]);
+        call_t *call = call_create(&spec, MPI_COMM_WORLD);
+        MPI_Barrier(MPI_COMM_WORLD);
+        const double before = cpu_seconds();
+        sleep(call->rank == size_of(MPI_COMM_WORLD) - 1 ? 2 : 0);
+        call_start(call);
+        MPI_Barrier(MPI_COMM_WORLD);
+        expect(cpu_seconds() - before < 0.5, "it spun for %g s", cpu_seconds() - before);
+        call_finish(call);
+    }
+}
+
+/* Rank 1 reaches the barrier only once rank 0, which sleeps in it, has served its receive. */
+static void sleeper_serves_messages(void)
+{
+    int *data = allocate(10 * LARGE, sizeof *data);
+    MPI_Request request = MPI_REQUEST_NULL;
+    if (rank_in(MPI_COMM_WORLD) == 0) {
+        MPI_Irecv(data, 10 * LARGE, MPI_INT, 1, 0, MPI_COMM_WORLD, &request);
+    } else if (rank_in(MPI_COMM_WORLD) == 1) {
+        usleep(100 * 1000);
+        MPI_Ssend(data, 10 * LARGE, MPI_INT, 0, 0, MPI_COMM_WORLD);
+    }
+    MPI_Barrier(MPI_COMM_WORLD);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    free(data);
+}
+
 /* As a container's default profile does. */
 static void deny_single_copy(void)
 {
@@ -200,6 +239,8 @@ int main(int argc, char **argv)
         {"churn", churn},
         {"shared_budget", shared_budget},
         {"privacy", privacy},
+        {"late_rank", late_rank},
+        {"sleeper_serves_messages", sleeper_serves_messages},
         {"use_without_descriptors", use_without_descriptors},
         {"deny_single_copy", deny_single_copy},
         {"die", die},

@@ -11,6 +11,8 @@ libweft_analysis_la_SOURCES = \
 	%D%/forecast.h \
 	%D%/loads.c \
 	%D%/loads.h \
+	%D%/replay.c \
+	%D%/replay.h \
 	%D%/symbols.c
 
 # The parts of other layers that only print.

@@ -251,16 +251,31 @@ static weft_status_t match_flows(weft_checker_t *checker)
     return pair_up(checker, ends, count);
 }
 
-static weft_status_t run_checks(weft_checker_t *checker)
+weft_status_t weft_analysis_checker_link(weft_checker_t *checker)
 {
-    weft_status_t status = WEFT_OK;
+    for (int rank = 0; rank < checker->size; rank++) {
+        checker->step_count += checker->plans[rank]->step_count;
+    }
+    const size_t steps = (size_t) checker->step_count;
+    checker->first_step =
+        weft_arena_alloc(checker->arena, (size_t) checker->size + 1, sizeof *checker->first_step);
+    checker->steps = weft_arena_alloc(checker->arena, steps, sizeof *checker->steps);
+    checker->order = weft_arena_alloc(checker->arena, steps, sizeof *checker->order);
+    weft_status_t status = checker->arena->failed ? WEFT_NO_MEMORY : WEFT_OK;
     for (int rank = 0; rank < checker->size && status == WEFT_OK; rank++) {
         checker->first_step[rank + 1] =
             checker->first_step[rank] + checker->plans[rank]->step_count;
         status = check_rank_steps(checker, rank);
-        status = status == WEFT_OK ? weft_analysis_check_races(checker, rank) : status;
     }
-    status = status == WEFT_OK ? match_flows(checker) : status;
+    return status == WEFT_OK ? match_flows(checker) : status;
+}
+
+static weft_status_t run_checks(weft_checker_t *checker)
+{
+    weft_status_t status = weft_analysis_checker_link(checker);
+    for (int rank = 0; rank < checker->size && status == WEFT_OK; rank++) {
+        status = weft_analysis_check_races(checker, rank);
+    }
     status = status == WEFT_OK ? weft_analysis_check_progress(checker) : status;
     return status == WEFT_OK ? weft_analysis_check_results(checker) : status;
 }
@@ -270,13 +285,7 @@ weft_status_t weft_analysis_check(const weft_shape_t *shapes, weft_plan_t *const
 {
     weft_arena_t arena = {0};
     weft_checker_t checker = {shapes, plans, size, reproducible, .error = error, .arena = &arena};
-    for (int rank = 0; rank < size; rank++) {
-        checker.step_count += plans[rank]->step_count;
-    }
-    checker.first_step = weft_arena_alloc(&arena, (size_t) size + 1, sizeof *checker.first_step);
-    checker.steps = weft_arena_alloc(&arena, (size_t) checker.step_count, sizeof *checker.steps);
-    checker.order = weft_arena_alloc(&arena, (size_t) checker.step_count, sizeof *checker.order);
-    const weft_status_t status = arena.failed ? WEFT_NO_MEMORY : run_checks(&checker);
+    const weft_status_t status = run_checks(&checker);
     weft_arena_clear(&arena);
     return status != WEFT_NO_MEMORY ? status
                                     : weft_error_set(error, status, "no memory to check the plans");

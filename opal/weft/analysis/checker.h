@@ -30,6 +30,9 @@ typedef struct weft_checker {
     weft_arena_t *arena; /* for all the checks */
 } weft_checker_t;
 
+/* Fills in a checker that has its first five fields and an arena, and pairs the flows. */
+weft_status_t weft_analysis_checker_link(weft_checker_t *checker);
+
 /* The step's operand in this role, or NULL if it has none. */
 const weft_operand_t *weft_analysis_step_operand(const weft_step_t *step, weft_role_t role);
 

@@ -50,7 +50,7 @@ void weft_core_rings_connect(weft_rings_t *rings, const weft_job_t *job, const w
         theirs += is_local(job, rank);
     }
     if (!job->crowded) {
-        weft_engine_assume_cores(engine);
+        weft_engine_assume_cores(engine, job->runtime->ops->read_peer);
     }
     if (error != 0 && host->rank_count > 1 && job->rank == host->first_rank) {
         weft_log("%s: cannot share memory between all of its ranks: %s. They use the network's "

@@ -28,6 +28,9 @@ typedef struct weft_runtime_ops {
     /* A reliable port to every rank; NULL when out of memory. */
     weft_port_t *(*open_pml)(const weft_runtime_t *runtime);
 
+    /* Reads the memory of a rank on this host. May be NULL. */
+    weft_status_t (*read_peer)(int rank, void *target, const void *source, size_t bytes);
+
     /* Ends the job. */
     void (*abort)(const weft_runtime_t *runtime);
 } weft_runtime_ops_t;

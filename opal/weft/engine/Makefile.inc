@@ -45,7 +45,8 @@ libweft_la_SOURCES += \
 	%D%/unexpected.h
 
 engine_tests = test/unit/engine/reducer test/unit/engine/runs test/unit/engine/lockstep \
-	test/unit/engine/memory test/unit/engine/threads test/unit/engine/transport
+	test/unit/engine/memory test/unit/engine/threads test/unit/engine/transport \
+	test/unit/engine/outbox
 engine_world = test/unit/engine/world.c test/unit/engine/world.h
 check_PROGRAMS += $(engine_tests)
 TESTS += $(engine_tests)
@@ -54,3 +55,8 @@ test_unit_engine_lockstep_SOURCES = test/unit/engine/lockstep.c $(engine_world)
 test_unit_engine_memory_SOURCES = test/unit/engine/memory.c $(engine_world)
 test_unit_engine_transport_SOURCES = test/unit/engine/transport.c $(engine_world)
 test_unit_engine_threads_SOURCES = test/unit/engine/threads.c $(engine_world)
+
+test_unit_engine_outbox_SOURCES = test/unit/engine/outbox.c $(engine_world)
+test_unit_engine_outbox_LDFLAGS = -Wl,--wrap=clock_gettime
+check_PROGRAMS += test/unit/engine/typemap
+TESTS += test/unit/engine/typemap

@@ -8,6 +8,7 @@
 #include "weft/engine/memory.h"
 #include "weft/net/net.h"
 #include "weft/plan/plan.h"
+#include "weft/shm/rget.h"
 #include "weft/shm/ring.h"
 
 typedef struct weft_engine weft_engine_t;
@@ -83,8 +84,9 @@ weft_engine_t *weft_engine_create(int job_size, int job_rank, weft_net_t *net, b
 void weft_engine_connect(weft_engine_t *engine, int job_rank, weft_ring_t from, weft_ring_t to);
 
 /* Says that each process has a core. Flows over rings are then cut short enough for their ends to
- * overlap, and large ones may take a single copy, whose sender waits for the receiver. */
-void weft_engine_assume_cores(weft_engine_t *engine);
+ * overlap, and large ones may take a single copy, whose sender waits for the receiver. The
+ * application's threads make it with `read_peer`, unless that is NULL. */
+void weft_engine_assume_cores(weft_engine_t *engine, weft_peer_read_fn *read_peer);
 
 /* Abandons unfinished runs. Accepts NULL. */
 void weft_engine_destroy(weft_engine_t *engine);

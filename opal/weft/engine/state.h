@@ -51,6 +51,7 @@ struct weft_engine {
         weft_outbox_t outbox;  /* its front is NULL without rings */
         weft_front_t **fronts; /* by place on the host; NULL where not mapped */
         bool has_cores;
+        weft_peer_read_fn *read_peer;
         int connected;   /* peers whose rings are both mapped here */
         int confirmed;   /* all ranks below this one are known to use them */
         uint64_t passes; /* while some are not */

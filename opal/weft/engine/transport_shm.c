@@ -51,8 +51,9 @@ void weft_transport_shm_disconnect(weft_engine_t *engine)
     }
 }
 
-void weft_engine_assume_cores(weft_engine_t *engine)
+void weft_engine_assume_cores(weft_engine_t *engine, weft_peer_read_fn *read_peer)
 {
+    engine->shm.read_peer = read_peer;
     engine->shm.has_cores = true;
 }
 
@@ -332,7 +333,11 @@ static weft_status_t shm_rget_read(weft_task_t *task, const weft_buffer_desc_t *
     if (!weft_shm_ring_has_room(&task->peer->shm.to, sizeof(uint64_t))) {
         return WEFT_AGAIN;
     }
-    return weft_shm_rget_read(&task->peer->shm.from, &task->rget, task->done, target->base, bytes)
+    const weft_engine_t *engine = task->run->engine;
+    const weft_remote_reader_t reader = {weft_net_in_background ? NULL : engine->shm.read_peer,
+                                         weft_engine_peer_rank(engine, task->peer)};
+    return weft_shm_rget_read(&task->peer->shm.from, reader, &task->rget, task->done, target->base,
+                              bytes)
                ? WEFT_OK
                : WEFT_UNAVAILABLE;
 }

@@ -54,13 +54,33 @@ static int by_sort_key(const void *left, const void *right)
     return a->follows != b->follows ? a->follows - b->follows : a->step - b->step;
 }
 
+/* Has the sends of a multicast that starts at step `first` all follow one step, so that they stay
+ * together. Returns the step after them. */
+static int32_t align_multicast(const weft_builder_t *builder, peer_t *peers, int32_t first)
+{
+    const weft_draft_step_t *steps = builder->steps;
+    int32_t end = first;
+    int32_t follows = 0;
+    for (; end < builder->step_count && steps[end].action == WEFT_SEND &&
+           steps[end].source.bytes >= WEFT_MIN_MULTICAST_BYTES &&
+           weft_plan_range_same(steps[end].source, steps[first].source);
+         end++) {
+        follows = (int32_t) weft_max(follows, peers[steps[end].peer].last_send);
+    }
+    for (int32_t i = first; i < end; i++) {
+        peers[steps[i].peer].last_send = follows;
+    }
+    return end;
+}
+
 /* Sets each step's index in the plan. A send moves up to just after the last step that it waits
  * for, but not past another send to its peer. */
 static void order_steps(const weft_builder_t *builder, peer_t *peers, sort_key_t *keys,
                         int32_t *index)
 {
     const weft_draft_wait_t *waits = builder->waits;
-    for (int32_t i = 0, w = 0; i < builder->step_count; i++) {
+    for (int32_t i = 0, w = 0, aligned = 0; i < builder->step_count; i++) {
+        aligned = i < aligned ? aligned : align_multicast(builder, peers, i);
         const weft_draft_step_t *step = &builder->steps[i];
         int32_t follows = step->action == WEFT_SEND ? peers[step->peer].last_send : i + 1;
         for (; w < builder->wait_count && waits[w].waiter == i && waits[w].wait.step < i; w++) {
@@ -216,7 +236,7 @@ weft_plan_t *weft_plan_draft_lay_out(weft_builder_t *builder)
         .algorithm = "",
         .follows_faults = builder->follows_faults,
         .shares_sums = builder->shares_sums,
-.lead = builder->lead,
+        .lead = builder->lead,
         .unit = builder->shape->unit,
         .fragment = builder->fragment,
         .scratch_bytes = scratch_bytes,

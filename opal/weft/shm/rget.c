@@ -41,9 +41,16 @@ void weft_shm_rget_withdraw(weft_rget_desc_t *desc)
 
 /* The original is read after the data. If it is unchanged, so was the data, and the process that
  * goes by this number here is the sender. */
-static bool read_remote(const weft_rget_desc_t *desc, size_t at, char *target, size_t bytes)
+static bool read_remote(weft_remote_reader_t reader, const weft_rget_desc_t *desc, size_t at,
+                        char *target, size_t bytes)
 {
     weft_rget_desc_t original;
+    if (reader.read != NULL &&
+        reader.read(reader.job_rank, target, desc->data + at, bytes) == WEFT_OK &&
+        reader.read(reader.job_rank, &original, desc->original, sizeof original) == WEFT_OK) {
+        return memcmp(&original, desc, sizeof original) == 0;
+    }
+
     const struct iovec here[] = {{target, bytes}, {&original, sizeof original}};
     const struct iovec there[] = {{(void *) (desc->data + at), bytes},
                                   {(void *) desc->original, sizeof original}};
@@ -52,13 +59,13 @@ static bool read_remote(const weft_rget_desc_t *desc, size_t at, char *target, s
            memcmp(&original, desc, sizeof original) == 0;
 }
 
-bool weft_shm_rget_read(weft_ring_t *ring, const weft_rget_desc_t *desc, size_t at, char *target,
-                        size_t bytes)
+bool weft_shm_rget_read(weft_ring_t *ring, weft_remote_reader_t reader,
+                        const weft_rget_desc_t *desc, size_t at, char *target, size_t bytes)
 {
     _Atomic weft_copy_cost_t *cost = &ring->header->rget_cost;
     const uint64_t start = weft_now_ns();
     errno = ESTALE; /* unless the kernel has another reason */
-    if (!read_remote(desc, at, target, bytes)) {
+    if (!read_remote(reader, desc, at, target, bytes)) {
         weft_debug(WEFT_LAYER_SHM, "no single copy from process %d: %s", (int) desc->pid,
                    strerror(errno));
         atomic_store_explicit(cost, WEFT_MAX_COPY_COST, memory_order_relaxed);

@@ -6,6 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "weft/base/status.h"
 #include "weft/shm/ring.h"
 
 /* The addresses are the sender's. It keeps the original in place until it withdraws it. */
@@ -26,9 +27,18 @@ void weft_shm_rget_expose(weft_rget_desc_t *desc, const char *data, size_t bytes
 /* After this, the sender may reuse the data's memory. */
 void weft_shm_rget_withdraw(weft_rget_desc_t *desc);
 
+/* Copies from another process's memory by some other means than CMA. A failure leaves it to CMA. */
+typedef weft_status_t weft_peer_read_fn(int job_rank, void *target, const void *source,
+                                        size_t bytes);
+
+typedef struct weft_remote_reader {
+    weft_peer_read_fn *read; /* or NULL */
+    int job_rank;
+} weft_remote_reader_t;
+
 /* Receiver: copies `bytes` from `at`. Returns false, perhaps with rubbish in the target, if the
  * kernel refuses or the descriptor is withdrawn. */
-bool weft_shm_rget_read(weft_ring_t *ring, const weft_rget_desc_t *desc, size_t at, char *target,
-                        size_t bytes);
+bool weft_shm_rget_read(weft_ring_t *ring, weft_remote_reader_t reader,
+                        const weft_rget_desc_t *desc, size_t at, char *target, size_t bytes);
 
 #endif

@@ -59,6 +59,9 @@ static bool try_entry(const weft_entry_t *entry, weft_collective_t collective, i
                  entry->name, radix, host_radix, trees[random_below(&seed, LENGTH(trees))]);
     }
     scene_t scene = draw_scene(size, plain);
+    if (entry != NULL && entry->bcols == WEFT_BIT(WEFT_BCOL_SHM)) {
+        scene.placement = scene.seed % 2 == 0 ? ONE_HOST : ONE_DEEP_HOST;
+    }
     scene.sources.rules = rule;
     scene_open(&scene);
     play_t play = play_open(&scene, draw_call(collective, size, plain));

@@ -1,5 +1,6 @@
 /* What the default plans move across each level of a large host, and between hosts. */
 #include "scenes.h"
+#include "weft/analysis/replay.h"
 #include "weft/fabric/discover/topology.h"
 
 enum { RANKS = 128, LINE = 64, IN_FLAG_LINE = 40, MIB = 1024 * 1024, MAX_POLLED = 12 };
@@ -12,14 +13,17 @@ typedef struct traffic {
 } traffic_t;
 
 /* With `dealt`, ranks alternate between the sockets, as with --map-by socket. */
-static void place_on_two_sockets(weft_place_t places[RANKS], bool dealt)
+static void place_on_two_sockets(weft_place_t *places, unsigned size, bool dealt)
 {
     hwloc_topology_t topology = NULL;
     assert_int_equal(hwloc_topology_init(&topology), 0);
-    assert_int_equal(hwloc_topology_set_synthetic(topology, "pack:2 numa:2 l3:4 core:8 pu:1"), 0);
+    assert_int_equal(hwloc_topology_set_synthetic(topology, size == RANKS
+                                                                ? "pack:2 numa:2 l3:4 core:8 pu:1"
+                                                                : "pack:2 numa:4 l3:4 core:8 pu:1"),
+                     0);
     assert_int_equal(hwloc_topology_load(topology), 0);
-    for (unsigned rank = 0; rank < RANKS; rank++) {
-        const unsigned core = dealt ? rank % 2 * (RANKS / 2) + rank / 2 : rank;
+    for (unsigned rank = 0; rank < size; rank++) {
+        const unsigned core = dealt ? rank % 2 * (size / 2) + rank / 2 : rank;
         places[rank] = (weft_place_t){.at[WEFT_LEVEL_SWITCH] = WEFT_ANYWHERE};
         assert_int_equal(weft_fabric_place_from_cpuset(
                              topology,
@@ -79,7 +83,7 @@ static void small_calls_poll_few_peers_and_cross_sockets_once_each_way(void **st
         WEFT_GATHER,  WEFT_SCATTER, WEFT_ALLGATHER, WEFT_REDUCE_SCATTER_BLOCK};
     for (int dealt = 0; dealt < 2; dealt++) {
         weft_place_t places[RANKS];
-        place_on_two_sockets(places, dealt);
+        place_on_two_sockets(places, RANKS, dealt);
         scene_t scene = {.size = RANKS, .places = places};
         scene_open(&scene);
         for (size_t i = 0; i < LENGTH(collectives); i++) {
@@ -107,6 +111,39 @@ static void expect_least(const scene_t *scene, weft_level_t level, const least_t
     }
 }
 
+static weft_replay_t replay(const scene_t *scene, weft_collective_t collective, size_t bytes)
+{
+    play_t play = play_open(
+        scene, (weft_shape_t){.collective = collective, .bytes = bytes, .root = scene->size - 3});
+    weft_replay_t result;
+    weft_error_t error;
+    assert_int_equal(
+        weft_analysis_replay(play.shapes, play.plans, scene->places, scene->size, &result, &error),
+        WEFT_OK);
+    play_close(&play);
+    return result;
+}
+
+static void large_data_is_copied_no_more_than_it_must(void **state)
+{
+    (void) state;
+    for (int i = 0; i < 4; i++) {
+        const size_t size = i < 2 ? RANKS : 2 * RANKS;
+        weft_place_t places[2 * RANKS];
+        place_on_two_sockets(places, size, i % 2);
+        scene_t scene = {.size = (int) size, .places = places};
+        scene_open(&scene);
+        const weft_replay_t bcast = replay(&scene, WEFT_BCAST, MIB);
+        assert_int_equal(bcast.copied_in, MIB);
+        assert_int_equal(bcast.copied_out, (size - 1) * MIB);
+        const weft_replay_t allreduce = replay(&scene, WEFT_ALLREDUCE, MIB);
+        assert_in_range(allreduce.touched, 4 * size * MIB, 5 * size * MIB);
+        assert_int_equal(allreduce.crossed[WEFT_LEVEL_PACKAGE], 2 * MIB);
+        assert_in_range(allreduce.critical_ns, bcast.critical_ns, 10 * bcast.critical_ns);
+        scene_close(&scene);
+    }
+}
+
 static void large_data_crosses_sockets_no_more_than_it_must(void **state)
 {
     (void) state;
@@ -122,10 +159,13 @@ static void large_data_crosses_sockets_no_more_than_it_must(void **state)
     };
     for (int dealt = 0; dealt < 2; dealt++) {
         weft_place_t places[RANKS];
-        place_on_two_sockets(places, dealt);
+        place_on_two_sockets(places, RANKS, dealt);
         scene_t scene = {.size = RANKS, .places = places};
         scene_open(&scene);
-        expect_least(&scene, WEFT_LEVEL_PACKAGE, cases, LENGTH(cases));
+        for (size_t i = 0; i < LENGTH(cases); i++) {
+            assert_int_equal(replay(&scene, cases[i].collective, MIB).crossed[WEFT_LEVEL_PACKAGE],
+                             cases[i].crossings * MIB);
+        }
         /* A prefix must cross wherever rank order does. */
         expect_least(&scene, WEFT_LEVEL_PACKAGE, &(least_t){WEFT_SCAN, dealt ? RANKS - 1 : 1}, 1);
         scene_close(&scene);
@@ -204,6 +244,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(small_calls_poll_few_peers_and_cross_sockets_once_each_way),
+        cmocka_unit_test(large_data_is_copied_no_more_than_it_must),
         cmocka_unit_test(large_data_crosses_sockets_no_more_than_it_must),
         cmocka_unit_test(hosts_send_each_byte_once_and_bundle_small_ones),
         cmocka_unit_test(two_ranks_do_the_least_possible),

@@ -261,6 +261,7 @@ static void start_rget(world_t *world, trial_t trials[3], size_t expected_by_las
         trial_create(&trials[rank], world, rank, WEFT_BCAST,
                      rank == 2 ? expected_by_last : RGET_COUNT, 1, 0);
     }
+    ((weft_step_t *) trials[0].plan->steps)->multicast = 0; /* as if the blocks differed */
     start(world, &trials[0]);
 }
 

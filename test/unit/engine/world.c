@@ -94,6 +94,7 @@ weft_status_t weft_net_stream_send(weft_stream_t *stream, const weft_fragment_t 
     if (stream->in_flight >= STREAM_WINDOW && !fragment->urgent) {
         return WEFT_AGAIN;
     }
+    assert_null(fragment->fill);
     flight_t *flight = calloc(1, sizeof *flight);
     flight->fragment = *fragment;
     if (fragment->bytes == 0 || draw(2) == 0) {
@@ -248,7 +249,7 @@ static void create(world_t *world, int job_size, int size, int hosts, uint32_t b
     for (int rank = 0; rank < size; rank++) {
         world->engines[rank] =
             weft_engine_create(job_size, rank, hosts > 1 ? world->nets[rank] : NULL, threaded);
-        weft_engine_assume_cores(world->engines[rank]);
+        weft_engine_assume_cores(world->engines[rank], NULL);
         connect_host(world, rank, hosts, (weft_ring_size_t){.cells = 8, .bank_bytes = bank_bytes});
         assert_int_equal(
             weft_bcol_planner_create(&world->setting, places, size, rank, &world->planners[rank]),

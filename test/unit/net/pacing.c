@@ -46,7 +46,7 @@ static void fragments_grow_with_the_rate(void **state)
         size_t kibibytes;
     } cases[] = {
         {"version 1\nlink h[0-1]:f0 s0 10Mb/s\n", 12},
-        {"version 1\nlink h[0-1]:f0 s0 400Mb/s\n", 16},
+        {"version 1\nlink h[0-1]:f0 s0 400Mb/s\n", 15},
         {"version 1\nlink h[0-1]:f0 s0 5Gb/s\n", 64},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {

@@ -6,6 +6,8 @@
 #include <string.h>
 
 #include <cmocka.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "weft/base/hash.h"
 #include "weft/shm/hints.h"
@@ -117,6 +119,36 @@ static void no_cache_line_has_two_writers(void **state)
     weft_shm_segment_destroy(&segment);
 }
 
+static size_t resident_bytes(const weft_segment_t *segment)
+{
+    struct stat status;
+    assert_int_equal(fstat(segment->address.descriptor, &status), 0);
+    return (size_t) status.st_blocks * 512;
+}
+
+static void rings_take_memory_at_first_use_and_never_much(void **state)
+{
+    (void) state;
+    for (int processes = 64; processes <= 256; processes *= 2) {
+        weft_segment_t segment;
+        assert_int_equal(weft_shm_segment_create(&segment), WEFT_OK);
+        const weft_ring_size_t size = weft_shm_segment_ring_size(segment.address, processes);
+        weft_ring_t rings[256];
+        for (int writer = 0; writer < processes; writer++) {
+            assert_int_equal(weft_shm_segment_attach(segment.address, writer, size, &rings[writer]),
+                             WEFT_OK);
+        }
+        assert_in_range(resident_bytes(&segment), 1, sysconf(_SC_PAGESIZE));
+        memset(weft_shm_outbox_of(rings->front), 1, WEFT_OUTBOX_BYTES);
+        for (int writer = 0; writer < processes; writer++) {
+            memset(rings[writer].header, 1, weft_shm_ring_bytes(size));
+            weft_shm_segment_detach(&rings[writer]);
+        }
+        assert_in_range(resident_bytes(&segment), WEFT_OUTBOX_BYTES, (2 << 20) - 1);
+        weft_shm_segment_destroy(&segment);
+    }
+}
+
 static void only_the_right_segment_is_attached(void **state)
 {
     (void) state;
@@ -171,10 +203,10 @@ static void a_descriptor_holds_until_it_is_withdrawn(void **state)
     weft_shm_rget_expose(&original, "warp and weft", 13);
     const weft_rget_desc_t copy = original;
     char target[5] = "";
-    assert_true(weft_shm_rget_read(&ring, &copy, 9, target, 4));
+    assert_true(weft_shm_rget_read(&ring, (weft_remote_reader_t){0}, &copy, 9, target, 4));
     assert_string_equal(target, "weft");
     weft_shm_rget_withdraw(&original);
-    assert_false(weft_shm_rget_read(&ring, &copy, 9, target, 4));
+    assert_false(weft_shm_rget_read(&ring, (weft_remote_reader_t){0}, &copy, 9, target, 4));
 }
 
 static void both_ends_choose_the_cheaper_way_and_try_the_other(void **state)
@@ -203,6 +235,7 @@ int main(void)
         cmocka_unit_test(every_way_of_copying_moves_just_its_bytes),
         cmocka_unit_test(a_descriptor_holds_until_it_is_withdrawn),
         cmocka_unit_test(both_ends_choose_the_cheaper_way_and_try_the_other),
+        cmocka_unit_test(rings_take_memory_at_first_use_and_never_much),
         cmocka_unit_test(only_the_right_segment_is_attached),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -33,6 +33,7 @@ libmca_common_weft_la_SOURCES = \
 	%D%/common.h \
 	%D%/compat.c \
 	%D%/compat.h \
+	%D%/compat_smsc.c \
 	%D%/oob.c \
 	%D%/oob.h \
 	%D%/params.c \

@@ -144,6 +144,7 @@ void weft_common_leave_pml(void)
         weft_common_runtime_fence(false);
     }
     weft_engine_lock(context->engine);
+    weft_compat_smsc_close();
     weft_net_retire(context->path.net);
     if (context->path.pml != NULL) {
         weft_common_pml_leave(context->path.pml);

@@ -38,6 +38,8 @@
 #include "opal/memoryhooks/memory.h"
 #include "opal/runtime/opal_progress.h"
 
+#include "weft/base/status.h"
+
 /* Variables that one release lacks are weak, so that the component loads far enough under that
  * release to say why it steps aside. Functions are bound only when they are called. */
 #if OMPI_MAJOR_VERSION == 4
@@ -54,7 +56,9 @@
 
 #include "opal/mca/accelerator/base/base.h"
 #include "opal/mca/pmix/pmix-internal.h"
+#include "opal/mca/smsc/smsc.h"
 
+#pragma weak mca_smsc
 #pragma weak ompi_ftmpi_enabled
 #pragma weak opal_accelerator_base_selected_component
 
@@ -87,6 +91,11 @@ const char *weft_compat_pml_name(void);
 
 /* Once the PML is selected: whether it is ob1, with a BTL on this host that beats TCP. */
 bool weft_compat_has_rdma_btl(void);
+
+/* Reads the memory of a job rank on this host through Open MPI 5's smsc, if its component needs no
+ * registration. After one failure it is unavailable. One thread at a time. */
+weft_status_t weft_compat_smsc_read(int rank, void *target, const void *source, size_t bytes);
+void weft_compat_smsc_close(void);
 
 /* Whether this process has an MPI window. */
 bool weft_compat_has_windows(void);

@@ -93,6 +93,7 @@ void weft_common_runtime_open(weft_ompi_runtime_t *runtime, const weft_context_t
                                            .oob_send = oob_send,
                                            .oob_receive = oob_receive,
                                            .open_pml = open_pml,
+                                           .read_peer = weft_compat_smsc_read,
                                            .abort = abort_job};
     const bool has_ucc = weft_compat_coll_flag("ucc", "enable");
     *runtime = (weft_ompi_runtime_t){.base = {.ops = &ops,

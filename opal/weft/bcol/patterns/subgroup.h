@@ -66,7 +66,7 @@ weft_tree_t weft_bcol_tree(const weft_call_t *call, weft_builder_t *builder,
 weft_tree_t weft_bcol_spread_tree(const weft_call_t *call, weft_builder_t *builder,
                                   const weft_subgroup_t *subgroup, int root);
 
-/* From this size on, one multicast to a whole host beats a tree, which copies at every level. */
+/* Below this size a tree beats one multicast to a whole host, though it copies at every level. */
 enum { WEFT_FLAT_BYTES = 4096 };
 
 /* weft_bcol_tree for fanning out `bytes`. If they are many, it is flat inside each host, unless a

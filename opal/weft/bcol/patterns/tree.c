@@ -193,8 +193,11 @@ weft_tree_t weft_bcol_spread_tree(const weft_call_t *call, weft_builder_t *build
 weft_tree_t weft_bcol_down_tree(const weft_call_t *call, weft_builder_t *builder,
                                 const weft_subgroup_t *subgroup, int root, size_t bytes)
 {
+    enum { BYTES_PER_READER = 64 }; /* that take as long to copy as telling one does */
+    const size_t least =
+        weft_max(WEFT_FLAT_BYTES, (size_t) call->group->ranks_per_host * BYTES_PER_READER);
     const bool is_set = call->knobs.host_radix != 0 && call->shape->collective == WEFT_BCAST;
-    return build_tree(call, builder, subgroup, root, false, bytes >= WEFT_FLAT_BYTES && !is_set);
+    return build_tree(call, builder, subgroup, root, false, bytes >= least && !is_set);
 }
 
 weft_tree_t weft_bcol_spread_down_tree(const weft_call_t *call, weft_builder_t *builder,

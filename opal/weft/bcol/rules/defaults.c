@@ -5,25 +5,33 @@ const char weft_bcol_default_rules[] =
     /* With more ranks than cores, each hop costs a trip through the scheduler. So levels are flat,
      * until the root's copies cost more than a hop. */
     "barrier hosts=1 ranks=3.. crowded=yes use tree host_radix=64\n"
-    "bcast hosts=1 ranks=3.. crowded=yes bytes=..4KiB use tree host_radix=64\n"
-    "reduce,allreduce hosts=1 ranks=3.. crowded=yes bytes=..32KiB use tree host_radix=64\n"
-    "reduce,allreduce hosts=1 ranks=3.. crowded=yes use tree host_radix=3\n"
-    "allgather,reduce_scatter_block hosts=1 ranks=9.. crowded=yes bytes=..512"
-    " use tree host_radix=64\n"
+    "bcast hosts=1 ranks=3.. crowded=yes bytes=..16KiB use tree host_radix=64\n"
+    "reduce hosts=1 ranks=3.. crowded=yes bytes=..32KiB use tree host_radix=64\n"
+    "reduce hosts=1 ranks=3.. crowded=yes use tree host_radix=3\n"
+    "allreduce hosts=1 ranks=3.. crowded=yes bytes=..512KiB use tree host_radix=64\n"
+    "allreduce hosts=1 ranks=3..32 crowded=yes use shared trees=2 host_radix=2\n"
+    "allreduce hosts=1 ranks=3.. crowded=yes use shared trees=4 host_radix=4\n"
+    "allgather hosts=1 ranks=9.. crowded=yes bytes=..8KiB use tree host_radix=64\n"
+    "allgather hosts=1 ranks=33.. crowded=yes bytes=..32KiB use tree host_radix=64\n"
+    "reduce_scatter_block hosts=1 ranks=9.. crowded=yes bytes=..512 use tree host_radix=64\n"
 
     /* Two ranks exchange directly. Splitting a reduce between them would only add copies. */
     "reduce ranks=2 use tree\n"
     "allgather,allgatherv,reduce_scatter,reduce_scatter_block ranks=..3 use slices\n"
     "scan,exscan ranks=..4 use chain\n"
 
-    /* One host. */
+    /* One host. From 8 ranks on, these come from the model in analysis/replay.h. */
     "barrier hosts=1 use recursive\n"
     "bcast hosts=1 use tree\n"
     "reduce hosts=1 bytes=..2KiB use tree\n"
     "reduce hosts=1 bytes=..64KiB use tree host_radix=2\n"
+    "reduce hosts=1 ranks=..17 bytes=1MiB.. use tree host_radix=1\n"
     "allreduce hosts=1 bytes=..512 use recursive\n"
     "allreduce hosts=1 bytes=..8KiB use recursive host_radix=2\n"
-    "allreduce hosts=1 ranks=17.. bytes=..64KiB use tree host_radix=2\n"
+    "allreduce hosts=1 ranks=33.. bytes=..64KiB use tree host_radix=2\n"
+    "allreduce hosts=1 ranks=3..17 bytes=64KiB.. use shared\n"
+    "allreduce hosts=1 ranks=3.. bytes=1MiB.. use shared\n"
+    "reduce_scatter_block hosts=1 ranks=..17 crowded=no bytes=4KiB.. use shared\n"
     "gather,scatter hosts=1 ranks=17.. bytes=..256 use tree\n"
     "allgather hosts=1 ranks=9.. bytes=..256 use bruck\n"
     "allgatherv hosts=1 ranks=9.. bytes=..8KiB use bruck\n"
