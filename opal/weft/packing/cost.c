@@ -202,7 +202,8 @@ static uint64_t textbook_wire_ns(const weft_subgraph_t *subgraph, const weft_dem
         if (subgraph->fabric->link_count == subgraph->terminal_count &&
             subgraph->fabric->vertex_count == subgraph->terminal_count + 1 &&
             terminals <= MAX_RING) {
-            return weft_min(latency_ns + exchange_ns, latency_ns + parts_ns + parts_ns / 8);
+            return weft_min(latency_ns + exchange_ns,
+                            latency_ns + weft_scale(weft_max(least_ns, parts_ns), 9, 8));
         }
         return latency_ns + exchange_ns;
     default:
