@@ -19,10 +19,11 @@ AS_IF([test -z "$PKG_CONFIG"], [AC_MSG_ERROR([pkg-config was not found. Install 
 
 WEFT_OPEN_MPI
 
+WEFT_REQUIRE([JANSSON], [jansson], [libjansson-dev], [jansson-devel])
 WEFT_REQUIRE([YAML], [yaml-0.1], [libyaml-dev], [libyaml-devel])
 WEFT_REQUIRE([GRAPHVIZ], [libgvc libcgraph], [libgraphviz-dev], [graphviz-devel])
-AC_SUBST([TOOL_CFLAGS], ["$YAML_CFLAGS $GRAPHVIZ_CFLAGS"])
-AC_SUBST([TOOL_LIBS], ["$YAML_LIBS $GRAPHVIZ_LIBS"])
+AC_SUBST([TOOL_CFLAGS], ["$JANSSON_CFLAGS $YAML_CFLAGS $GRAPHVIZ_CFLAGS"])
+AC_SUBST([TOOL_LIBS], ["$JANSSON_LIBS $YAML_LIBS $GRAPHVIZ_LIBS"])
 
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])

@@ -29,7 +29,7 @@ case $build in
 esac
 
 packages="gcc libc6-dev make autoconf automake libtool pkgconf openmpi-bin libopenmpi-dev
-    libhwloc-dev libpmix-dev libevent-dev libucx-dev libyaml-dev libgraphviz-dev"
+    libhwloc-dev libpmix-dev libevent-dev libucx-dev libjansson-dev libyaml-dev libgraphviz-dev"
 if [ $goal = check ]; then
     packages="$packages libcmocka-dev gfortran iproute2 mount nftables jq"
 fi

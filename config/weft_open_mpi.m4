@@ -91,7 +91,7 @@ Run Open MPI's configure there, with the options that "ompi_info --config" shows
 
     weft_saved_CPPFLAGS=$CPPFLAGS
     weft_saved_LIBS=$LIBS
-    CPPFLAGS="$weft_flags -idirafter $srcdir/config/shims -D_GNU_SOURCE $CPPFLAGS"
+    CPPFLAGS="-I$srcdir/opal $weft_flags -idirafter $srcdir/config/shims -D_GNU_SOURCE $CPPFLAGS"
     LIBS="$OMPI_LIBS $LIBS"
     _WEFT_OMPI_CHECK([for Open MPI's internal headers], [@%:@include "ompi_config.h"], [],
         [This Open MPI was installed without its internal headers. Build it with

@@ -3,7 +3,7 @@ modulefiledir = $(datadir)/modulefiles/weft
 nodist_modulefile_DATA = %D%/modulefiles/$(PACKAGE_VERSION) %D%/modulefiles/$(PACKAGE_VERSION).lua
 nodist_pkgdata_DATA = %D%/env.sh
 
-EXTRA_DIST += %D%/debian %D%/weft.spec
+EXTRA_DIST += %D%/debian %D%/spack %D%/weft.def %D%/weft.spec
 
 # Both leave their packages under ./packages.
 .PHONY: deb rpm

@@ -27,7 +27,7 @@ mpi_tests = \
 
 TESTS += $(mpi_tests)
 EXTRA_DIST += $(mpi_tests) %D%/cluster %D%/env-on-ranks %D%/fabrics %D%/faults.sh \
-	%D%/launch %D%/tap.sh
+	%D%/launch %D%/reports %D%/tap.sh
 
 MPI_TEST_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CPPFLAGS)
 MPI_TEST_LIBS = %D%/libsupport.la $(MPI_LIBS) -lm -ldl

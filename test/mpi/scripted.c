@@ -6,14 +6,16 @@
  *   ibcast=ROOT  length=COUNT              a nonblocking broadcast, and the length of later ones
  *   tolerate                               errors are returned, and ignored
  *   send=RANK  recv=RANK                   an empty message
+ *   ring=COUNT                             sends to the next rank, and receives from the last
  *   other                                  later calls use a communicator in reverse order
  *   nap=MILLISECONDS                       stays outside MPI
  *   sleep=COUNT                            the same, until $WEFT_SAID has so many hang reports
  *   test=COUNT                             waits for those too, but polls MPI meanwhile
  *   pause                                  stays outside MPI until tap.sh's at_pause has acted
  *   repeat=COUNT                           runs what follows, up to `done`, so many times
- *   say  chdir  spawn  abort
+ *   say  chdir  spawn  abort  kill
  */
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -125,6 +127,12 @@ static void act(const char *word, int number)
         MPI_Send(NULL, 0, MPI_INT, number, 0, MPI_COMM_WORLD);
     } else if (strcmp(word, "recv") == 0) {
         MPI_Recv(NULL, 0, MPI_INT, number, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    } else if (strcmp(word, "ring") == 0) {
+        const int size = size_of(comm);
+        MPI_Sendrecv(ones, number, MPI_INT, (rank_in(comm) + 1) % size, 0, sums, number, MPI_INT,
+                     (rank_in(comm) + size - 1) % size, 0, comm, MPI_STATUS_IGNORE);
+    } else if (strcmp(word, "kill") == 0) {
+        raise(SIGKILL);
     } else if (strcmp(word, "other") == 0) {
         comm = comm == other ? MPI_COMM_WORLD : other;
     } else if (strcmp(word, "length") == 0) {

@@ -28,6 +28,9 @@ libweft_tool_la_SOURCES = \
 	%D%/cli/output.h \
 	%D%/cli/progress.c \
 	%D%/cli/progress.h \
+	%D%/cli/table.c \
+	%D%/cli/table.h \
+	%D%/commands.c \
 	%D%/discover/discover.c \
 	%D%/discover/discover.h \
 	%D%/discover/flow.c \
@@ -75,15 +78,26 @@ libweft_tool_la_SOURCES = \
 	%D%/job/trial.h \
 	%D%/job/workload.c \
 	%D%/job/workload.h \
+	%D%/plan/bounds.c \
+	%D%/plan/bounds.h \
 	%D%/plan/plan.c \
 	%D%/plan/preview.c \
 	%D%/plan/preview.h \
+	%D%/report/explain.c \
+	%D%/report/explain.h \
+	%D%/report/html.c \
+	%D%/report/job_report.c \
+	%D%/report/job_report.h \
+	%D%/report/json.c \
+	%D%/report/report.c \
+	%D%/status/ranks.c \
+	%D%/status/ranks.h \
+	%D%/status/status.c \
 	%D%/tune/measure.c \
 	%D%/tune/report.c \
 	%D%/tune/search.c \
 	%D%/tune/tune.c \
-	%D%/tune/tune.h \
-	%D%/commands.c
+	%D%/tune/tune.h
 
 tool_tests = \
 	test/unit/tool/audit \

@@ -4,6 +4,8 @@
 extern const weft_command_t weft_tool_command_info;
 extern const weft_command_t weft_tool_command_bench;
 extern const weft_command_t weft_tool_command_tune;
+extern const weft_command_t weft_tool_command_status;
+extern const weft_command_t weft_tool_command_report;
 extern const weft_command_t weft_tool_command_fabric_discover;
 extern const weft_command_t weft_tool_command_fabric_import;
 extern const weft_command_t weft_tool_command_fabric_check;
@@ -20,6 +22,9 @@ const weft_command_t *const weft_tool_commands[] = {
     &weft_tool_command_bench,
     &weft_tool_command_tune,
 
+    /* Jobs. */
+    &weft_tool_command_status,
+    &weft_tool_command_report,
     /* Fabrics. */
     &weft_tool_command_fabric_discover,
     &weft_tool_command_fabric_import,

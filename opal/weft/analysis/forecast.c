@@ -6,6 +6,8 @@
 #include "weft/bcol/schedule.h"
 #include "weft/packing/bound.h"
 
+enum { MAX_RANKS_ALL_PLANNED = 100 };
+
 /* Rank 0's view of a call, and every link that could serve it. */
 typedef struct view {
     weft_call_t call;
@@ -73,24 +75,115 @@ static weft_status_t read_packing(const view_t *view, weft_forecast_t *forecast)
 }
 
 /* Builds every rank's plan in turn. */
-static weft_status_t read_plans(const view_t *view, const weft_choice_t *choice,
-                                weft_forecast_t *forecast)
+static int host_at(const weft_call_t *call, int position)
+{
+    return call->group->places[call->hierarchy->ranks[position]].at[WEFT_LEVEL_HOST];
+}
+
+static int ranks_from(const weft_call_t *call, int position)
+{
+    int end = position;
+    while (end < call->size && host_at(call, end) == host_at(call, position)) {
+        end++;
+    }
+    return end - position;
+}
+
+/* Whether two hosts have like links to the same switches. */
+static bool are_twins(const weft_fabric_t *fabric, int a, int b)
+{
+    bool alike = fabric->vertices[a].degree == fabric->vertices[b].degree;
+    for (int i = 0; alike && i < fabric->vertices[a].degree; i++) {
+        const weft_arc_t x = fabric->vertices[a].arcs[i];
+        const weft_arc_t y = fabric->vertices[b].arcs[i];
+        alike = weft_fabric_arc_head(fabric, x) == weft_fabric_arc_head(fabric, y) &&
+                !weft_fabric_is_host(fabric, weft_fabric_arc_head(fabric, x)) &&
+                fabric->links[x / 2].bits_per_second == fabric->links[y / 2].bits_per_second;
+    }
+    return alike;
+}
+
+/* How many hosts in a row, from that of `position` on, send just what it does. */
+static int count_twins(const view_t *view, const weft_choice_t *choice, int position)
+{
+    const weft_call_t *call = &view->call;
+    const int ranks = ranks_from(call, position);
+    const bool is_symmetric = call->size > MAX_RANKS_ALL_PLANNED &&
+                              weft_plan_collective_in(call->shape->collective, WEFT_ALLTOALLS) &&
+                              (choice->entry->traits & WEFT_SWAPS_BLOCKS) != 0;
+    int count = 1;
+    for (int next = position + ranks;
+         is_symmetric && next < call->size && ranks_from(call, next) == ranks &&
+         are_twins(view->subgraph->fabric, host_at(call, position), host_at(call, next));
+         next += ranks) {
+        count++;
+    }
+    return count;
+}
+
+/* Adds the loads of `count` twins, given those of the `first`, and clears those. */
+static void add_twins(const view_t *view, int position, int count, uint64_t *first, uint64_t *loads)
+{
+    const weft_fabric_t *fabric = view->subgraph->fabric;
+    const int ranks = ranks_from(&view->call, position);
+    const weft_vertex_t *host = &fabric->vertices[host_at(&view->call, position)];
+    for (int i = 0; i < host->degree; i++) {
+        const uint64_t out = first[host->arcs[i]];
+        const uint64_t in = first[weft_fabric_arc_reverse(
+            fabric->vertices[host_at(&view->call, position + ranks)].arcs[i])];
+        for (int twin = 0; twin < count; twin++) {
+            const weft_arc_t arc =
+                fabric->vertices[host_at(&view->call, position + twin * ranks)].arcs[i];
+            loads[arc] += out;
+            loads[weft_fabric_arc_reverse(arc)] += in * (count - 1);
+            first[arc] = first[weft_fabric_arc_reverse(arc)] = 0;
+        }
+    }
+    for (weft_arc_t arc = 0; arc < 2 * fabric->link_count; arc++) {
+        loads[arc] += count * first[arc];
+        first[arc] = 0;
+    }
+}
+
+static weft_status_t read_host(const view_t *view, const weft_choice_t *choice, int first,
+                               weft_loads_t *totals, size_t *fragment)
 {
     weft_call_t call = view->call;
-    weft_loads_t totals;
-    weft_status_t status =
-        weft_analysis_loads_open(&totals, view->subgraph, call.group->places, forecast->loads);
-    for (int position = 0; position < call.size && status == WEFT_OK; position++) {
+    const int end = first + ranks_from(&call, first);
+    weft_status_t status = WEFT_OK;
+    for (int position = first; position < end && status == WEFT_OK; position++) {
         weft_plan_t *plan = NULL;
         const char *declined = NULL;
         call.rank = call.hierarchy->ranks[position];
         status = weft_bcol_choice_build(choice, &call, &plan, &declined);
         if (status == WEFT_OK) {
-            forecast->fragment = plan->fragment;
-            status = weft_analysis_loads_add(&totals, call.rank, plan);
+            *fragment = plan->fragment;
+            status = weft_analysis_loads_add(totals, call.rank, plan);
         }
         weft_plan_release(plan);
     }
+    return status;
+}
+
+/* Builds every rank's plan in turn. In a large alltoall, one host stands for its twins. */
+static weft_status_t read_plans(const view_t *view, const weft_choice_t *choice,
+                                weft_forecast_t *forecast)
+{
+    const weft_call_t *call = &view->call;
+    uint64_t *first = forecast->busy_ns; /* zeros, until the loads are known */
+    weft_loads_t totals;
+    weft_status_t status =
+        weft_analysis_loads_open(&totals, view->subgraph, call->group->places, forecast->loads);
+    for (int position = 0, twins = 0; position < call->size && status == WEFT_OK;
+         position += twins * ranks_from(call, position)) {
+        twins = count_twins(view, choice, position);
+        totals.loads = twins > 1 ? first : forecast->loads;
+        status = read_host(view, choice, position, &totals, &forecast->fragment);
+        if (twins > 1) {
+            add_twins(view, position, twins, first, forecast->loads);
+        }
+    }
+    totals.loads = forecast->loads;
     if (status == WEFT_OK) {
         forecast->predicted_ns = weft_analysis_loads_ns(&totals, forecast->fragment);
     }

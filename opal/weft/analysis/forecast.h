@@ -16,7 +16,7 @@ typedef struct weft_forecast {
     size_t fragment;   /* 0 if that is left to the links */
 } weft_forecast_t;
 
-/* For a group on at least two hosts of a fabric, and a collective without lists of blocks. Gives
+/* For a group on at least two hosts of a fabric, and a shape that serves every rank. Gives
  * WEFT_UNREACHABLE if the fabric does not connect them. Clear *forecast even after a failure. */
 weft_status_t weft_analysis_forecast(weft_planner_t *planner, const weft_shape_t *shape,
                                      weft_forecast_t *forecast);

@@ -81,6 +81,15 @@ void weft_json_count(weft_json_t *json, const char *key, uint64_t count)
     fprintf(json->out, "%" PRIu64, count);
 }
 
+void weft_json_known(weft_json_t *json, const char *key, uint64_t count)
+{
+    if (count != 0) {
+        weft_json_count(json, key, count);
+    } else {
+        weft_json_string(json, key, NULL);
+    }
+}
+
 /* Not with %f, whose decimal point is that of the application's locale. */
 void weft_json_amount(weft_json_t *json, const char *key, double amount)
 {

@@ -23,6 +23,9 @@ void weft_json_string(weft_json_t *json, const char *key, const char *text);
 
 void weft_json_count(weft_json_t *json, const char *key, uint64_t count);
 
+/* Null for 0, which stands for a figure that is not known. */
+void weft_json_known(weft_json_t *json, const char *key, uint64_t count);
+
 /* With nine decimals, in any locale. What is not a number from 0 to 10^19 becomes null. */
 void weft_json_amount(weft_json_t *json, const char *key, double amount);
 

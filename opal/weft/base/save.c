@@ -16,9 +16,10 @@ typedef struct draft {
     char target[PATH_MAX];
     char temporary[PATH_MAX + 16]; /* empty if the target is a device or a pipe */
     FILE *out;
+    bool heeds_umask;
 } draft_t;
 
-static bool is_stream(const char *path)
+bool weft_save_is_stream(const char *path)
 {
     struct stat status;
     return stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode);
@@ -33,7 +34,10 @@ static int open_temporary(draft_t *draft, const struct stat *old)
     if (draft->out == NULL) {
         return errno;
     }
-    if (old != NULL && fchmod(fileno(draft->out), old->st_mode & ACCESSPERMS) != 0) {
+    struct stat created = {.st_mode = ACCESSPERMS};
+    if (old != NULL &&
+        ((draft->heeds_umask && fstat(fileno(draft->out), &created) != 0) ||
+         fchmod(fileno(draft->out), old->st_mode & created.st_mode & ACCESSPERMS) != 0)) {
         const int error = errno;
         fclose(draft->out);
         unlink(draft->temporary);
@@ -46,8 +50,7 @@ static int open_temporary(draft_t *draft, const struct stat *old)
 /* Leaves draft->out NULL on failure. */
 static int open_draft(const char *path, draft_t *draft)
 {
-    *draft = (draft_t){.out = NULL};
-    if (is_stream(path)) {
+    if (weft_save_is_stream(path)) {
         draft->out = fopen(path, "we");
         return errno;
     }
@@ -68,10 +71,10 @@ static int open_draft(const char *path, draft_t *draft)
 
 int weft_save_check(const char *path)
 {
-    if (is_stream(path)) {
+    if (weft_save_is_stream(path)) {
         return 0;
     }
-    draft_t draft;
+    draft_t draft = {0};
     const int error = open_draft(path, &draft);
     if (draft.out == NULL) {
         return error;
@@ -81,9 +84,9 @@ int weft_save_check(const char *path)
     return 0;
 }
 
-int weft_save(const char *path, weft_printer_t *print, const void *subject)
+static int save(const char *path, weft_printer_t *print, const void *subject, bool heeds_umask)
 {
-    draft_t draft;
+    draft_t draft = {.heeds_umask = heeds_umask};
     int error = open_draft(path, &draft);
     if (draft.out == NULL) {
         return error;
@@ -101,4 +104,14 @@ int weft_save(const char *path, weft_printer_t *print, const void *subject)
         unlink(draft.temporary);
     }
     return error;
+}
+
+int weft_save(const char *path, weft_printer_t *print, const void *subject)
+{
+    return save(path, print, subject, false);
+}
+
+int weft_save_within_umask(const char *path, weft_printer_t *print, const void *subject)
+{
+    return save(path, print, subject, true);
 }

@@ -3,12 +3,19 @@
 #ifndef WEFT_BASE_SAVE_H
 #define WEFT_BASE_SAVE_H
 
+#include <stdbool.h>
 #include <stdio.h>
 
 typedef void weft_printer_t(FILE *out, const void *subject);
 
 /* Returns an errno value, or 0. */
 int weft_save(const char *path, weft_printer_t *print, const void *subject);
+
+/* The same, but it keeps only those permissions that the umask allows. */
+int weft_save_within_umask(const char *path, weft_printer_t *print, const void *subject);
+
+/* Whether it is a device or a pipe. */
+bool weft_save_is_stream(const char *path);
 
 /* What weft_save would return if it could not even start. Changes nothing. */
 int weft_save_check(const char *path);

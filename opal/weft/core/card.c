@@ -22,7 +22,8 @@ static const char *const term_names[WEFT_TERM_COUNT] = {
     [WEFT_TERM_THREADS] = "coll_weft_progress_threads",
     [WEFT_TERM_REPRODUCIBLE] = "coll_weft_reproducible",
     [WEFT_TERM_ADAPT] = "coll_weft_adapt",
-    [WEFT_TERM_REPORT] = "coll_weft_report",
+    [WEFT_TERM_REPORT] = "coll_weft_report or coll_weft_trace",
+    [WEFT_TERM_OBSERVE] = "coll_weft_observe",
 };
 
 enum { FIXED_BYTES = sizeof(weft_card_t) - offsetof(weft_card_t, terms) };
@@ -92,7 +93,8 @@ void weft_core_card_publish(const weft_runtime_t *runtime, const weft_config_t *
     card->terms[WEFT_TERM_THREADS] = config->progress_threads > 0;
     card->terms[WEFT_TERM_REPRODUCIBLE] = config->reproducible;
     card->terms[WEFT_TERM_ADAPT] = config->adapt;
-    card->terms[WEFT_TERM_REPORT] = weft_core_is_set(config->report);
+    card->terms[WEFT_TERM_REPORT] = weft_core_measures(config);
+    card->terms[WEFT_TERM_OBSERVE] = config->observe;
     card->has_ucc = runtime->has_ucc;
     card->has_btl = runtime->has_btl;
     card->gpu = runtime->may_take_gpu_buffers ? weft_gpu_find_driver() : WEFT_GPU_NONE;
@@ -191,6 +193,9 @@ static weft_status_t check_gpus(const weft_runtime_t *runtime, const weft_card_t
 const char *weft_core_cards_bar_btl(const weft_runtime_t *runtime, const weft_config_t *config,
                                     const weft_card_t *cards)
 {
+    if (config->observe) {
+        return "coll_weft_observe is set";
+    }
     if (config->point_to_point == WEFT_P2P_OFF) {
         return "coll_weft_point_to_point is off";
     }

@@ -28,6 +28,9 @@ typedef struct weft_config {
     int progress_polls;
     char *progress_cpus;
     char *report;
+    int report_interval; /* in seconds */
+    char *trace;
+    bool observe;
 
     /* MPI_T may write these at any time. Timeouts are in milliseconds. */
     bool enable;
@@ -43,6 +46,12 @@ typedef struct weft_config {
 static inline bool weft_core_is_set(const char *parameter)
 {
     return parameter != NULL && parameter[0] != '\0';
+}
+
+/* Whether the job times its calls. */
+static inline bool weft_core_measures(const weft_config_t *config)
+{
+    return weft_core_is_set(config->report) || weft_core_is_set(config->trace);
 }
 
 #endif

@@ -110,6 +110,11 @@ static bool activate(weft_context_t *context, const weft_card_t *cards)
             WEFT_OK) {
         return false;
     }
+    if (job->fabric != NULL && weft_core_measures(job->config) &&
+        weft_core_discovery_addresses(&context->discovery, job->fabric,
+                                      &context->path.port_addresses) != WEFT_OK) {
+        return false;
+    }
     weft_debug(WEFT_LAYER_CORE, "%d hosts; path: %s", job->host_count, context->path.summary);
     weft_setting_t *setting = &context->policy->setting;
     setting->fabric = job->fabric;

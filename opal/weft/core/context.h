@@ -64,6 +64,12 @@ void weft_core_context_shed_threads(weft_context_t *context);
  * the lock. */
 bool weft_core_context_say_once(weft_context_t *context, uint64_t digest);
 
+/* From now on no such line is new. */
+static inline void weft_core_context_say_no_more(weft_context_t *context)
+{
+    context->said_count = WEFT_MAX_SAID;
+}
+
 static inline void weft_core_lock(weft_context_t *context)
 {
     if (context->threaded) {

@@ -1,7 +1,9 @@
 #include "weft/core/discovery.h"
 
 #include <stdlib.h>
+#include <string.h>
 
+#include "weft/base/array.h"
 #include "weft/fabric/discover/ucx_gain.h"
 #include "weft/fabric/file/file.h"
 #include "weft/fabric/select.h"
@@ -116,6 +118,46 @@ const char *weft_core_discovery_gain(const weft_discovery_t *discovery, const we
                                     .progress_threads = job->config->progress_threads > 0,
                                     .pml = heed_pml ? &pml : NULL};
     return weft_fabric_ucx_gain(&facts, why_not);
+}
+
+/* An RDMA port's traffic shares its wire with that of the interface. */
+static weft_status_t add_addresses(const weft_interfaces_t *host, const char *port, weft_arc_t arc,
+                                   weft_port_addresses_t *addresses)
+{
+    int wire = -1;
+    for (int i = 0; i < host->count; i++) {
+        wire = strcmp(host->at[i].name, port) == 0 ? host->at[i].wire : wire;
+    }
+    for (const weft_interface_t *interface = host->at; interface < host->at + host->count;
+         interface++) {
+        const weft_family_t family = interface->address.family;
+        if (interface->wire != wire || (family != WEFT_FAMILY_IPV4 && family != WEFT_FAMILY_IPV6)) {
+            continue;
+        }
+        struct weft_arc_address *grown =
+            weft_array_grow(addresses->at, (size_t) addresses->count, sizeof *grown);
+        if (grown == NULL) {
+            return WEFT_NO_MEMORY;
+        }
+        addresses->at = grown;
+        grown[addresses->count++] = (struct weft_arc_address){interface->address, arc};
+    }
+    return WEFT_OK;
+}
+
+weft_status_t weft_core_discovery_addresses(const weft_discovery_t *discovery,
+                                            const weft_fabric_t *fabric,
+                                            weft_port_addresses_t *addresses)
+{
+    weft_status_t status = WEFT_OK;
+    for (weft_arc_t arc = 0; arc < 2 * fabric->link_count && status == WEFT_OK; arc++) {
+        const int host = weft_fabric_arc_tail(fabric, arc);
+        if (weft_fabric_is_host(fabric, host) && discovery->hosts[host].count > 0) {
+            status = add_addresses(&discovery->hosts[host], weft_fabric_arc_port(fabric, arc), arc,
+                                   addresses);
+        }
+    }
+    return status;
 }
 
 void weft_core_discovery_clear(weft_discovery_t *discovery)

@@ -31,6 +31,21 @@ weft_status_t weft_core_discovery_resolve(weft_discovery_t *discovery, weft_job_
 const char *weft_core_discovery_gain(const weft_discovery_t *discovery, const weft_job_t *job,
                                      bool heed_pml, weft_error_t *why_not);
 
+/* The IP addresses of the fabric's ports. */
+typedef struct weft_port_addresses {
+    int count;
+    struct weft_arc_address {
+        weft_address_t address;
+        weft_arc_t arc; /* that leaves the port */
+    } * at;
+} weft_port_addresses_t;
+
+/* After resolve: fills `addresses`, which are zeros. The caller frees the array, even on failure.
+ */
+weft_status_t weft_core_discovery_addresses(const weft_discovery_t *discovery,
+                                            const weft_fabric_t *fabric,
+                                            weft_port_addresses_t *addresses);
+
 /* The job keeps its own fabric. May be called again. */
 void weft_core_discovery_clear(weft_discovery_t *discovery);
 

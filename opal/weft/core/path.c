@@ -33,6 +33,9 @@ static weft_status_t connect_ucx(weft_path_t *path, weft_job_t *job, weft_discov
     if (weft_core_discovery_resolve(discovery, job, cards, with_rdma) != WEFT_OK) {
         return WEFT_NO_MEMORY;
     }
+    if (job->config->observe) {
+        return weft_error_set(why_not, WEFT_UNAVAILABLE, "coll_weft_observe is set");
+    }
     if (job->config->path == WEFT_PATH_PML) {
         return weft_error_set(why_not, WEFT_UNAVAILABLE, "coll_weft_path is pml");
     }
@@ -118,5 +121,6 @@ void weft_core_path_close(weft_path_t *path)
     weft_net_destroy(path->net);
     weft_core_ucx_ports_close(path->ucx);
     free(path->hosts);
+    free(path->port_addresses.at);
     *path = (weft_path_t){0};
 }

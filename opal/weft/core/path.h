@@ -11,8 +11,9 @@ typedef struct weft_path {
     /* One of these is NULL. Only over UCX do sends follow routes, and may threads drive the net. */
     weft_ucx_ports_t *ucx;
     weft_port_t *pml;
-    int *hosts;         /* by rank */
-    char summary[1100]; /* for `verbose`: which path and ports, and why */
+    int *hosts;                           /* by rank */
+    weft_port_addresses_t port_addresses; /* only in a job that measures */
+    char summary[1100];                   /* for `verbose`: which path and ports, and why */
 } weft_path_t;
 
 /* Sets job->fabric, and makes the same choice on every rank. Only a job that may take UCX talks,

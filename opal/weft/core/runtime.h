@@ -9,6 +9,12 @@
 
 typedef struct weft_runtime weft_runtime_t;
 
+typedef enum weft_oob_topic {
+    WEFT_OOB_HANG,
+    WEFT_OOB_REPORT,
+    WEFT_OOB_TOPIC_COUNT
+} weft_oob_topic_t;
+
 typedef struct weft_runtime_ops {
     /* The modex. What is published before the runtime's own start-up fence can be looked up after
      * it, and anything later after `fence`, which all ranks must call. A lookup returns a copy to
@@ -20,10 +26,11 @@ typedef struct weft_runtime_ops {
     /* The launcher's name for a rank's host, to free; or NULL. */
     char *(*host_of)(const weft_runtime_t *runtime, int rank);
 
-    /* Out-of-band messages, of one size, which bypass the engine. Sending copies, and may drop.
-     * Receiving returns false if none has come. One of the application's threads at a time. */
-    void (*oob_send)(const weft_runtime_t *runtime, int rank, const void *data, size_t bytes);
-    bool (*oob_receive)(const weft_runtime_t *runtime, int *rank, void *data, size_t bytes);
+    /* Out-of-band messages, which bypass the engine. Sending copies, and may drop. Receiving
+     * returns one to free, or NULL. For each topic, one of the application's threads at a time. */
+    void (*oob_send)(const weft_runtime_t *runtime, weft_oob_topic_t topic, int rank,
+                     const void *data, size_t bytes);
+    void *(*oob_receive)(const weft_runtime_t *runtime, weft_oob_topic_t topic, int *rank);
 
     /* A reliable port to every rank; NULL when out of memory. */
     weft_port_t *(*open_pml)(const weft_runtime_t *runtime);

@@ -21,14 +21,20 @@ static void send_message(const weft_hang_detector_t *hang, int rank,
                          const weft_hang_message_t *message)
 {
     const weft_runtime_t *runtime = hang->context->job.runtime;
-    runtime->ops->oob_send(runtime, rank, message, sizeof *message);
+    runtime->ops->oob_send(runtime, WEFT_OOB_HANG, rank, message, sizeof *message);
 }
 
 static bool receive_message(const weft_hang_detector_t *hang, int *rank,
                             weft_hang_message_t *message)
 {
     const weft_runtime_t *runtime = hang->context->job.runtime;
-    return runtime->ops->oob_receive(runtime, rank, message, sizeof *message);
+    weft_hang_message_t *received = runtime->ops->oob_receive(runtime, WEFT_OOB_HANG, rank);
+    if (received == NULL) {
+        return false;
+    }
+    *message = *received;
+    free(received);
+    return true;
 }
 
 static void end_round(weft_hang_detector_t *hang)
@@ -134,7 +140,9 @@ static void receive_messages(weft_hang_detector_t *hang)
             take_reply(hang, rank, &message);
             continue;
         }
-        yield_to(hang, &message);
+        if (message.quiet_ns != 0) {
+            yield_to(hang, &message);
+        }
         if (message.kind == WEFT_HANG_QUERY) {
             send_reply(hang, rank, &message);
         }
@@ -155,38 +163,64 @@ static int *copy_members(weft_context_t *context, const weft_pending_call_t *pen
     return members;
 }
 
+static void begin_round(weft_hang_detector_t *hang, const weft_pending_call_t *pending)
+{
+    hang->round = (weft_hang_round_t){.message = {.round = ++hang->rounds,
+                                                  .comm_rank = pending->comm_rank,
+                                                  .call = pending->call},
+                                      .members = copy_members(hang->context, pending),
+                                      .member_count = pending->comm_size};
+}
+
 static void send_claims(weft_hang_detector_t *hang, const weft_pending_call_t *pending)
 {
     weft_hang_round_t *round = &hang->round;
-    *round = (weft_hang_round_t){.message = {.kind = WEFT_HANG_CLAIM,
-                                             .round = ++hang->rounds,
-                                             .comm_rank = pending->comm_rank,
-                                             .quiet_ns = WEFT_SECOND,
-                                             .call = pending->call},
-                                 .members = copy_members(hang->context, pending),
-                                 .member_count = pending->comm_size,
-                                 .deadline_ns = hang->now_ns + CLAIM_WAIT};
+    begin_round(hang, pending);
+    round->message.kind = WEFT_HANG_CLAIM;
+    round->message.quiet_ns = WEFT_SECOND;
+    round->deadline_ns = hang->now_ns + CLAIM_WAIT;
     for (int64_t gap = 1; round->members != NULL && pending->comm_rank + gap < pending->comm_size;
          gap *= 2) {
         send_message(hang, round->members[pending->comm_rank + gap], &round->message);
     }
 }
 
-/* The next report comes when the call has waited twice as long. */
-static void begin_query(weft_hang_detector_t *hang, const weft_pending_call_t *pending)
+static void begin_query(weft_hang_detector_t *hang)
 {
     weft_hang_round_t *round = &hang->round;
-    const uint64_t interval = weft_max(pending->waited_ns, 2 * (uint64_t) WEFT_SECOND);
-    weft_diag_pending_defer(&hang->pending, pending->call.comm, interval);
-    count_query(hang);
     round->message.kind = WEFT_HANG_QUERY;
-    round->message.quiet_ns = interval + WEFT_SECOND;
     round->replies = (weft_hang_replies_t){
         .states = calloc((size_t) hang->context->job.size, sizeof(weft_rank_state_t)),
         .sightings = calloc((size_t) hang->context->job.size, sizeof(weft_sighting_t))};
-    if (round->replies.states == NULL || round->replies.sightings == NULL) {
+    if (round->members == NULL || round->replies.states == NULL ||
+        round->replies.sightings == NULL) {
         end_round(hang);
     }
+}
+
+/* The next report comes when the call has waited twice as long. */
+static void take_claim(weft_hang_detector_t *hang, const weft_pending_call_t *pending)
+{
+    const uint64_t interval = weft_max(pending->waited_ns, 2 * (uint64_t) WEFT_SECOND);
+    weft_diag_pending_defer(&hang->pending, pending->call.comm, interval);
+    count_query(hang);
+    hang->round.message.quiet_ns = interval + WEFT_SECOND;
+    begin_query(hang);
+}
+
+/* For `weft status`. */
+static void take_question(weft_hang_detector_t *hang)
+{
+    weft_status_page_t *page = &hang->status.page;
+    const weft_pending_call_t *pending = weft_diag_status_call(&hang->pending);
+    if (pending == NULL || hang->finalizing) {
+        page->absentees = (weft_absentees_t){0};
+        page->answered = page->question;
+        return;
+    }
+    begin_round(hang, pending);
+    hang->round.question = page->question;
+    begin_query(hang);
 }
 
 static void send_some_queries(weft_hang_detector_t *hang)
@@ -207,7 +241,10 @@ static void report_round(weft_hang_detector_t *hang, const weft_pending_call_t *
     weft_engine_lock(hang->context->engine);
     const weft_run_args_t *args = describe_self(
         hang, &pending->call, &replies->states[hang->context->job.rank], replies->sightings);
-    if (args != NULL) {
+    if (args != NULL && hang->round.question != 0) {
+        weft_diag_hang_explain(args, replies, &hang->status.page.absentees);
+        hang->status.page.answered = hang->round.question;
+    } else if (args != NULL) {
         weft_diag_hang_report(&hang->reported, args, pending->since_ns, replies);
     }
     weft_engine_unlock(hang->context->engine);
@@ -224,7 +261,7 @@ static void advance_round(weft_hang_detector_t *hang)
         end_round(hang);
     } else if (round->message.kind == WEFT_HANG_CLAIM) {
         if (!waits) {
-            begin_query(hang, pending);
+            take_claim(hang, pending);
         }
     } else if (round->asked < round->member_count) {
         send_some_queries(hang);
@@ -237,23 +274,24 @@ static void tick(weft_hang_detector_t *hang, uint64_t timeout_ns)
 {
     weft_diag_pending_update(&hang->pending, hang->context, hang->stats, hang->now_ns);
     receive_messages(hang);
-    const bool may_report = !hang->finalizing && (hang->queries < FREE_QUERIES ||
-                                                  (hang->now_ns - hang->query_ns) / WEFT_SECOND >=
-                                                      SECONDS_BETWEEN_LATER_ONES);
+    const bool may_report =
+        timeout_ns > 0 && !hang->finalizing &&
+        (hang->queries < FREE_QUERIES ||
+         (hang->now_ns - hang->query_ns) / WEFT_SECOND >= SECONDS_BETWEEN_LATER_ONES);
     const weft_pending_call_t *overdue = weft_diag_pending_overdue(&hang->pending, timeout_ns);
     if (hang->round.members != NULL) {
         advance_round(hang);
     } else if (overdue != NULL && may_report) {
         send_claims(hang, overdue);
+    } else if (hang->status.page.question != hang->status.page.answered) {
+        take_question(hang);
     }
+    weft_diag_status_update(&hang->status, &hang->pending, hang->finalizing);
 }
 
 void weft_diag_hang_poll(weft_hang_detector_t *hang)
 {
     const int timeout_ms = hang->context->job.config->hang_timeout;
-    if (timeout_ms <= 0) {
-        return;
-    }
     const uint64_t now_ns = weft_coarse_now_ns();
     if (now_ns < atomic_load_explicit(&hang->next_tick_ns, memory_order_relaxed) ||
         atomic_flag_test_and_set(&hang->ticking)) {
@@ -262,7 +300,7 @@ void weft_diag_hang_poll(weft_hang_detector_t *hang)
     if (now_ns >= hang->next_tick_ns && weft_engine_is_free(hang->context->engine)) {
         hang->next_tick_ns = now_ns + TICK;
         hang->now_ns = now_ns;
-        tick(hang, (uint64_t) timeout_ms * WEFT_MS);
+        tick(hang, timeout_ms > 0 ? (uint64_t) timeout_ms * WEFT_MS : 0);
     }
     atomic_flag_clear(&hang->ticking);
 }
@@ -271,7 +309,7 @@ void weft_diag_hang_poll(weft_hang_detector_t *hang)
 void weft_diag_hang_finalize(weft_hang_detector_t *hang)
 {
     hang->finalizing = true;
-    if (hang->context->job.config->hang_timeout > 0 && !atomic_flag_test_and_set(&hang->ticking)) {
+    if (!atomic_flag_test_and_set(&hang->ticking)) {
         int rank = 0;
         weft_hang_message_t message;
         /* A runtime may see what has come only when it has been asked once. */
@@ -286,5 +324,6 @@ void weft_diag_hang_finalize(weft_hang_detector_t *hang)
 void weft_diag_hang_close(weft_hang_detector_t *hang)
 {
     end_round(hang);
+    weft_diag_status_close(&hang->status);
     *hang = (weft_hang_detector_t){0};
 }

@@ -4,12 +4,14 @@
  * not finished (pending.c). One stuck rank of the communicator queries the others, those that are
  * inside MPI reply with what they know (rank_state.c), and it prints one line (hang_report.c). The
  * messages go out of band, since the engine hears only the peers that it waits for.
+ * `weft status` can have the same query made at any time, and gets the answer instead of the log.
  * Threading: the application's threads. */
 #ifndef WEFT_DIAG_HANG_H
 #define WEFT_DIAG_HANG_H
 
 #include "weft/diag/hang_report.h"
 #include "weft/diag/pending.h"
+#include "weft/diag/status.h"
 
 typedef enum weft_hang_message_kind {
     WEFT_HANG_CLAIM, /* "I am stuck, and mean to report it" */
@@ -29,8 +31,9 @@ typedef struct weft_hang_message {
     uint32_t round; /* the asker's count */
 
     /* Of a claim or a query. */
-    int comm_rank;     /* the asker's */
-    uint64_t quiet_ns; /* how long the others may leave the reporting to it */
+    int comm_rank; /* the asker's */
+    uint64_t
+        quiet_ns; /* how long the others may leave the reporting to it; 0 if it will not report */
     weft_call_info_t call;
 
     /* Of a reply. */
@@ -47,6 +50,7 @@ typedef struct weft_hang_round {
     int asked;
     int answered;
     uint64_t deadline_ns;
+    uint64_t question; /* of the status page, if the round is to answer that; else 0 */
     weft_hang_replies_t replies;
 } weft_hang_round_t;
 
@@ -65,6 +69,7 @@ typedef struct weft_hang_detector {
     uint64_t query_ns;
     weft_hang_round_t round;
     weft_pending_calls_t pending;
+    weft_status_board_t status;
 } weft_hang_detector_t;
 
 /* Does what is due, if anything. May be called from inside itself or the engine. */

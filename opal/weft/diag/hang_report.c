@@ -316,6 +316,57 @@ static int find_reported(const weft_reported_hangs_t *reported, const weft_run_a
     return index;
 }
 
+static void list_absentees(const census_t *census, weft_absentees_t *absentees)
+{
+    const weft_job_t *job = census->job;
+    for (int rank = 0; rank < job->size; rank++) {
+        if (census->group_of[rank] == NO_GROUP ||
+            census->groups[census->group_of[rank]].verdict >= UNKNOWN) {
+            continue;
+        }
+        if (absentees->count < WEFT_MAX_ABSENT) {
+            struct weft_absentee *absentee = &absentees->at[absentees->count];
+            absentee->rank = rank;
+            snprintf(absentee->host, sizeof absentee->host, "%s",
+                     job->hosts[weft_core_host_of(job, rank)].name);
+        }
+        absentees->count++;
+    }
+}
+
+/* Adds to `line` whom the call waits for, and to `absentees` unless that is NULL. Returns false if
+ * the call is only slow. */
+static bool say_census(phrase_t *line, const weft_run_args_t *args,
+                       const weft_hang_replies_t *replies, weft_absentees_t *absentees)
+{
+    const weft_context_t *context = weft_core_comm_of(args)->context;
+    const weft_call_info_t call = weft_diag_call_info(args);
+    census_t census = {.job = &context->job,
+                       .net = context->path.net,
+                       .group_of = malloc((size_t) context->job.size)};
+    if (census.group_of == NULL) {
+        return true;
+    }
+    take_census(&census, &call, args->comm, replies);
+    say_ranks(line, &census);
+    say_links(line, &context->path, &census);
+    if (absentees != NULL && !census.slow) {
+        list_absentees(&census, absentees);
+    }
+    free(census.group_of);
+    return !census.slow;
+}
+
+void weft_diag_hang_explain(const weft_run_args_t *args, const weft_hang_replies_t *replies,
+                            weft_absentees_t *absentees)
+{
+    phrase_t line = {""};
+    *absentees = (weft_absentees_t){0};
+    const bool is_stuck = say_census(&line, args, replies, absentees);
+    WEFT_APPEND(absentees->text, "%s",
+                is_stuck ? line.text + (line.text[0] == ' ') : "Its data is moving.");
+}
+
 void weft_diag_hang_report(weft_reported_hangs_t *reported, const weft_run_args_t *args,
                            uint64_t since_ns, const weft_hang_replies_t *replies)
 {
@@ -326,16 +377,7 @@ void weft_diag_hang_report(weft_reported_hangs_t *reported, const weft_run_args_
     say_call(job, &line, &call);
     WEFT_APPEND(line.text, ", %d ranks, %s) has waited ", args->comm->size, args->plan->algorithm);
     say_seconds_since(&line, since_ns);
-
-    census_t census = {
-        .job = job, .net = context->path.net, .group_of = malloc((size_t) job->size)};
-    if (census.group_of != NULL) {
-        take_census(&census, &call, args->comm, replies);
-        say_ranks(&line, &census);
-        say_links(&line, &context->path, &census);
-        free(census.group_of);
-    }
-    if (census.slow) {
+    if (!say_census(&line, args, replies, NULL)) {
         return;
     }
     weft_log("hang: %s", line.text);

@@ -3,6 +3,7 @@
 #define WEFT_DIAG_HANG_REPORT_H
 
 #include "weft/diag/rank_state.h"
+#include "weft/diag/status_page.h"
 
 /* Both arrays have an entry for each rank of the job. */
 typedef struct weft_hang_replies {
@@ -25,6 +26,10 @@ typedef struct weft_reported_hangs {
  */
 void weft_diag_hang_report(weft_reported_hangs_t *reported, const weft_run_args_t *args,
                            uint64_t since_ns, const weft_hang_replies_t *replies);
+
+/* Says the same to `weft status`. Needs the engine's lock. */
+void weft_diag_hang_explain(const weft_run_args_t *args, const weft_hang_replies_t *replies,
+                            weft_absentees_t *absentees);
 
 void weft_diag_hang_end_slow(weft_reported_hangs_t *reported, const weft_run_args_t *args,
                              weft_status_t status);

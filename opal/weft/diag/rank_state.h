@@ -3,18 +3,8 @@
 #define WEFT_DIAG_RANK_STATE_H
 
 #include "weft/core/communicator.h"
+#include "weft/diag/call_info.h"
 #include "weft/engine/inspect.h"
-
-typedef struct weft_call_info {
-    uint64_t comm;
-    uint64_t sequence;
-    uint32_t number;
-    weft_collective_t collective;
-    weft_form_t form;
-    int root;
-    uint64_t bytes;
-    char communicator[64];
-} weft_call_info_t;
 
 typedef enum weft_call_position {
     WEFT_SILENT,  /* has not answered */

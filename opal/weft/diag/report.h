@@ -1,45 +1,53 @@
-/* The file that coll_weft_report names. The caller moves the figures to rank 0, between the steps
- * below. What needs no more memory at the end is allocated at the start. */
+/* The files that coll_weft_report and coll_weft_trace name.
+ *
+ * Now and then each rank adds its children's latest figures to its own, and sends the sum to its
+ * parent, out of band. Rank 0 writes what it has. No rank waits for another until MPI_Finalize, so
+ * a stuck job goes on reporting.
+ * Threading: the application's threads. */
 #ifndef WEFT_DIAG_REPORT_H
 #define WEFT_DIAG_REPORT_H
 
-#include "weft/diag/report_format.h"
+#include <stdatomic.h>
 
-/* Starts as zeros, and stays so unless a report is wanted. */
+#include "weft/diag/link_log.h"
+#include "weft/diag/stats.h"
+#include "weft/diag/tcp_flows.h"
+
+enum { WEFT_REPORT_RADIX = 16 };
+
+/* Starts as zeros, and stays so unless one of the files is wanted. */
 typedef struct weft_reporter {
-    weft_stats_t *stats;
+    const weft_context_t *context;
+    weft_ledger_t *ledger;
     weft_probe_t *probe;
+    weft_probe_status_t meter;
     uint64_t started_ns;
-    weft_rank_figures_t figures;
-    weft_report_t own; /* this rank's */
+    _Atomic uint64_t next_tick_ns;
+    atomic_flag ticking; /* guards the rest */
+    uint64_t round_ns;   /* when rank 0 is next to write, from the start */
+    uint64_t give_up_ns; /* on the children's last figures; 0 until those are awaited */
+    weft_tcp_flows_t flows;
+    weft_figures_t *children[WEFT_REPORT_RADIX]; /* the latest of each, or NULL */
 
-    /* Only on rank 0. */
-    char *path;
-    weft_report_t all;
-    int *sizes; /* of each rank's usages, and where they go, in bytes */
-    int *offsets;
+    /* Only on rank 0. A path is NULL if that file is not wanted. */
+    char *report_path;
+    char *trace_path;
+    weft_link_log_t *link_log;
 } weft_reporter_t;
 
-/* Once Weft is active: starts measuring. Rank 0 says so if it could not write the file. */
+/* Once Weft is active: has `stats` time the calls. Rank 0 writes a first report, or says that it
+ * cannot. */
 weft_status_t weft_diag_report_open(weft_reporter_t *reporter, const weft_context_t *context,
                                     weft_stats_t *stats);
 
-/* Stops measuring, and fills `own`. */
-void weft_diag_report_measure(weft_reporter_t *reporter);
+/* Does what is due, if anything. May be called from inside itself or the engine. */
+void weft_diag_report_poll(weft_reporter_t *reporter);
 
-/* On rank 0, once all.ranks is filled: makes room for every rank's usages. False if there is none.
- */
-bool weft_diag_report_lay_out(weft_reporter_t *reporter);
+/* In MPI_Finalize, again and again until it returns true: passes the last figures on, or writes
+ * the files. Ranks that stay silent are given up after some seconds. */
+bool weft_diag_report_finish(weft_reporter_t *reporter);
 
-/* On rank 0: writes `all` if it was `gathered`, and otherwise `own`. */
-void weft_diag_report_save(weft_reporter_t *reporter, bool gathered);
-
+/* `stats` must no longer have its ledger. */
 void weft_diag_report_close(weft_reporter_t *reporter);
-
-static inline size_t weft_diag_traffic_bytes(const weft_job_t *job)
-{
-    return sizeof(weft_traffic_counts_t) +
-           (size_t) weft_core_link_count(job) * sizeof(weft_link_counters_t);
-}
 
 #endif

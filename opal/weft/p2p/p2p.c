@@ -80,11 +80,19 @@ bool weft_p2p_send(weft_p2p_t *p2p, weft_message_t *message, bool wants_event)
     return done && !wants_event;
 }
 
-static weft_message_t *take_first(weft_p2p_t *p2p, weft_node_t *list)
+enum { ANY_TAG = -1 };
+
+static weft_message_t *take_first(weft_p2p_t *p2p, weft_node_t *list, int tag)
 {
     pthread_mutex_lock(p2p->mutex);
-    weft_node_t *node = weft_list_pop(list);
-    weft_message_t *message = node != NULL ? weft_p2p_message_of(node) : NULL;
+    weft_node_t *node = list->next;
+    while (node != list && tag != ANY_TAG && weft_p2p_message_of(node)->tag != tag) {
+        node = node->next;
+    }
+    weft_message_t *message = node != list ? weft_p2p_message_of(node) : NULL;
+    if (message != NULL) {
+        weft_node_remove(node);
+    }
     if (message != NULL && message->event == WEFT_P2P_RECEIVED) {
         weft_p2p_return_credit(p2p, message);
     }
@@ -96,10 +104,10 @@ static weft_message_t *take_first(weft_p2p_t *p2p, weft_node_t *list)
 weft_message_t *weft_p2p_next_event(weft_p2p_t *p2p)
 {
     const bool has_events = atomic_load_explicit(&p2p->has_events, memory_order_relaxed);
-    return has_events ? take_first(p2p, &p2p->events) : NULL;
+    return has_events ? take_first(p2p, &p2p->events, ANY_TAG) : NULL;
 }
 
-void weft_p2p_oob_send(weft_p2p_t *p2p, int rank, const void *data, size_t bytes)
+void weft_p2p_oob_send(weft_p2p_t *p2p, uint8_t tag, int rank, const void *data, size_t bytes)
 {
     weft_message_t *message = malloc(sizeof *message + bytes);
     if (message == NULL) {
@@ -107,6 +115,7 @@ void weft_p2p_oob_send(weft_p2p_t *p2p, int rank, const void *data, size_t bytes
     }
     *message = (weft_message_t){.peer = rank,
                                 .channel = WEFT_CHANNEL_OOB,
+                                .tag = tag,
                                 .data = memcpy(message + 1, data, bytes),
                                 .bytes = bytes};
     if (weft_p2p_send(p2p, message, false)) {
@@ -114,14 +123,12 @@ void weft_p2p_oob_send(weft_p2p_t *p2p, int rank, const void *data, size_t bytes
     }
 }
 
-bool weft_p2p_oob_receive(weft_p2p_t *p2p, int *rank, void *data, size_t bytes)
+void *weft_p2p_oob_receive(weft_p2p_t *p2p, uint8_t tag, int *rank)
 {
-    weft_message_t *message = take_first(p2p, &p2p->oob);
-    const bool fits = message != NULL && message->bytes == bytes;
-    if (fits) {
-        *rank = message->peer;
-        memcpy(data, message->data, bytes);
+    weft_message_t *message = take_first(p2p, &p2p->oob, tag);
+    if (message == NULL) {
+        return NULL;
     }
-    free(message);
-    return fits;
+    *rank = message->peer;
+    return memmove(message, message->data, message->bytes);
 }

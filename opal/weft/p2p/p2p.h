@@ -59,9 +59,9 @@ bool weft_p2p_send(weft_p2p_t *p2p, weft_message_t *message, bool wants_event);
  * Taking a received message returns its credit to the sender. */
 weft_message_t *weft_p2p_next_event(weft_p2p_t *p2p);
 
-/* WEFT_CHANNEL_OOB, which has no events. Sending copies, and may drop. Receiving returns false if
- * no message of this size has come. */
-void weft_p2p_oob_send(weft_p2p_t *p2p, int rank, const void *data, size_t bytes);
-bool weft_p2p_oob_receive(weft_p2p_t *p2p, int *rank, void *data, size_t bytes);
+/* WEFT_CHANNEL_OOB, which has no events. Sending copies, and may drop. Receiving returns the oldest
+ * message with this tag, for the caller to free; or NULL. */
+void weft_p2p_oob_send(weft_p2p_t *p2p, uint8_t tag, int rank, const void *data, size_t bytes);
+void *weft_p2p_oob_receive(weft_p2p_t *p2p, uint8_t tag, int *rank);
 
 #endif

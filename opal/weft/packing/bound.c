@@ -5,6 +5,7 @@
 
 #include "weft/base/arena.h"
 #include "weft/base/minmax.h"
+#include "weft/fabric/select.h"
 #include "weft/packing/heap.h"
 
 enum { MAX_EXHAUSTIVE_VERTICES = 22, QUICK_REGIONS = 2, THOROUGH_REGIONS = 32 };
@@ -63,8 +64,9 @@ static void flip_vertex(cut_t *cut, int vertex)
     }
 }
 
-/* Grows the inside from `start`, always by the vertex that adds least capacity; then empties it. */
-static void try_region(cut_t *cut, int start)
+/* Grows the inside from `start`, and then empties it. The next vertex is the one that adds least
+ * capacity or, given `heights`, the lowest: that fills each branch of a tree before it climbs. */
+static void try_region(cut_t *cut, int start, const int *heights)
 {
     const weft_subgraph_t *subgraph = cut->subgraph;
     const int vertex_count = subgraph->fabric->vertex_count;
@@ -84,7 +86,9 @@ static void try_region(cut_t *cut, int start)
                     UINT64_MAX / 2 + weft_packing_subgraph_capacity(subgraph, head);
             }
             cut->widening[head] -= 2 * subgraph->rates[arc / 2];
-            weft_packing_heap_push(&cut->frontier, cut->widening[head], head);
+            weft_packing_heap_push(&cut->frontier,
+                                   heights != NULL ? (uint64_t) heights[head] : cut->widening[head],
+                                   head);
         }
     }
     memset(cut->inside, 0, vertex_count * sizeof *cut->inside);
@@ -92,8 +96,10 @@ static void try_region(cut_t *cut, int start)
     cut->weight = 0;
 }
 
-static void try_cuts(cut_t *cut, bool thorough)
+/* `heights` is NULL unless it is to be thorough. */
+static void try_cuts(cut_t *cut, const int *heights)
 {
+    const bool thorough = heights != NULL;
     const weft_subgraph_t *subgraph = cut->subgraph;
     const int vertex_count = subgraph->fabric->vertex_count;
     if (thorough && vertex_count <= MAX_EXHAUSTIVE_VERTICES) {
@@ -109,7 +115,11 @@ static void try_cuts(cut_t *cut, bool thorough)
     }
     const int regions = thorough ? THOROUGH_REGIONS : QUICK_REGIONS;
     for (int i = 0; i < regions; i++) {
-        try_region(cut, subgraph->vertex_of[i * (subgraph->terminal_count - 1) / (regions - 1)]);
+        const int start = subgraph->vertex_of[i * (subgraph->terminal_count - 1) / (regions - 1)];
+        try_region(cut, start, NULL);
+        if (thorough) {
+            try_region(cut, start, heights);
+        }
     }
 }
 
@@ -137,11 +147,13 @@ weft_status_t weft_packing_bound(const weft_subgraph_t *subgraph, const weft_dem
             weft_arena_alloc(&arena, 2 * fabric->link_count + 1, sizeof *cut.frontier.at),
         .tightest_ns = demand->pattern == WEFT_PATTERN_ALLREDUCE ? allreduce_ports_ns(subgraph) : 0,
     };
-    const bool allocated = !arena.failed;
+    int *heights = thorough ? weft_fabric_heights(fabric) : NULL;
+    const bool allocated = !arena.failed && (heights != NULL || !thorough);
     if (allocated) {
-        try_cuts(&cut, thorough);
+        try_cuts(&cut, heights);
         *ns = cut.tightest_ns;
     }
+    free(heights);
     weft_arena_clear(&arena);
     return allocated ? WEFT_OK : WEFT_NO_MEMORY;
 }

@@ -36,6 +36,7 @@ static const source_t SOURCES[] = {
     {"powercap/intel-rapl:*/energy_uj", "psys", "*", false, true},
     {"hwmon/*/energy*_input", "!(i915|xe|amdgpu)", "*@(socket|package)*", false, false},
     {"hwmon/*/power1_average", "power_meter", "*", true, true},
+    {"hwmon/*/device/power1_average", "power_meter", "*", true, true},
     {"hwmon/*/power*_input", "@(occ|ibmpowernv)", "system", true, true},
     {"hwmon/*/power*_input", "@(amd_hsmp*|fam15h_power|apm_xgene|zenpower)", "*", true, false},
 };

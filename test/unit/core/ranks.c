@@ -18,6 +18,7 @@ typedef struct record {
 typedef struct oob_message {
     weft_node_t node;
     int sender;
+    size_t length;
     char bytes[];
 } oob_message_t;
 
@@ -30,7 +31,7 @@ static pthread_barrier_t barrier;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* guards the rest */
 static record_t records[MAX_RANKS][MAX_RECORDS];
-static weft_node_t oob_queues[MAX_RANKS];
+static weft_node_t oob_queues[MAX_RANKS][WEFT_OOB_TOPIC_COUNT];
 static char *lines[MAX_LINES];
 static int line_count;
 
@@ -115,28 +116,28 @@ static char *host_of(const weft_runtime_t *runtime, int rank)
     return asprintf(&name, "node%d", ranks[rank].runtime.first_local_rank) < 0 ? NULL : name;
 }
 
-static void oob_send(const weft_runtime_t *runtime, int rank, const void *data, size_t bytes)
+static void oob_send(const weft_runtime_t *runtime, weft_oob_topic_t topic, int rank,
+                     const void *data, size_t bytes)
 {
     oob_message_t *message = allocate(sizeof *message + bytes);
     message->sender = runtime->rank;
+    message->length = bytes;
     memcpy(message->bytes, data, bytes);
     pthread_mutex_lock(&lock);
-    weft_list_append(&oob_queues[rank], &message->node);
+    weft_list_append(&oob_queues[rank][topic], &message->node);
     pthread_mutex_unlock(&lock);
 }
 
-static bool oob_receive(const weft_runtime_t *runtime, int *rank, void *data, size_t bytes)
+static void *oob_receive(const weft_runtime_t *runtime, weft_oob_topic_t topic, int *rank)
 {
     pthread_mutex_lock(&lock);
-    oob_message_t *message = (oob_message_t *) weft_list_pop(&oob_queues[runtime->rank]);
+    oob_message_t *message = (oob_message_t *) weft_list_pop(&oob_queues[runtime->rank][topic]);
     pthread_mutex_unlock(&lock);
     if (message == NULL) {
-        return false;
+        return NULL;
     }
     *rank = message->sender;
-    memcpy(data, message->bytes, bytes);
-    free(message);
-    return true;
+    return memmove(message, message->bytes, message->length);
 }
 
 static weft_port_t *open_pml(const weft_runtime_t *runtime)
@@ -167,7 +168,9 @@ void ranks_create(int count, int per_host)
     ranks_fence_locally = false;
     pthread_barrier_init(&barrier, NULL, (unsigned) count);
     for (int i = 0; i < count; i++) {
-        weft_node_init(&oob_queues[i]);
+        for (int topic = 0; topic < WEFT_OOB_TOPIC_COUNT; topic++) {
+            weft_node_init(&oob_queues[i][topic]);
+        }
         ranks[i] = (rank_t){.runtime = {.ops = &ops,
                                         .rank = i,
                                         .size = count,
@@ -234,8 +237,10 @@ int ranks_destroy(void **state)
             free(records[i][j].data);
             records[i][j] = (record_t){0};
         }
-        for (weft_node_t *message; (message = weft_list_pop(&oob_queues[i])) != NULL;) {
-            free(message);
+        for (int topic = 0; topic < WEFT_OOB_TOPIC_COUNT; topic++) {
+            for (weft_node_t *message; (message = weft_list_pop(&oob_queues[i][topic])) != NULL;) {
+                free(message);
+            }
         }
     }
     while (line_count > 0) {
@@ -303,7 +308,9 @@ void allreduce_start(allreduce_t *allreduce, weft_sequence_t *sequence)
         allreduce->input[at] = factor * word_of(sequence->name, sequence->calls, at);
     }
     atomic_store_explicit(&allreduce->finished, false, memory_order_relaxed);
-    allreduce->started = weft_diag_stats_start(&allreduce->rank->stats, &allreduce->call.run.args);
+    allreduce->started =
+        weft_diag_stats_start(&allreduce->rank->stats, &allreduce->call.run.args,
+                              sequence == &allreduce->call.comm->sequences[WEFT_BLOCKING_CALLS]);
     weft_core_call_start(&allreduce->call, sequence);
 }
 

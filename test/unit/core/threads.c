@@ -146,7 +146,7 @@ static void run_job(bool has_progress_threads)
         ranks[i].config.point_to_point = WEFT_P2P_AUTO;
         ranks[i].config.progress_threads = has_progress_threads ? 1 + (i == 1) : 0;
         ranks[i].config.hang_timeout = 1;
-        weft_diag_stats_keep_usages(&ranks[i].stats);
+        weft_diag_stats_set_ledger(&ranks[i].stats, weft_diag_ledger_create(i, true, CALLS));
     }
     ranks_start();
     for (rank_t *rank = ranks; rank < ranks + rank_count; rank++) {
@@ -180,14 +180,14 @@ static void run_job(bool has_progress_threads)
     }
     const int calls = CALLS * (apps[0].rounds + apps[1].rounds);
     for (rank_t *rank = ranks; rank < ranks + rank_count; rank++) {
-        weft_usage_t *usages = NULL;
-        int count = 0;
-        assert_true(weft_diag_stats_take_usages(&rank->stats, &usages, &count));
+        weft_figures_t *figures = weft_diag_ledger_read(rank->stats.ledger, 0, 0, true);
+        const weft_usage_t *usages = weft_diag_figures_part(figures, WEFT_PART_USAGES);
         uint64_t ended = 0;
-        while (count > 0) {
-            ended += usages[--count].calls;
+        for (int i = 0; i < figures->counts[WEFT_PART_USAGES]; i++) {
+            ended += usages[i].calls;
         }
-        free(usages);
+        free(figures);
+        weft_diag_ledger_destroy(rank->stats.ledger);
         assert_int_equal(ended, calls);
         assert_int_equal(rank->stats.counts[WEFT_ALLREDUCE].calls, calls);
     }

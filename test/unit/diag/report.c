@@ -1,17 +1,19 @@
 /* Statistics, the summary, and the report. */
 #include <ctype.h>
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "../core/ranks.h"
 #include "weft/diag/report.h"
+#include "weft/diag/report_path.h"
 #include "weft/diag/summary.h"
 
 enum { BULK_WORDS = 1 << 17 };
 
 static weft_reporter_t reporters[MAX_RANKS];
-static char json[1 << 14]; /* without white space */
+static char json[1 << 15]; /* without white space */
 
 #define assert_has(text) assert_non_null(strstr(json, text))
 
@@ -32,8 +34,7 @@ static void calls_are_counted_and_not_timed_without_a_report(void **state)
     assert_int_equal(stats->counts[WEFT_ALLREDUCE].bytes, 2400);
     assert_int_equal(stats->counts[WEFT_BCAST].calls, 0);
     assert_non_null(strstr(algorithm, "slices"));
-    assert_int_equal(stats->usage_count, 0);
-    assert_null(reporters[1].stats);
+    assert_null(stats->ledger);
 }
 
 static void only_rank_0_prints_the_summary_and_each_choice_once(void **state)
@@ -68,35 +69,23 @@ static void run_measured_job(char *path)
     ranks_allreduce(WEFT_BLOCKING_CALLS, 2);
     ranks_allreduce(WEFT_NONBLOCKING_CALLS, BULK_WORDS);
     ranks_allreduce(WEFT_BLOCKING_CALLS, 2);
-    for (int i = 0; i < rank_count; i++) {
-        weft_diag_report_measure(&reporters[i]);
-    }
 }
 
-/* What the component does with collectives. */
-static void gather(void)
+static void close_reporters(void)
 {
-    const weft_report_t *all = &reporters[0].all;
-    const size_t counters = weft_diag_traffic_bytes(&ranks[0].context.job) / sizeof(uint64_t);
     for (int i = 0; i < rank_count; i++) {
-        all->ranks[i] = *reporters[i].own.ranks;
-        for (size_t j = 0; j < counters; j++) {
-            ((uint64_t *) all->traffic)[j] += ((const uint64_t *) reporters[i].own.traffic)[j];
-        }
-    }
-    assert_true(weft_diag_report_lay_out(&reporters[0]));
-    for (int i = 0; i < rank_count; i++) {
-        memcpy((char *) all->usages + reporters[0].offsets[i], reporters[i].own.usages,
-               (size_t) reporters[0].sizes[i]);
-    }
-}
-
-static void save(bool gathered)
-{
-    weft_diag_report_save(&reporters[0], gathered);
-    for (int i = 0; i < rank_count; i++) {
+        weft_diag_stats_set_ledger(&ranks[i].stats, NULL);
         weft_diag_report_close(&reporters[i]);
     }
+}
+
+/* Children come after their parents. */
+static void finish(void)
+{
+    for (int i = rank_count - 1; i >= 0; i--) {
+        assert_true(weft_diag_report_finish(&reporters[i]));
+    }
+    close_reporters();
 }
 
 static void take_json(const char *path)
@@ -129,8 +118,7 @@ static void the_report_adds_up_the_ranks(void **state)
     close(mkstemp(path));
     ranks_create(4, 2);
     run_measured_job(path);
-    gather();
-    save(true);
+    finish();
     take_json(path);
     assert_said(0, "report");
     assert_has("{\"format\":\"weft-report\",\"version\":1,");
@@ -145,23 +133,23 @@ static void the_report_adds_up_the_ranks(void **state)
 }
 
 /* The file also stays where it was asked for, and apart from that of the job that spawned this. */
-static void a_report_that_was_not_gathered_has_rank_0s_figures(void **state)
+static void a_job_that_does_not_finish_leaves_a_report(void **state)
 {
     (void) state;
     char directory[] = "/tmp/weft-report-XXXXXX";
     assert_int_equal(chdir(mkdtemp(directory)), 0);
     ranks_create(2, 2);
     ranks[0].runtime.spawned = true;
+    ranks[0].config.report_interval = 60;
     run_measured_job("report");
     assert_int_equal(chdir("/"), 0);
-    save(false);
+    close_reporters();
     char path[sizeof directory + 16];
     snprintf(path, sizeof path, "%s/report.77", directory);
     take_json(path);
     assert_int_equal(rmdir(directory), 0);
-    assert_said(1, "is incomplete");
     assert_has("\"ranks\":2,\"path\":null,");
-    assert_has("\"complete\":false,\"collectives\":{\"allreduce\":{\"calls\":3,");
+    assert_has("\"finished\":false,\"complete\":false,");
     assert_has("\"link_list\":[]");
 }
 
@@ -171,9 +159,23 @@ static void a_path_that_cannot_be_written_is_reported_at_both_ends(void **state)
     ranks_create(2, 2);
     run_measured_job("/dev/null/report");
     assert_said(1, "n0: cannot write the report to /dev/null/report");
-    gather();
-    save(true);
+    finish();
     assert_said(1, "n0: the report was not written to /dev/null/report");
+}
+
+static void names_are_filled_in_and_stay_in_their_directory(void **state)
+{
+    (void) state;
+    ranks_create(1, 1);
+    ranks_start();
+    weft_job_t *job = &ranks[0].context.job;
+    snprintf(job->id, sizeof job->id, "../7");
+    char *path = weft_diag_report_path(job, "/x/%j-%h-%%j-%q%", ".json");
+    assert_string_equal(path, "/x/_._7-n0-%j-%q%");
+    free(path);
+    path = weft_diag_report_path(job, "/tmp", ".json");
+    assert_int_equal(fnmatch("/tmp/weft-_._7-20??????T??????Z-*.json", path, FNM_PATHNAME), 0);
+    free(path);
 }
 
 int main(void)
@@ -182,7 +184,8 @@ int main(void)
         JOB_TEST(calls_are_counted_and_not_timed_without_a_report),
         JOB_TEST(only_rank_0_prints_the_summary_and_each_choice_once),
         JOB_TEST(the_report_adds_up_the_ranks),
-        JOB_TEST(a_report_that_was_not_gathered_has_rank_0s_figures),
+        JOB_TEST(a_job_that_does_not_finish_leaves_a_report),
+        JOB_TEST(names_are_filled_in_and_stay_in_their_directory),
         JOB_TEST(a_path_that_cannot_be_written_is_reported_at_both_ends),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,6 +1,7 @@
 /* Order, credit, the out-of-band channel, and peers that are given up. */
 #include "../net/traffic.h"
 #include "exchange.h"
+#include <stdlib.h>
 
 enum { SEEDS = 12, CREDIT = 4 * MIB, EAGER_BYTES = 64 * KIB, TIMEOUT_MS = 2000 };
 
@@ -109,10 +110,11 @@ static void credit_bounds_a_rank_that_computes_and_others_go_on(void **state)
 static void expect_oob(int rank, int source, int value)
 {
     int from = -1;
-    int received = -1;
-    assert_true(weft_p2p_oob_receive(members[rank].p2p, &from, &received, sizeof received));
+    int *received = weft_p2p_oob_receive(members[rank].p2p, 0, &from);
+    assert_non_null(received);
     assert_int_equal(from, source);
-    assert_int_equal(received, value);
+    assert_int_equal(*received, value);
+    free(received);
 }
 
 /* More of them than their credit covers, to the sender's own host and to another. */
@@ -124,8 +126,8 @@ static void out_of_band_messages_need_no_events_and_pass_a_full_channel(void **s
     members[1].computes = members[2].computes = true;
     send_eagerly(0, 2, 2 * CREDIT);
     for (int i = 0; i < COUNT; i++) {
-        weft_p2p_oob_send(members[0].p2p, 1, &i, sizeof i);
-        weft_p2p_oob_send(members[0].p2p, 2, &i, sizeof i);
+        weft_p2p_oob_send(members[0].p2p, 0, 1, &i, sizeof i);
+        weft_p2p_oob_send(members[0].p2p, 0, 2, &i, sizeof i);
     }
     for (int i = 0; i < COUNT; i++) {
         exchange_run_for(i % BATCH == 0 ? 200 * MS : 0);
@@ -136,12 +138,14 @@ static void out_of_band_messages_need_no_events_and_pass_a_full_channel(void **s
 
     int from = -1;
     int value = 7;
-    weft_p2p_oob_send(members[3].p2p, 1, "too long", sizeof "too long");
-    weft_p2p_oob_send(members[3].p2p, 1, &value, sizeof value);
+    weft_p2p_oob_send(members[3].p2p, 1, 1, "another tag", sizeof "another tag");
+    weft_p2p_oob_send(members[3].p2p, 0, 1, &value, sizeof value);
     exchange_run_for(200 * MS);
-    assert_false(weft_p2p_oob_receive(members[1].p2p, &from, &value, sizeof value));
     expect_oob(1, 3, 7);
-    assert_false(weft_p2p_oob_receive(members[1].p2p, &from, &value, sizeof value));
+    assert_null(weft_p2p_oob_receive(members[1].p2p, 0, &from));
+    char *other = weft_p2p_oob_receive(members[1].p2p, 1, &from);
+    assert_string_equal(other, "another tag");
+    free(other);
     exchange_close();
 }
 
@@ -164,7 +168,7 @@ static void a_message_that_is_given_up_is_an_event(void **state)
         open_with_timeout();
         wires_cut_all("h1", true);
         exchange_send(0, 1, channel, 16, 100);
-        weft_p2p_oob_send(members[0].p2p, 1, "", 1);
+        weft_p2p_oob_send(members[0].p2p, 0, 1, "", 1);
         run_past_timeout();
         assert_int_equal(members[0].lost_peer, 1);
         exchange_close();
@@ -179,7 +183,7 @@ static void a_lost_peer_is_no_event_until_a_message_is_sent_to_it(void **state)
     exchange_finish();
     exchange_run_for(500 * MS);
     wires_cut_all("h1", true);
-    weft_p2p_oob_send(members[0].p2p, 1, "", 1);
+    weft_p2p_oob_send(members[0].p2p, 0, 1, "", 1);
     run_past_timeout();
     assert_int_equal(members[0].lost_peer, -1);
     exchange_send(0, 1, WEFT_CHANNEL_EAGER, 16, 100);

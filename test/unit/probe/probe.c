@@ -152,10 +152,10 @@ static void power_is_integrated(void **state)
     (void) state;
     put("hwmon/hwmon0", "name", "amdgpu");
     put_micro("hwmon/hwmon0", "power1_average", 50);
-    put("hwmon/hwmon1", "name", "power_meter");
-    put_micro("hwmon/hwmon1", "power1_average", 100);
+    put("hwmon/hwmon1/device", "name", "power_meter");
+    put_micro("hwmon/hwmon1/device", "power1_average", 100);
     open_meter();
-    put_micro("hwmon/hwmon1", "power1_average", 300);
+    put_micro("hwmon/hwmon1/device", "power1_average", 300);
     assert_float_equal(weft_probe_meter_sample(meter, 3 * SECOND).joules, 400, 1e-3);
     assert_float_equal(weft_probe_meter_sample(meter, 4 * SECOND).joules, 700, 1e-3);
 }

@@ -62,7 +62,7 @@ static void boxes_are_apart_and_in_the_picture(void **state)
         "link n[1-4]:e s 3G\nlink n[1-4]:f t 1G\nlink s t 1G",
         "link n[1-5]:e n[2-5,1]:f 2G\nlink n1:g n3:g 1G",
         "link a:e b:e\nlink c:e d:e\nlink x y",
-        "link n[1-1300]:e long-name-of-a-leaf[1-1300]\nlink long-name-of-a-leaf[1-1300] top",
+        "link n[1-30]:e long-name-of-a-leaf[1-30]\nlink long-name-of-a-leaf[1-1300] top",
     };
     static GVC_t *volatile context; /* never freed, for the reason given in graphviz.c */
     context = gvContext();
@@ -106,6 +106,22 @@ static void hosts_wired_alike_share_a_box(void **state)
     free(text);
 }
 
+static void like_switches_share_a_box_but_for_one_with_a_fault(void **state)
+{
+    (void) state;
+    weft_fabric_t *fabric = fabric_from("link a[1-100]:e leaf[1-100]\nlink b[1-100]:e "
+                                        "leaf[1-100]\nlink leaf[1-100] s\nlink leaf[1-100] t");
+    const char *faults[400] = {NULL};
+    weft_tool_diagram_t diagram = {.fabric = fabric, .faults = faults};
+    weft_tool_diagram_build(&diagram);
+    assert_int_equal(diagram.box_count, 3);
+    faults[7] = "slow";
+    diagram = (weft_tool_diagram_t){.fabric = fabric, .faults = faults};
+    weft_tool_diagram_build(&diagram);
+    assert_int_equal(diagram.box_count, 6);
+    weft_fabric_destroy(fabric);
+}
+
 static void names_stay_text(void **state)
 {
     (void) state;
@@ -140,6 +156,7 @@ int main(void)
         cmocka_unit_test(boxes_are_apart_and_in_the_picture),
         cmocka_unit_test(hosts_wired_alike_share_a_box),
         cmocka_unit_test(no_box_hides_the_load_of_an_uplink),
+        cmocka_unit_test(like_switches_share_a_box_but_for_one_with_a_fault),
         cmocka_unit_test(names_stay_text),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

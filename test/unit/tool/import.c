@@ -36,6 +36,29 @@ static void refuse(weft_importer_t *importer, const char *text, const char *mess
     assert_has(error.text, message);
 }
 
+static void slurm_speeds_toruses_and_cluster_names(void **state)
+{
+    (void) state;
+    static const char mixed[] =
+        "SwitchName=a Nodes=n1 LinkSpeed=25000\nSwitchName=b Nodes=g1 LinkSpeed=100000\n"
+        "SwitchName=t Switches=a,b LinkSpeed=200000";
+    expect(weft_tool_import_slurm, mixed,
+           "link n1:* a 25Gb/s\nlink g1:* b 100Gb/s\nlink a t 200Gb/s\nlink b t 200Gb/s\n",
+           "in Mb/s");
+    hints.host_rate = 10;
+    expect(weft_tool_import_slurm, mixed,
+           "link n1:* a 10b/s\nlink g1:* b 40b/s\nlink a t\nlink b t\n", "in proportion");
+    expect(weft_tool_import_slurm,
+           "TorusName=p Dims=2x1x1 Nodes=n[1-2]\n  TorusName=p PlacementDims=1x1x1(1) Anchors=2",
+           "link n1:* n2:*\n", "cabled");
+    setenv("SLURM_CLUSTER_NAME", "blue", 1);
+    hints.most_includes = 1;
+    refuse(weft_tool_import_slurm, "Include x.%c.conf", "x.blue.conf");
+    unsetenv("SLURM_CLUSTER_NAME");
+    hints.most_includes = 1;
+    refuse(weft_tool_import_slurm, "Include x.%c.conf", "needs the cluster's name");
+}
+
 static void slurm_trees(void **state)
 {
     (void) state;
@@ -173,8 +196,15 @@ static void ibnetdiscover(void **state)
         "link leaf1 Acme-02 54.56Gb/s\nlink leaf1 Acme-02 54.56Gb/s\nlink leaf1 Acme-03 120Gb/s\n",
         "Left out: 2 adapters");
 
-    refuse(weft_tool_import_ibnetdiscover, "CA     9  1 0xa1 4x HDR - SW 3 1 0x01 ( 'n' - 's' )",
-           "without -p");
+    expect(weft_tool_import_ibnetdiscover,
+           "CA     9  1 0xa1 4x HDR - SW 3 1 0x01 ( 'n mlx5_0' - 's' )\n"
+           "SW 3 1 0x01 4x HDR - CA 9 1 0xa1 ( 's' - 'n mlx5_0' )\nSW 3 2 0x01 4x SDR 's - 1'",
+           "link n:mlx5_0:1 s 200Gb/s\n", "");
+    refuse(weft_tool_import_ibnetdiscover, "CA 9 1 0xa1 4x HDR - SW 3 1 0x01 ( 'n", "cut short");
+    expect(weft_tool_import_ibnetdiscover,
+           "Switch 8 \"S-01\" # \"s\"\n[1] \"H-a\"[1] # \"mapped mlx5_0\" 4xEDR\n"
+           "Ca 1 \"H-a\" # \"MT4123 ConnectX6 Mellanox\"\n[1] \"S-01\"[1] # \"s\" 4xEDR",
+           "link mapped:mlx5_0:1 s 100Gb/s\n", "");
     refuse(weft_tool_import_ibnetdiscover, "Switch 8 \"S-01\"\n[1] \"H-", "f:2: expected [PORT]");
     refuse(weft_tool_import_ibnetdiscover, "Switch 8 \"S-01\"\n[1] \"H-a\"[1] # \"localhost\"",
            "rdma-ndd");
@@ -210,6 +240,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(slurm_trees),
+        cmocka_unit_test(slurm_speeds_toruses_and_cluster_names),
         cmocka_unit_test(slurm_blocks_and_rings),
         cmocka_unit_test(slurm_includes),
         cmocka_unit_test(slurm_faults),

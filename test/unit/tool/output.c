@@ -26,8 +26,8 @@ static void json_keeps_reals_and_unknowns_apart(void **state)
     for (size_t i = 0; i < sizeof reals / sizeof *reals; i++) {
         weft_tool_json_real(&json, NULL, reals[i]);
     }
-    weft_tool_json_known(&json, NULL, 7);
-    weft_tool_json_known(&json, NULL, 0);
+    weft_json_known(&json, NULL, 7);
+    weft_json_known(&json, NULL, 0);
     fclose(json.out);
     assert_string_equal(text, "2.0,-0.5,1.33333333333,1e+15,null,null,7,null");
 }

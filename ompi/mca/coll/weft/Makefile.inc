@@ -44,6 +44,8 @@ mca_coll_weft_la_SOURCES = \
 	%D%/finalize.h \
 	%D%/module.c \
 	%D%/module.h \
+	%D%/observe.c \
+	%D%/observe.h \
 	%D%/operation.c \
 	%D%/operation.h \
 	%D%/priority.c \

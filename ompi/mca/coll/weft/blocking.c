@@ -1,6 +1,7 @@
 #include "blocking.h"
 
 #include "mca/common/weft/progress.h"
+#include "observe.h"
 #include "request.h"
 #include "short_message.h"
 
@@ -11,9 +12,12 @@ static inline weft_status_t run_steps(weft_run_args_t *args)
 
 __attribute__((cold)) static weft_status_t count_and_run_steps(weft_run_args_t *args)
 {
-    const uint64_t started = weft_diag_stats_start_slow(&weft_common.stats, args);
+    const uint64_t started = weft_diag_stats_start_slow(&weft_common.stats, args, true);
     const weft_status_t status = run_steps(args);
     weft_diag_stats_end(&weft_common.stats, args, started);
+    if (started != 0) {
+        weft_diag_report_poll(&weft_common.reporter); /* such calls may never wait */
+    }
     return status;
 }
 
@@ -50,6 +54,9 @@ static int run_in_engine(weft_request_t *request)
 
 static int prepare_and_run(weft_module_t *module, const weft_mpi_args_t *mpi_args)
 {
+    if (module->observed != NULL) {
+        return weft_coll_observe(module, mpi_args, NULL);
+    }
     weft_request_t *request = NULL;
     int error = weft_coll_request_get(module, mpi_args, WEFT_FORM_BLOCKING, &request);
     if (error != MPI_SUCCESS) {

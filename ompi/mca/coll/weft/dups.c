@@ -228,7 +228,7 @@ static bool agrees_on_id(const weft_mpi_args_t *mpi_args, const void *sbuf, cons
 int weft_coll_iallreduce(mca_coll_base_module_t *module, const weft_mpi_args_t *mpi_args,
                          const void *sbuf, const void *caller, ompi_request_t **request)
 {
-    if (!agrees_on_id(mpi_args, sbuf, caller)) {
+    if (weft_common.config.observe || !agrees_on_id(mpi_args, sbuf, caller)) {
         return weft_coll_nonblocking(module, mpi_args, request);
     }
     weft_module_t *own = (weft_module_t *) module;

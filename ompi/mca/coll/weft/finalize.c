@@ -1,6 +1,7 @@
 #include "module.h"
 
 #include "finalize.h"
+#include "mca/common/weft/monitoring.h"
 
 static bool is_drained(const weft_context_t *context)
 {
@@ -17,35 +18,23 @@ static void drain(const weft_context_t *context)
     }
 }
 
-/* Returns whether rank 0 has every rank's figures. */
-static bool gather_report(weft_reporter_t *reporter, const weft_job_t *job)
+static void barrier(void)
 {
-    ompi_communicator_t *world = MPI_COMM_WORLD;
-    const mca_coll_base_comm_coll_t *coll = world->c_coll;
-    const weft_report_t *own = &reporter->own;
-    const weft_report_t *all = &reporter->all;
-    const int counters = (int) (weft_diag_traffic_bytes(job) / sizeof(uint64_t));
-    if (coll->coll_reduce(own->traffic, all->traffic, counters, MPI_UINT64_T, MPI_SUM, 0, world,
-                          coll->coll_reduce_module) != MPI_SUCCESS ||
-        coll->coll_gather(own->ranks, sizeof *own->ranks, MPI_BYTE, all->ranks, sizeof *all->ranks,
-                          MPI_BYTE, 0, world, coll->coll_gather_module) != MPI_SUCCESS) {
-        return false;
-    }
-    int has_room = job->rank == 0 && weft_diag_report_lay_out(reporter);
-    return coll->coll_bcast(&has_room, 1, MPI_INT, 0, world, coll->coll_bcast_module) ==
-               MPI_SUCCESS &&
-           has_room &&
-           coll->coll_gatherv(own->usages, own->usage_count * (int) sizeof(weft_usage_t), MPI_BYTE,
-                              all->usages, reporter->sizes, reporter->offsets, MPI_BYTE, 0, world,
-                              coll->coll_gatherv_module) == MPI_SUCCESS;
+    const mca_coll_base_comm_coll_t *world = MPI_COMM_WORLD->c_coll;
+    world->coll_barrier(MPI_COMM_WORLD, world->coll_barrier_module);
 }
 
-static void write_report(weft_reporter_t *reporter, const weft_job_t *job)
+/* The wait for the last rank is a part of the job's time. */
+static void write_report(weft_reporter_t *reporter)
 {
-    weft_diag_report_measure(reporter);
-    const bool gathered = gather_report(reporter, job);
-    if (job->rank == 0) {
-        weft_diag_report_save(reporter, gathered);
+    weft_common_monitoring_stop();
+    weft_diag_stats_set_ledger(&weft_common.stats, NULL);
+    weft_diag_ledger_enter(reporter->ledger, WEFT_IN_FINALIZE);
+    drain(&weft_common.context);
+    barrier();
+    weft_diag_ledger_leave(reporter->ledger);
+    while (!weft_diag_report_finish(reporter)) {
+        opal_progress();
     }
     weft_diag_report_close(reporter);
 }
@@ -54,19 +43,18 @@ static void write_report(weft_reporter_t *reporter, const weft_job_t *job)
 static int finalize(MPI_Comm self, int key, void *value, void *state)
 {
     (void) self, (void) key, (void) value, (void) state;
-    const weft_context_t *context = &weft_common.context;
+    weft_context_t *context = &weft_common.context;
+    weft_core_context_say_no_more(context); /* the calls from here on are not the program's */
     weft_diag_hang_finalize(&weft_common.hang);
     if (weft_coll_module_of_world() != NULL) {
         weft_core_comm_finalize(&weft_coll_module_of_world()->comm);
     }
-    drain(context);
-    if (weft_common.reporter.stats != NULL) {
-        write_report(&weft_common.reporter, &context->job);
-        drain(context);
+    if (weft_core_measures(&weft_common.config)) {
+        write_report(&weft_common.reporter);
     }
-    if (context->job.host_count > 1) {
-        mca_coll_base_comm_coll_t *world = MPI_COMM_WORLD->c_coll;
-        world->coll_barrier(MPI_COMM_WORLD, world->coll_barrier_module);
+    drain(context);
+    if (context->job.host_count > 1 || weft_core_measures(&weft_common.config)) {
+        barrier();
     }
     return MPI_SUCCESS;
 }

@@ -21,8 +21,43 @@ static int disable(mca_coll_base_module_t *module, ompi_communicator_t *comm)
     return OMPI_SUCCESS;
 }
 
+/* A communicator's table has a function and its module for each collective. */
+typedef struct slot {
+    void (*function)(void);
+    mca_coll_base_module_t *module;
+} slot_t;
+
+static void hold_modules(const mca_coll_base_comm_coll_t *table, bool holds)
+{
+    const size_t end = offsetof(mca_coll_base_comm_coll_t, coll_reduce_local);
+    for (size_t offset = 0; offset < end; offset += sizeof(slot_t)) {
+        slot_t slot;
+        memcpy(&slot, (const char *) table + offset, sizeof slot);
+        if (slot.module != NULL && holds) {
+            OBJ_RETAIN(slot.module);
+        } else if (slot.module != NULL) {
+            OBJ_RELEASE(slot.module);
+        }
+    }
+}
+
+bool weft_coll_module_observe(weft_module_t *module)
+{
+    module->observed = malloc(sizeof *module->observed);
+    if (module->observed == NULL) {
+        return false;
+    }
+    *module->observed = *module->ompi_comm->c_coll;
+    hold_modules(module->observed, true);
+    return true;
+}
+
 static void destruct(weft_module_t *module)
 {
+    if (module->observed != NULL) {
+        hold_modules(module->observed, false);
+        free(module->observed);
+    }
     disable(&module->super, module->ompi_comm);
     weft_coll_call_cache_clear(&module->inline_calls);
     weft_coll_call_cache_clear(&module->engine_calls);

@@ -102,7 +102,9 @@ void weft_coll_operation_start(weft_operation_t *operation, weft_sequence_t *seq
         call->finished(call);
         return;
     }
-    operation->started = weft_diag_stats_start(&weft_common.stats, &call->run.args);
+    operation->started =
+        weft_diag_stats_start(&weft_common.stats, &call->run.args,
+                              sequence == &call->comm->sequences[WEFT_BLOCKING_CALLS]);
     weft_coll_view_load(&operation->layout.input);
     weft_coll_view_load(&operation->layout.result);
     weft_core_call_start(call, sequence);

@@ -67,7 +67,13 @@ static void say_declined(const char *kind)
 
 static int enable(mca_coll_base_module_t *module, ompi_communicator_t *comm)
 {
-    (void) module;
+    weft_module_t *own = (weft_module_t *) module;
+    if (weft_common.config.observe && own->comm.context != NULL) {
+        module->coll_reduce_local = NULL;
+        if (!weft_coll_module_observe(own)) {
+            return OMPI_ERR_OUT_OF_RESOURCE;
+        }
+    }
     return comm == MPI_COMM_WORLD ? weft_coll_finalize_hook() : OMPI_SUCCESS;
 }
 

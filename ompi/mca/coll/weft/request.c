@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "mca/common/weft/progress.h"
+#include "observe.h"
 #include "weft/base/free_list.h"
 
 enum { MAX_POOLED = 16 };
@@ -198,6 +199,9 @@ int weft_coll_nonblocking(mca_coll_base_module_t *module, const weft_mpi_args_t 
                           ompi_request_t **request)
 {
     weft_module_t *own = (weft_module_t *) module;
+    if (own->observed != NULL) {
+        return weft_coll_observe(own, mpi_args, request);
+    }
     const int error = weft_coll_request_create(own, mpi_args, false, request);
     if (error == MPI_SUCCESS) {
         weft_coll_request_start((weft_request_t *) *request,
@@ -210,6 +214,9 @@ int weft_coll_persistent(mca_coll_base_module_t *module, const weft_mpi_args_t *
                          ompi_request_t **request)
 {
     weft_module_t *own = (weft_module_t *) module;
+    if (own->observed != NULL) {
+        return weft_coll_observe_init(own, mpi_args, request);
+    }
     const weft_sequence_t sequence = weft_core_comm_new_sequence(&own->comm);
     const int error = weft_coll_request_create(own, mpi_args, true, request);
     if (error == MPI_SUCCESS) {

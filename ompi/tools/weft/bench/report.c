@@ -174,6 +174,15 @@ void weft_tool_results_print_foot(const weft_results_t *results)
         printf("\n# Weft has %.2f times stock's speed, as a geometric mean of %d rows.\n", mean,
                count);
     }
+    bool beats_bound = false;
+    for (int i = 0; i < results->cell_count * WEFT_LIBRARIES; i++) {
+        beats_bound |=
+            results->cells[i / WEFT_LIBRARIES].figures[i % WEFT_LIBRARIES][WEFT_METRIC_SHARE] > 100;
+    }
+    if (beats_bound) {
+        puts("# Above 100% of the bound, the links are faster than the fabric file says, or let "
+             "bursts\n# through, or the data took links that the file lacks.");
+    }
     if (compares(results) && count < results->cell_count) {
         puts("# A time of '-' would have taken too long. Sizes given with -m are all measured.");
     }

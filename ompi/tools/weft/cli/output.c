@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "cli/memory.h"
 #include "weft/base/utf8.h"
@@ -31,6 +32,11 @@ weft_exit_t weft_tool_output_save(const char *path, weft_printer_t *print, const
     return outcome(path, weft_save(path, print, subject));
 }
 
+void weft_tool_print_text(FILE *out, const void *text)
+{
+    fputs(text, out);
+}
+
 char *weft_tool_output_text(weft_printer_t *print, const void *subject)
 {
     char *text = NULL;
@@ -39,6 +45,14 @@ char *weft_tool_output_text(weft_printer_t *print, const void *subject)
     print(out, subject);
     weft_tool_need_ok(ferror(out) == 0 && fclose(out) == 0);
     return text;
+}
+
+bool weft_tool_same_file(const char *a, const char *b)
+{
+    struct stat first;
+    struct stat second;
+    return a != NULL && b != NULL && stat(a, &first) == 0 && stat(b, &second) == 0 &&
+           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
 }
 
 weft_json_t weft_tool_json_begin(FILE *out, const char *kind, int version)
@@ -57,15 +71,6 @@ void weft_tool_json_real(weft_json_t *json, const char *key, double value)
     snprintf(text, sizeof text, "%.12g", value);
     WEFT_APPEND(text, "%s", strpbrk(text, ".e") == NULL ? ".0" : "");
     weft_json_literal(json, key, isfinite(value) ? text : "null");
-}
-
-void weft_tool_json_known(weft_json_t *json, const char *key, uint64_t value)
-{
-    if (value != 0) {
-        weft_json_count(json, key, value);
-    } else {
-        weft_json_literal(json, key, "null");
-    }
 }
 
 void weft_tool_json_pair(weft_json_t *json, const char *key1, const char *text1, const char *key2,
@@ -87,8 +92,8 @@ void weft_tool_json_open_link(weft_json_t *json, const weft_fabric_t *fabric, we
                             "port", ports != NULL ? ports[end] : weft_fabric_arc_port(fabric, arc));
     }
     weft_json_close(json, ']');
-    weft_tool_json_known(json, "bits_per_second", fabric->links[arc / 2].bits_per_second);
-    weft_tool_json_known(json, "latency_ns", fabric->links[arc / 2].latency_ns);
+    weft_json_known(json, "bits_per_second", fabric->links[arc / 2].bits_per_second);
+    weft_json_known(json, "latency_ns", fabric->links[arc / 2].latency_ns);
 }
 
 void weft_tool_xml_text(FILE *out, const char *text)

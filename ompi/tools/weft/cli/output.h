@@ -14,20 +14,23 @@
  * complete new one, which keeps its permissions. */
 weft_exit_t weft_tool_output_save(const char *path, weft_printer_t *print, const void *subject);
 
+/* A weft_printer_t of a string. */
+void weft_tool_print_text(FILE *out, const void *text);
+
 /* What `print` prints, for the caller to free. */
 char *weft_tool_output_text(weft_printer_t *print, const void *subject);
 
 /* Says before long work whether weft_tool_output_save() could write there. Changes nothing. */
 weft_exit_t weft_tool_output_check(const char *path);
 
+/* Whether both are paths of one file that exists. Accepts NULL. */
+bool weft_tool_same_file(const char *a, const char *b);
+
 /* Opens a document with "format": "weft-KIND" and its version. The caller closes the '{'. */
 weft_json_t weft_tool_json_begin(FILE *out, const char *kind, int version);
 
 /* A real number of twelve significant digits, or null for an infinity or a NaN. */
 void weft_tool_json_real(weft_json_t *json, const char *key, double value);
-
-/* An integer, or null for 0, which stands for a figure that is not known. */
-void weft_tool_json_known(weft_json_t *json, const char *key, uint64_t value);
 
 /* An array's element that is an object of two strings. */
 void weft_tool_json_pair(weft_json_t *json, const char *key1, const char *text1, const char *key2,

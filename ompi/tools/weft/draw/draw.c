@@ -9,7 +9,7 @@
 #include "weft/base/size.h"
 #include "weft/base/words.h"
 
-enum { NO_COLLECTIVE = -1, MAX_BOXES = 2000, MAX_EDGES = 50000 };
+enum { NO_COLLECTIVE = -1 };
 
 static struct {
     const char *file;
@@ -30,11 +30,11 @@ static weft_exit_t draw(const weft_fabric_t *fabric, const double *loads, const 
         weft_tool_format("%s: %s", basename(weft_tool_input_path(settings.file)), subject);
     weft_tool_diagram_t diagram = {.fabric = fabric, .title = title, .loads = loads};
     weft_tool_diagram_build(&diagram);
-    if (diagram.box_count > MAX_BOXES || diagram.edge_count > MAX_EDGES) {
+    if (!weft_tool_diagram_fits(&diagram)) {
         return weft_tool_fail("%s: the picture would have %d boxes and %d lines, and the limits "
                               "are %d and %d. Draw a part of the fabric with --hosts",
-                              settings.file, diagram.box_count, diagram.edge_count, MAX_BOXES,
-                              MAX_EDGES);
+                              settings.file, diagram.box_count, diagram.edge_count, WEFT_MAX_BOXES,
+                              WEFT_MAX_EDGES);
     }
     return weft_tool_diagram_save(&diagram, settings.output,
                                   has_extension(".dot") || has_extension(".gv"));
@@ -76,7 +76,8 @@ static weft_exit_t run(void)
             "it writes .svg and .dot. rsvg-convert makes other formats from SVG");
     }
     const bool loaded = settings.call.collective != NO_COLLECTIVE;
-    weft_fabric_t *fabric = loaded || settings.hosts != NULL
+    weft_fabric_t *fabric = loaded ? weft_tool_fabric_load_job(settings.file, settings.hosts)
+                            : settings.hosts != NULL
                                 ? weft_tool_fabric_load_part(settings.file, settings.hosts)
                                 : weft_tool_fabric_load(settings.file);
     const weft_exit_t code = loaded ? draw_call(fabric) : draw_wiring(fabric);
@@ -107,7 +108,8 @@ const weft_command_t weft_tool_command_fabric_draw = {
     .name = "fabric draw",
     .summary = "draw a fabric as SVG",
     .description = "Draws hosts, switches and links. Parallel links are one line. Above 32 hosts, "
-                   "those that are wired alike share a box. A browser shows each line's ports when "
+                   "those that are wired alike share a box, and so do switches if that leaves over "
+                   "48 boxes. A browser shows each line's ports when "
                    "you point at it.\n"
                    "With --collective, a line shows the share of the call's predicted time for "
                    "which its busiest link is busy, in the busier direction.",

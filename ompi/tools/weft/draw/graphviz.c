@@ -17,6 +17,8 @@ enum {
     NEATO_BUDGET = 100 * 1000 * 1000, /* its iterations, times the pairs of boxes */
     MAX_ORDERED_TIERS = 4,
     CHARACTER_POINTS = 8,
+    LABEL_WIDTH = 34,
+    LABEL_HEIGHT = 15,
 };
 
 /* For kinds of edge; the last is for all that the legend has no room for. */
@@ -36,9 +38,10 @@ static const struct {
 typedef struct writer {
     FILE *out;
     const weft_tool_diagram_t *diagram;
-    bool captioned;  /* every edge gets a label */
-    double thinnest; /* the least capacity of an edge, if any is known */
-    int kind_count;  /* of edges, by caption; the one past MAX_COLOURS stands for the rest */
+    bool captioned;     /* every edge gets a label */
+    bool places_labels; /* of loads, rather than leave that to Graphviz */
+    double thinnest;    /* the least capacity of an edge, if any is known */
+    int kind_count;     /* of edges, by caption; the one past MAX_COLOURS stands for the rest */
     const char *kinds[MAX_COLOURS + 1];
 } writer_t;
 
@@ -121,9 +124,15 @@ static void print_edge(writer_t *writer, const weft_tool_edge_t *edge)
     const char *busy =
         diagram->loads != NULL ? weft_tool_format(", %.0f%% busy", 100 * edge->load) : "";
     fprintf(out, " %s%s\"", caption, busy);
-    if (writer->captioned) {
+    const char *fault = weft_tool_diagram_fault(diagram, edge->arc);
+    if (fault != NULL) {
+        fputs(", style=dashed, penwidth=3", out);
+    }
+    if (fault != NULL && !writer->places_labels) {
+        fprintf(out, ", fontcolor=\"#c62828\", label=\"%s\"", fault);
+    } else if (writer->captioned) {
         fprintf(out, ", label=\"%s%s\"", caption, busy);
-    } else if (shows_loads(diagram)) {
+    } else if (shows_loads(diagram) && !writer->places_labels) {
         /* Between tiers, near the lower end, since edges cross in the middle. Within a tier, in the
          * middle, where the layout makes room. */
         fprintf(out,
@@ -185,13 +194,59 @@ static int box_points(const weft_tool_diagram_t *diagram, const weft_tool_box_t 
            CHARACTER_POINTS;
 }
 
-/* Fixes the boxes' places: each tier is spread over the picture's width. */
-static void print_rows(FILE *out, const weft_tool_diagram_t *diagram)
+typedef struct point {
+    double x;
+    double y;
+} point_t;
+
+/* How far it is from the nearest of the others, in the size of a label. */
+static double clearance(point_t label, const point_t *others, int count)
 {
+    double least = 1;
+    for (const point_t *other = others; other < others + count; other++) {
+        least = fmin(least, fmax(fabs(label.x - other->x) / LABEL_WIDTH,
+                                 fabs(label.y - other->y) / LABEL_HEIGHT));
+    }
+    return least;
+}
+
+/* Each goes on its edge, as low as it finds room. */
+static void print_labels(FILE *out, const weft_tool_diagram_t *diagram, const point_t *boxes)
+{
+    point_t *labels = weft_tool_alloc(diagram->edge_count, sizeof *labels);
+    for (int i = 0; i < diagram->edge_count; i++) {
+        const weft_tool_edge_t *edge = &diagram->edges[i];
+        const bool rises = boxes[edge->box[0]].y <= boxes[edge->box[1]].y;
+        const point_t low = boxes[edge->box[!rises]];
+        const point_t high = boxes[edge->box[rises]];
+        double best = -1;
+        for (int percent = 30; percent <= 75; percent += 3) {
+            const point_t at = {low.x + (high.x - low.x) * percent / 100,
+                                low.y + (high.y - low.y) * percent / 100};
+            if (clearance(at, labels, i) > best) {
+                best = clearance(at, labels, i);
+                labels[i] = at;
+            }
+        }
+        const char *fault = weft_tool_diagram_fault(diagram, edge->arc);
+        fprintf(out,
+                "    l%d [pos=\"%.0f,%.0f\", shape=plain, style=filled, fillcolor=white, width=0, "
+                "height=0, fontsize=10, fontcolor=\"%s\", label=\"%s\"]\n",
+                i, labels[i].x, labels[i].y, fault != NULL ? "#c62828" : "black",
+                fault != NULL ? fault : weft_tool_format("%.0f%%", 100 * edge->load));
+    }
+}
+
+/* Fixes the boxes' places: each tier is spread over the picture's width. */
+static void print_rows(const writer_t *writer)
+{
+    FILE *out = writer->out;
+    const weft_tool_diagram_t *diagram = writer->diagram;
+    point_t *points = weft_tool_alloc(diagram->box_count, sizeof *points);
     int *sizes = weft_tool_alloc(diagram->box_count + 1, sizeof *sizes);
     int *placed = weft_tool_alloc(diagram->box_count + 1, sizeof *placed);
     int *order = order_boxes(diagram);
-    double width = 0;
+    double width = writer->places_labels ? diagram->edge_count * LABEL_WIDTH : 0;
     for (int b = 0; b < diagram->box_count; b++) {
         const weft_tool_box_t *box = &diagram->boxes[b];
         sizes[box->tier] += box_points(diagram, box);
@@ -201,22 +256,29 @@ static void print_rows(FILE *out, const weft_tool_diagram_t *diagram)
     for (int i = 0; i < diagram->box_count; i++) {
         const weft_tool_box_t *box = &diagram->boxes[order[i]];
         placed[box->tier] += box_points(diagram, box);
-        fprintf(out, "    b%d [pos=\"%.0f,%.0f\"]\n", order[i],
-                (placed[box->tier] - box_points(diagram, box) / 2.0) * width / sizes[box->tier],
-                box->tier * fmax(100, width / 12));
+        points[order[i]] = (point_t){
+            (placed[box->tier] - box_points(diagram, box) / 2.0) * width / sizes[box->tier],
+            box->tier * fmax(writer->places_labels ? 120 : 100, width / 12)};
+        fprintf(out, "    b%d [pos=\"%.0f,%.0f\"]\n", order[i], points[order[i]].x,
+                points[order[i]].y);
+    }
+    if (writer->places_labels) {
+        print_labels(out, diagram, points);
     }
 }
 
 /* `flat` edges lie within a tier. They must arch over its boxes, so tiers suit only a few. */
-static void print_layout(FILE *out, const weft_tool_diagram_t *diagram, int flat)
+static void print_layout(const writer_t *writer, int flat)
 {
+    FILE *out = writer->out;
+    const weft_tool_diagram_t *diagram = writer->diagram;
     if (3 * flat > diagram->edge_count) {
         fprintf(out,
                 "    layout=neato start=regular overlap=scale sep=\"+24\" pack=true maxiter=%.0f\n",
                 fmin(300, NEATO_BUDGET / pow(diagram->box_count, 2)));
     } else if (flat > 0 ? diagram->edge_count > MAX_DOT_EDGES_IF_FLAT
                         : diagram->edge_count > MAX_DOT_EDGES || shows_loads(diagram)) {
-        print_rows(out, diagram); /* `dot` would also pack the spines too close for labels */
+        print_rows(writer); /* `dot` would also pack the spines too close for labels */
     } else {
         fprintf(out, "    layout=dot nodesep=0.2 ranksep=%.1f nslimit=20 splines=%s\n",
                 fmax(1, diagram->box_count / 40.0), flat > 0 ? "true" : "line");
@@ -252,6 +314,7 @@ static void print_graph(FILE *out, const weft_tool_diagram_t *diagram, bool capt
             writer.thinnest = fmin(writer.thinnest, edge_capacity(diagram, e));
         }
     }
+    writer.places_labels = flat == 0 && !captioned && shows_loads(diagram);
     fputs("graph fabric {\n    fontname=\"sans-serif\" fontsize=12 rankdir=BT labelloc=t pad=0.25 "
           "outputorder=edgesfirst\n"
           "    node [shape=box, height=0.36, width=0.5, fontname=\"sans-serif\", fontsize=12, "
@@ -264,7 +327,7 @@ static void print_graph(FILE *out, const weft_tool_diagram_t *diagram, bool capt
     for (int i = 0; i < diagram->edge_count; i++) {
         print_edge(&writer, &diagram->edges[i]);
     }
-    print_layout(out, diagram, flat);
+    print_layout(&writer, flat);
     print_title(&writer);
     fputs("}\n", out);
 }
@@ -290,11 +353,8 @@ static void print_svg(FILE *out, const void *subject)
     gvRender(drawing->context, drawing->graph, "svg", out);
 }
 
-weft_exit_t weft_tool_diagram_save(const weft_tool_diagram_t *diagram, const char *path, bool dot)
+char *weft_tool_diagram_svg(const weft_tool_diagram_t *diagram)
 {
-    if (dot) {
-        return weft_tool_output_save(path, print_dot, diagram);
-    }
     /* Never freed: Graphviz's Pango plugin keeps a pointer to the context's last font name. */
     static GVC_t *context;
     if (context == NULL) {
@@ -304,13 +364,24 @@ weft_exit_t weft_tool_diagram_save(const weft_tool_diagram_t *diagram, const cha
     drawing_t drawing = {.context = context};
     drawing.graph = weft_tool_need(agmemread(text));
     free(text);
-    const weft_exit_t code =
-        gvLayout(drawing.context, drawing.graph, agget(drawing.graph, "layout")) == 0
-            ? weft_tool_output_save(path, print_svg, &drawing)
-            : weft_tool_fail(
-                  "Graphviz cannot lay out the picture. Install the graphviz package, which "
-                  "has its plugins, or write a .dot file");
+    const bool laid_out =
+        gvLayout(drawing.context, drawing.graph, agget(drawing.graph, "layout")) == 0;
+    char *svg = laid_out ? weft_tool_output_text(print_svg, &drawing) : NULL;
     gvFreeLayout(drawing.context, drawing.graph);
     agclose(drawing.graph);
+    return svg;
+}
+
+weft_exit_t weft_tool_diagram_save(const weft_tool_diagram_t *diagram, const char *path, bool dot)
+{
+    if (dot) {
+        return weft_tool_output_save(path, print_dot, diagram);
+    }
+    char *svg = weft_tool_diagram_svg(diagram);
+    const weft_exit_t code =
+        svg != NULL ? weft_tool_output_save(path, weft_tool_print_text, svg)
+                    : weft_tool_fail("Graphviz cannot lay out the picture. Install the graphviz "
+                                     "package, which has its plugins, or write a .dot file");
+    free(svg);
     return code;
 }

@@ -127,7 +127,7 @@ static void print_finding_json(weft_json_t *json, const weft_fabric_t *fabric,
                          fabric->vertices[finding->vertex].name);
     }
     if (finding->kind == WEFT_FINDING_OVERSUBSCRIBED) {
-        weft_tool_json_known(json, "bits_per_second", (uint64_t) finding->supply);
+        weft_json_known(json, "bits_per_second", (uint64_t) finding->supply);
     }
     if (finding->supply == 0) {
         weft_json_count(json, "hosts", finding->hosts);

@@ -69,3 +69,34 @@ weft_fabric_t *weft_tool_fabric_load_part(const char *operand, const char *hosts
     weft_fabric_destroy(site);
     return part;
 }
+
+weft_fabric_t *weft_tool_fabric_load_job(const char *operand, const char *hosts)
+{
+    weft_fabric_t *whole = weft_tool_fabric_load_part(operand, hosts);
+    int *sets = weft_tool_sets(whole->vertex_count);
+    for (int i = 0; i < whole->link_count; i++) {
+        weft_sets_join(sets, whole->links[i].vertex[0], whole->links[i].vertex[1]);
+    }
+    int *sizes = weft_tool_alloc(whole->vertex_count + 1, sizeof *sizes);
+    int largest = whole->vertex_count;
+    for (int host = 0; host < whole->host_count; host++) {
+        const int island = weft_sets_find(sets, host);
+        largest = ++sizes[island] > sizes[largest] ? island : largest;
+    }
+    if (hosts != NULL || sizes[largest] == whole->host_count) {
+        return whole;
+    }
+    int *members = weft_tool_alloc(whole->host_count, sizeof *members);
+    int count = 0;
+    for (int host = 0; host < whole->host_count; host++) {
+        members[count] = host;
+        count += weft_sets_find(sets, host) == largest;
+    }
+    weft_log("%s does not connect all its %d hosts, so this is for its largest island: the %d with "
+             "%s. --hosts chooses others.",
+             operand, whole->host_count, count, whole->vertices[members[0]].name);
+    weft_fabric_t *island = NULL;
+    weft_tool_need_ok(weft_fabric_select(whole, members, count, &island) == WEFT_OK);
+    weft_fabric_destroy(whole);
+    return island;
+}

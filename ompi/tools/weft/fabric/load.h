@@ -14,6 +14,9 @@ weft_fabric_t *weft_tool_fabric_load(const char *operand);
 /* The same for the part that a job on `hosts` would use, with its hosts first. NULL means all. */
 weft_fabric_t *weft_tool_fabric_load_part(const char *operand, const char *hosts);
 
+/* The same, but NULL means the hosts of the largest island, and it says so if there are others. */
+weft_fabric_t *weft_tool_fabric_load_job(const char *operand, const char *hosts);
+
 /* The host that `name` means, as in a job, or the switch of that name; or WEFT_NO_VERTEX. */
 int weft_tool_fabric_lookup(const weft_fabric_t *fabric, const char *name);
 

@@ -97,9 +97,8 @@ static void print_json(const weft_fabric_t *fabric, const weft_host_route_t *fou
 {
     weft_json_t json = weft_tool_json_begin(stdout, "fabric-route", 1);
     weft_json_string(&json, "name", name);
-    weft_tool_json_known(&json, "bits_per_second", found->bits_per_second);
-    weft_tool_json_known(&json, "latency_ns",
-                         weft_fabric_route_latency_ns(found->graph, &found->route));
+    weft_json_known(&json, "bits_per_second", found->bits_per_second);
+    weft_json_known(&json, "latency_ns", weft_fabric_route_latency_ns(found->graph, &found->route));
     weft_json_open(&json, "hops", '[');
     for (int hop = 0; hop < found->route.length; hop++) {
         const weft_arc_t arc = found->route.arcs[hop];

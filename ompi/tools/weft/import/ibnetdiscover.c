@@ -20,6 +20,7 @@ enum { MAX_PORTS = 255, WORD_BYTES = 128 };
 typedef struct node {
     const char *id;
     const char *description;
+    const char *alias; /* its description on its peers' lines, where --node-name-map applies */
     bool adapter;
     bool has_record;
     char name[WORD_BYTES];   /* of the switch or the host; empty if the description has none */
@@ -122,6 +123,18 @@ static int cable_on(reader_t *reader, int node, int port, int index_if_new)
     return *weft_tool_intern(&reader->plugged, key, index_if_new);
 }
 
+static void plug(reader_t *reader, cable_t cable)
+{
+    const int index = cable_on(reader, cable.node[0], cable.port[0], reader->cable_count);
+    cable_on(reader, cable.node[1], cable.port[1], index);
+    if (index == reader->cable_count) {
+        reader->cables = weft_tool_need(weft_array_grow(reader->cables, index, sizeof cable));
+        reader->cables[reader->cable_count++] = cable;
+    } else if (reader->cables[index].bits_per_second == 0) {
+        reader->cables[index].bits_per_second = cable.bits_per_second;
+    }
+}
+
 static weft_status_t read_port(reader_t *reader, char *line)
 {
     cable_t cable = {.node = {reader->current}, .port = {port_at(line)}};
@@ -132,17 +145,58 @@ static weft_status_t read_port(reader_t *reader, char *line)
                                 "expected [PORT] \"PEER\"[PORT], under a Switch or Ca line. Is the "
                                 "file cut short?");
     }
-    cable.node[1] = add_node(reader, peer, take_quoted(&line, true));
+    const char *alias = take_quoted(&line, true);
+    cable.node[1] = add_node(reader, peer, NULL);
+    node_t *node = &reader->nodes[cable.node[1]];
+    node->alias = alias != NULL ? alias : node->alias;
+    node->description = node->description != NULL ? node->description : alias;
     cable.bits_per_second = rate_in(line);
+    plug(reader, cable);
+    return WEFT_OK;
+}
 
-    const int index = cable_on(reader, cable.node[0], cable.port[0], reader->cable_count);
-    cable_on(reader, cable.node[1], cable.port[1], index);
-    if (index == reader->cable_count) {
-        reader->cables = weft_tool_need(weft_array_grow(reader->cables, index, sizeof cable));
-        reader->cables[reader->cable_count++] = cable;
-    } else if (reader->cables[index].bits_per_second == 0) {
-        reader->cables[index].bits_per_second = cable.bits_per_second;
+/* Takes "CA 5 1 0x00000000000000a1", one end of a line of `ibnetdiscover -p`. */
+static bool read_end(reader_t *reader, const char *text, const char *description, cable_t *cable,
+                     int end)
+{
+    char kind[3];
+    char port[4];
+    char guid[20];
+    if (sscanf(text, " %2s %*s %3[0-9] 0x%16s", kind, port, guid) != 3) {
+        return false;
     }
+    cable->port[end] = (int) strtol(port, NULL, 10);
+    cable->node[end] = add_node(
+        reader, weft_tool_format("%s-%s", strcmp(kind, "CA") == 0 ? "H" : "S", guid), description);
+    reader->nodes[cable->node[end]].has_record = true;
+    return true;
+}
+
+/* CA 5 1 0x00000000000000a1 4x HDR - SW 2 1 0x00000000000000f0 ( 'n1 mlx5_0' - 'leaf' ) */
+static weft_status_t read_port_line(reader_t *reader, char *line)
+{
+    char *names = strchr(line, '\'');
+    char *dash = strstr(line, " - ");
+    if (names != NULL && (dash == NULL || dash > names)) {
+        return WEFT_OK; /* a port with no cable */
+    }
+    char *between = names != NULL ? strstr(names, "' - '") : NULL;
+    char *last = strrchr(line, '\'');
+    const bool has_names = between != NULL && between > names && last > between + strlen("' - ");
+    char width[4] = "";
+    char speed[8] = "";
+    sscanf(line, "%*s %*s %*s %*s %3s %7s", width, speed);
+    cable_t cable = {.bits_per_second = rate_in(weft_tool_format("%s%s", width, speed))};
+    if (has_names) {
+        *between = *last = '\0';
+    }
+    if (!has_names || !read_end(reader, line, names + 1, &cable, 0) ||
+        !read_end(reader, dash + strlen(" - "), between + strlen("' - '"), &cable, 1)) {
+        return weft_source_fail(&reader->import->source,
+                                "expected two ports and their quoted names, as `ibnetdiscover -p` "
+                                "prints them. Is the file cut short?");
+    }
+    plug(reader, cable);
     return WEFT_OK;
 }
 
@@ -164,9 +218,8 @@ static weft_status_t read_line(reader_t *reader, char *line)
     if (adapter || opens_with(line, "Switch") || opens_with(line, "Rt")) {
         return read_record(reader, line, adapter);
     }
-    if (opens_with(line, "SW") || opens_with(line, "CA")) {
-        return weft_source_fail(&reader->import->source,
-                                "this is from `ibnetdiscover -p`. Run it without -p");
+    if (opens_with(line, "SW") || opens_with(line, "CA") || opens_with(line, "RT")) {
+        return read_port_line(reader, line);
     }
     if (line[0] != '#' && strstr(line, "guid=") != NULL) {
         reader->current = -1; /* so that a garbled record's ports do not go to the one before */
@@ -220,6 +273,10 @@ static void name_nodes(reader_t *reader)
     weft_names_t counts = {0};
     for (node_t *node = reader->nodes; node < reader->nodes + reader->node_count; node++) {
         (node->adapter ? name_adapter : name_switch)(node);
+        if (node->name[0] == '\0' && node->alias != NULL) {
+            node->description = node->alias;
+            name_adapter(node);
+        }
         *weft_tool_intern(&counts, node->name, 0) += !node->adapter;
     }
     for (node_t *node = reader->nodes; node < reader->nodes + reader->node_count; node++) {

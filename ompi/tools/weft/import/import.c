@@ -48,11 +48,6 @@ static weft_exit_t check_hints(void)
     return WEFT_EXIT_OK;
 }
 
-static void print_text(FILE *out, const void *text)
-{
-    fputs(text, out);
-}
-
 /* The assumptions are the comments at the top, which a user who redirects them would not see. */
 static void repeat_notes(const char *text)
 {
@@ -77,7 +72,7 @@ static weft_exit_t run(void)
         code = weft_tool_fail("%s", error.text);
     } else {
         repeat_notes(result);
-        code = weft_tool_output_save(settings.output, print_text, result);
+        code = weft_tool_output_save(settings.output, weft_tool_print_text, result);
     }
     free(result);
     free(text);
@@ -99,7 +94,7 @@ static const weft_option_t options[] = {
     {.name = "uplink-rate", .value = "RATE", .rate = &settings.hints.uplink_rate,
      .help = "likewise between switches; for Slurm, the sum over a trunk's cables"},
     {.name = "topology", .value = "NAME", .text = &settings.hints.topology,
-     .help = "which topology to take: its name in topology.yaml, or tree, block or ring"},
+     .help = "which topology to take: its name in topology.yaml, or tree, block, ring or torus"},
     {.name = "hosts", .value = "LIST", .hosts = &settings.hints.hosts,
      .help = "which nodes of a DOT graph are hosts, such as 'node[01-16]'"},
     {0},

@@ -128,7 +128,7 @@ static void print_hardware_json(weft_json_t *json, const weft_host_facts_t *fact
         weft_json_string(json, "name", port->name);
         weft_json_string(json, "state", state_of(port));
         weft_json_string(json, "subnet", subnet_of(port));
-        weft_tool_json_known(json, "bits_per_second", port->bits_per_second);
+        weft_json_known(json, "bits_per_second", port->bits_per_second);
         weft_json_close(json, '}');
     }
     weft_json_close(json, ']');

@@ -9,7 +9,7 @@
 #include "weft/fabric/file/file.h"
 #include "weft/fabric/file/units.h"
 
-enum { BUSIEST = 8, PATH_UCX = 0, PATH_PML = 1 };
+enum { BUSIEST = 8, PATH_UCX = 0, PATH_PML = 1, PATH_AUTO = 2 };
 
 static struct {
     const char *fabric;
@@ -21,7 +21,8 @@ static struct {
 
 static const char *path_name(int index)
 {
-    static const char *const names[] = {[PATH_UCX] = "ucx", [PATH_PML] = "pml", NULL};
+    static const char *const names[] = {
+        [PATH_UCX] = "ucx", [PATH_PML] = "pml", [PATH_AUTO] = "auto", NULL};
     return names[index];
 }
 
@@ -175,9 +176,9 @@ static void print_json(const weft_fabric_t *fabric, const weft_preview_t *previe
     weft_json_string(&json, "algorithm", weft_tool_preview_choice(preview)->algorithm);
     weft_json_string(&json, "rule", rule_of(preview));
     weft_json_string(&json, "reason", reason_of(preview));
-    weft_tool_json_known(&json, "trees", forecast->trees);
-    weft_tool_json_known(&json, "depth", forecast->depth);
-    weft_tool_json_known(&json, "fragment_bytes", forecast->fragment);
+    weft_json_known(&json, "trees", forecast->trees);
+    weft_json_known(&json, "depth", forecast->depth);
+    weft_json_known(&json, "fragment_bytes", forecast->fragment);
     weft_json_bool(&json, "rates_known", forecast->rated);
     weft_tool_json_real(&json, "predicted_us", microseconds(forecast->predicted_ns));
     weft_tool_json_real(&json, "bound_us",
@@ -188,8 +189,11 @@ static void print_json(const weft_fabric_t *fabric, const weft_preview_t *previe
 
 static weft_exit_t run(void)
 {
-    weft_fabric_t *fabric = weft_tool_fabric_load_part(settings.fabric, settings.hosts);
+    weft_fabric_t *fabric = weft_tool_fabric_load_job(settings.fabric, settings.hosts);
     weft_preview_t preview;
+    if (settings.path == PATH_AUTO) {
+        settings.path = weft_tool_preview_takes_ucx(fabric) ? PATH_UCX : PATH_PML;
+    }
     settings.request.pml = settings.path == PATH_PML;
     weft_tool_preview(fabric, &settings.request, &preview);
     (settings.json ? print_json : print_plan)(fabric, &preview);
@@ -213,7 +217,7 @@ static const weft_option_t options[] = {
     {.name = "hosts", .value = "LIST", .hosts = &settings.hosts,
      .help = "plan for a job on only these hosts, such as 'node[01-16]'"},
     {.name = "path", .value = "PATH", .choice = &settings.path, .choices = path_name,
-     .preset = "ucx", .help = "what carries the data; pml cannot choose a port"},
+     .preset = "auto", .help = "what carries the data; auto is ucx for several ports or RDMA"},
     {.name = "rules", .value = "RULES", .text = &settings.request.sources.rules,
      .help = "rules, as for coll_weft_rules"},
     {.name = "rules-file", .value = "FILE", .file = &settings.request.sources.rules_file,
@@ -229,7 +233,8 @@ const weft_command_t weft_tool_command_plan = {
     .description =
         "Plans one call as a job would, without starting one. Shows the algorithm and the rule "
         "that chose it, the busiest links, the predicted time, and the bound: the least time in "
-        "which the links could carry the call. Reductions are taken to be sums of floats.\n"
+        "which the links could carry the call. Reductions are taken to be sums of floats, and the "
+        "blocks of the v and w forms to be equal.\n"
         "The prediction covers the links and the messages between hosts. It leaves out copies and "
         "arithmetic inside a host, so it is too low where those are the limit.",
     .example = "weft plan --fabric site.fabric --collective allreduce --bytes 4MiB\n"

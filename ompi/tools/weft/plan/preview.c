@@ -1,8 +1,11 @@
 #include "plan/preview.h"
 
+#include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "cli/memory.h"
+#include "plan/bounds.h"
 #include "weft/base/size.h"
 #include "weft/fabric/select.h"
 
@@ -26,6 +29,11 @@ static const struct {
              {"scatter", WEFT_SCATTER},
              {"scan", WEFT_SCAN},
              {"exscan", WEFT_EXSCAN},
+             {"allgatherv", WEFT_ALLGATHERV},
+             {"alltoallv", WEFT_ALLTOALLV},
+             {"alltoallw", WEFT_ALLTOALLW},
+             {"gatherv", WEFT_GATHERV},
+             {"scatterv", WEFT_SCATTERV},
              {0}};
 
 /* The collectives whose vector has a block for each rank, and those that have a root. */
@@ -63,6 +71,50 @@ static weft_shape_t make_shape(const weft_preview_request_t *request, int ranks)
                           .inexact = reduces};
 }
 
+bool weft_tool_preview_takes_ucx(const weft_fabric_t *fabric)
+{
+    for (weft_arc_t arc = 0; arc < 2 * fabric->link_count; arc++) {
+        const char *port = weft_fabric_arc_port(fabric, arc);
+        if (port != NULL && (fabric->vertices[weft_fabric_arc_tail(fabric, arc)].degree > 1 ||
+                             strchr(port, ':') != NULL)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Gives a v or w form equal blocks of the shape's bytes, in lists that serve every rank. */
+static void list_blocks(weft_shape_t *shape, int ranks)
+{
+    weft_block_t *blocks = weft_tool_alloc(ranks + 1, sizeof *blocks);
+    for (int rank = 0; rank < ranks; rank++) {
+        blocks[rank] = (weft_block_t){rank, rank * shape->bytes, shape->bytes};
+    }
+    blocks[ranks] = (weft_block_t){shape->root, 0, shape->bytes};
+    const weft_blocks_t all = {ranks, blocks};
+    const weft_blocks_t own = {1, &blocks[ranks]};
+    shape->sends =
+        shape->collective == WEFT_GATHERV || shape->collective == WEFT_ALLGATHERV ? own : all;
+    shape->receives = shape->collective == WEFT_SCATTERV ? own : all;
+    shape->bytes *= shape->collective == WEFT_ALLGATHERV ? ranks : 0;
+}
+
+/* The planner only guesses the size of a call whose ranks share none. */
+static uint64_t bound_ns(const weft_fabric_t *fabric, int ranks_per_host,
+                         weft_collective_t collective, size_t block_bytes)
+{
+    const int ranks = fabric->host_count * ranks_per_host;
+    int *hosts = weft_tool_alloc(ranks, sizeof *hosts);
+    for (int rank = 0; rank < ranks; rank++) {
+        hosts[rank] = rank / ranks_per_host;
+    }
+    weft_tool_bounds_t bounds;
+    weft_tool_bounds_open(&bounds, fabric, hosts, ranks);
+    const double seconds = weft_tool_bounds_seconds(&bounds, collective, block_bytes);
+    weft_tool_bounds_close(&bounds);
+    return (uint64_t) (1e9 * fmax(0, seconds));
+}
+
 void weft_tool_preview(const weft_fabric_t *fabric, const weft_preview_request_t *request,
                        weft_preview_t *preview)
 {
@@ -74,7 +126,13 @@ void weft_tool_preview(const weft_fabric_t *fabric, const weft_preview_request_t
                                   fabric->host_count, request->ranks_per_host, MAX_RANKS));
     }
     const int ranks = fabric->host_count * request->ranks_per_host;
-    const weft_shape_t shape = make_shape(request, ranks);
+    weft_shape_t shape = make_shape(request, ranks);
+    const size_t block_bytes = shape.bytes;
+    const bool is_sizeless =
+        block_bytes > 0 && weft_plan_collective_in(shape.collective, WEFT_SIZELESS);
+    if (is_sizeless || shape.collective == WEFT_ALLGATHERV) {
+        list_blocks(&shape, ranks);
+    }
     *preview = (weft_preview_t){.ranks = ranks, .rule_bytes = shape.bytes};
     weft_error_t error;
     if (weft_bcol_table_create(&request->sources, &preview->table, &error) != WEFT_OK) {
@@ -99,6 +157,10 @@ void weft_tool_preview(const weft_fabric_t *fabric, const weft_preview_request_t
     }
     if (status != WEFT_OK) {
         exit(weft_tool_fail("%s", weft_status_text(status)));
+    }
+    if (is_sizeless) {
+        preview->forecast.bound_ns =
+            bound_ns(fabric, request->ranks_per_host, shape.collective, block_bytes);
     }
 }
 

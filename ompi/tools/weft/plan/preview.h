@@ -29,6 +29,9 @@ const char *weft_tool_preview_collective(int index);
 void weft_tool_preview(const weft_fabric_t *fabric, const weft_preview_request_t *request,
                        weft_preview_t *preview);
 
+/* Whether a job would, as far as the file can tell: a host has a second port, or one for RDMA. */
+bool weft_tool_preview_takes_ucx(const weft_fabric_t *fabric);
+
 void weft_tool_preview_clear(weft_preview_t *preview);
 
 static inline const weft_verdict_t *weft_tool_preview_choice(const weft_preview_t *preview)

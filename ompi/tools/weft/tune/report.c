@@ -26,10 +26,21 @@ static size_t rule_bytes(const weft_tuner_t *tuner, const weft_tool_task_t *task
     return weft_tool_task_block_bytes(task, ranks) * (summed ? (size_t) ranks : 1);
 }
 
+/* Points from a report may be far apart, and say nothing of the sizes between them. */
 static bool continues_series(const weft_tuner_t *tuner, int index)
 {
     return index > 0 && index < tuner->point_count &&
-           tuner->points[index].task.collective == tuner->points[index - 1].task.collective;
+           tuner->points[index].task.collective == tuner->points[index - 1].task.collective &&
+           tuner->points[index].task.bytes <= 2 * tuner->points[index - 1].task.bytes;
+}
+
+/* The least size that a point covers. */
+static size_t lower_end(const weft_tuner_t *tuner, int index)
+{
+    const size_t bytes = rule_bytes(tuner, &tuner->points[index].task);
+    return continues_series(tuner, index)
+               ? (bytes + rule_bytes(tuner, &tuner->points[index - 1].task)) / 2
+               : bytes * 3 / 4;
 }
 
 /* The points from `first` up to `end` share a config. Each covers the sizes nearest to it. */
@@ -49,10 +60,10 @@ static void print_rule(FILE *out, const weft_tuner_t *tuner, int first, int end)
     weft_interval_t *bytes = &rule.when[WEFT_FACT_BYTES];
     const bool bounded = !tuner->open_ended && rule.collective != WEFT_BARRIER;
     if (continues_series(tuner, first) || bounded) {
-        bytes->min = rule_bytes(tuner, &point->task) * 3 / 4;
+        bytes->min = lower_end(tuner, first);
     }
     if (continues_series(tuner, end)) {
-        bytes->max = rule_bytes(tuner, &tuner->points[end].task) * 3 / 4;
+        bytes->max = lower_end(tuner, end);
     } else if (bounded) {
         bytes->max = rule_bytes(tuner, &tuner->points[end - 1].task) * 3 / 2;
     }

@@ -72,6 +72,20 @@ static void try_knobs(scan_t *scan)
     try_knob(scan, WEFT_KNOB_TREES, trees, hosts > 1 ? 2 * hosts : 0);
 }
 
+/* The scan picks up knobs by chance. Each stays only if the config wins against itself without it.
+ */
+static void drop_idle_knobs(scan_t *scan, double seconds)
+{
+    for (weft_knob_t knob = 0; knob < WEFT_KNOB_COUNT; knob++) {
+        if (*weft_bcol_knob(&scan->best.knobs, knob) != 0) {
+            weft_point_t without = {.task = scan->point->task, .config = scan->best, .before = NAN};
+            *weft_bcol_knob(&without.config.knobs, knob) = 0;
+            weft_tool_tuner_compare(scan->tuner, &without, &scan->best, seconds / WEFT_KNOB_COUNT);
+            scan->best = without.config;
+        }
+    }
+}
+
 /* The nearest searched point of the same collective, in the direction of `step`; or NULL. */
 static weft_point_t *neighbour(const weft_tuner_t *tuner, const weft_point_t *point, int step)
 {
@@ -95,7 +109,7 @@ static void compare_with_defaults(weft_tuner_t *tuner, weft_point_t *point, doub
  */
 static void search_algorithms(weft_tuner_t *tuner, weft_point_t *point, double seconds)
 {
-    const double scan_seconds = 0.7 * seconds;
+    const double scan_seconds = 0.5 * seconds;
     scan_t scan = {.tuner = tuner,
                    .point = point,
                    .each = scan_seconds / USUAL_SAMPLES,
@@ -113,7 +127,8 @@ static void search_algorithms(weft_tuner_t *tuner, weft_point_t *point, double s
     }
     if (isfinite(scan.cost)) {
         try_knobs(&scan);
-        weft_tool_tuner_compare(tuner, point, &scan.best, seconds - scan_seconds);
+        drop_idle_knobs(&scan, 0.3 * seconds);
+        weft_tool_tuner_compare(tuner, point, &scan.best, 0.3 * seconds);
     }
 }
 

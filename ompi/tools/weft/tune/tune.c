@@ -3,10 +3,13 @@
 
 #include <limits.h>
 #include <math.h>
+#include <string.h>
 
 #include "cli/memory.h"
+#include "cli/output.h"
 #include "job/component.h"
 #include "job/tasks.h"
+#include "report/job_report.h"
 #include "weft/base/minmax.h"
 
 enum {
@@ -15,12 +18,14 @@ enum {
     MAX_BUFFER_BYTES = 512 << 20,
     MAX_SIZES = 32,    /* doubling from one byte passes the largest buffer sooner */
     SEARCH_STRIDE = 3, /* in doublings */
+    MAX_REPORTED_POINTS = 24,
 };
 
 enum { GOAL_TIME, GOAL_ENERGY };
 
 static struct {
     const char *collectives;
+    const char *from;
     const char *output;
     double budget;
     int goal;
@@ -48,6 +53,89 @@ static void list_points(weft_tuner_t *tuner, weft_tool_task_t task)
     }
 }
 
+static weft_tool_task_t task_of(const weft_reported_call_t *call, int ranks)
+{
+    const size_t bytes = call->bytes / call->calls;
+    const size_t scaled = call->collective == WEFT_ALLGATHERV             ? bytes / call->ranks
+                          : call->collective == WEFT_REDUCE_SCATTER_BLOCK ? bytes * ranks
+                                                                          : bytes;
+    return (weft_tool_task_t){
+        .collective = call->collective, .element = WEFT_ELEMENT_FLOAT, .bytes = scaled};
+}
+
+/* Adds a point in its order, unless one stands for much the same call. */
+static void add_point(weft_tuner_t *tuner, weft_tool_task_t task)
+{
+    int place = 0;
+    for (int i = 0; i < tuner->point_count; i++) {
+        const weft_tool_task_t *other = &tuner->points[i].task;
+        const bool is_kin = other->collective == task.collective;
+        if (is_kin && 3 * other->bytes <= 4 * task.bytes && 3 * task.bytes <= 4 * other->bytes) {
+            return;
+        }
+        place += is_kin ? other->bytes < task.bytes : other->collective < task.collective;
+    }
+    memmove(&tuner->points[place + 1], &tuner->points[place],
+            (size_t) (tuner->point_count++ - place) * sizeof *tuner->points);
+    tuner->points[place] =
+        (weft_point_t){.task = task, .searched = true, .before = NAN, .after = NAN};
+}
+
+static bool is_tunable(weft_collective_t collective)
+{
+    return collective < WEFT_COLLECTIVE_COUNT &&
+           !weft_plan_collective_in(collective, WEFT_SIZELESS & ~WEFT_BIT(WEFT_BARRIER));
+}
+
+/* On rank 0: the calls that took at least a hundredth of the time of the longest. */
+static weft_exit_t list_reported_points(weft_tuner_t *tuner)
+{
+    const weft_session_t *session = tuner->session;
+    weft_job_report_t report;
+    weft_error_t error;
+    const weft_status_t status = weft_tool_job_report_read(settings.from, &report, &error);
+    const int hosts = status == WEFT_OK ? report.fabric->host_count : 0;
+    weft_fabric_destroy(report.fabric);
+    if (status != WEFT_OK) {
+        return weft_tool_fail("%s", error.text);
+    }
+    if (weft_tool_same_file(settings.from, settings.output)) {
+        return weft_tool_fail("the rules would replace the report. Give them a name of their own");
+    }
+    if (report.ranks != session->size || hosts != session->host_count) {
+        weft_log("the report is of %d ranks on %d hosts, but the rules will hold for this job's %d "
+                 "on %d.",
+                 report.ranks, hosts, session->size, session->host_count);
+    }
+    double longest = 0;
+    for (weft_reported_call_t *call = report.calls; call < report.calls + report.call_count;
+         call++) {
+        call->ranks = call->ranks != 0 ? call->ranks : report.ranks;
+        const weft_tool_task_t task = task_of(call, session->size);
+        if (is_tunable(task.collective) && 100 * call->seconds >= longest &&
+            tuner->point_count < MAX_REPORTED_POINTS && task.bytes >= settings.sizes.min &&
+            task.bytes <= weft_min(settings.sizes.max, MAX_BUFFER_BYTES) &&
+            weft_tool_task_buffer_bytes(&task, session->size) <= MAX_BUFFER_BYTES) {
+            longest = fmax(longest, call->seconds);
+            add_point(tuner, task);
+        }
+    }
+    return tuner->point_count > 0
+               ? WEFT_EXIT_OK
+               : weft_tool_fail("%s has no call that rules can tune", settings.from);
+}
+
+static weft_exit_t share_reported_points(weft_tuner_t *tuner)
+{
+    const weft_session_t *session = tuner->session;
+    const weft_exit_t code = weft_tool_session_agree(
+        session, session->rank == 0 ? list_reported_points(tuner) : WEFT_EXIT_OK);
+    MPI_Bcast(&tuner->point_count, 1, MPI_INT, 0, session->control);
+    MPI_Bcast(tuner->points, tuner->point_count * (int) sizeof *tuner->points, MPI_BYTE, 0,
+              session->control);
+    return code;
+}
+
 static weft_exit_t require_energy(weft_session_t *session)
 {
     weft_probe_status_t status;
@@ -59,9 +147,11 @@ static weft_exit_t require_energy(weft_session_t *session)
 
 static weft_exit_t search_and_save(weft_tuner_t *tuner)
 {
-    for (int i = 0; i < tasks.count; i++) {
-        if (!weft_plan_collective_in(tasks.at[i].collective,
-                                     WEFT_SIZELESS & ~WEFT_BIT(WEFT_BARRIER))) {
+    if (settings.from != NULL && share_reported_points(tuner) != WEFT_EXIT_OK) {
+        return WEFT_EXIT_FAILURE;
+    }
+    for (int i = 0; settings.from == NULL && i < tasks.count; i++) {
+        if (is_tunable(tasks.at[i].collective)) {
             list_points(tuner, tasks.at[i]);
         } else {
             weft_tool_fail("%s is left out: rules cannot tell its sizes apart",
@@ -101,7 +191,8 @@ static weft_exit_t tune(weft_session_t *session)
     weft_tuner_t tuner = {
         .session = session,
         .for_energy = settings.goal == GOAL_ENERGY,
-        .open_ended = settings.sizes.min == 0 && settings.sizes.max == SIZE_MAX,
+        .open_ended =
+            settings.from == NULL && settings.sizes.min == 0 && settings.sizes.max == SIZE_MAX,
         .given_rules = weft_tool_need(weft_tool_cvar_text("coll_weft_rules")),
         .given_rules_file = weft_tool_need(weft_tool_cvar_text("coll_weft_rules_file")),
         .points = weft_tool_alloc((size_t) tasks.count * MAX_SIZES, sizeof *tuner.points),
@@ -137,6 +228,8 @@ static const weft_option_t options[] = {
      .preset = WEFT_COMMON_COLLECTIVES, .help = "what to tune"},
     {.name = "output", .letter = 'o', .value = "FILE", .file = &settings.output, .required = true,
      .help = "the rules file to write; it is replaced only when all has gone well"},
+    {.name = "from", .value = "REPORT", .file = &settings.from,
+     .help = "tune the calls and sizes on which that job spent its time, and no others"},
     {.name = "budget", .value = "SECONDS", .seconds = &settings.budget, .preset = "60",
      .help = "how long to search"},
     {.name = "goal", .value = "GOAL", .choice = &settings.goal, .choices = goal_choice,
@@ -159,6 +252,7 @@ const weft_command_t weft_tool_command_tune = {
         "one file can gather the results of several runs. A change is kept only if it gains 5% or "
         "more in three of four alternating rounds.",
     .example = "mpirun weft tune --budget 120 -o site.rules\n"
+               "mpirun weft tune --from job.json -o site.rules\n"
                "mpirun --mca coll_weft_priority 70 --mca coll_weft_rules_file site.rules ./app",
     .in_job = true,
     .options = options,

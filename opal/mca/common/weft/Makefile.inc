@@ -34,6 +34,8 @@ libmca_common_weft_la_SOURCES = \
 	%D%/compat.c \
 	%D%/compat.h \
 	%D%/compat_smsc.c \
+	%D%/monitoring.c \
+	%D%/monitoring.h \
 	%D%/oob.c \
 	%D%/oob.h \
 	%D%/params.c \

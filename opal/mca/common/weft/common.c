@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "mca/common/weft/monitoring.h"
 #include "mca/common/weft/params.h"
 #include "mca/common/weft/pml_port.h"
 #include "mca/common/weft/progress.h"
@@ -48,6 +49,11 @@ static weft_status_t check_process(weft_error_t *error)
 
 bool weft_common_open(void)
 {
+    /* Unless Weft was turned off by name: it may be the priority that is misspelt. */
+    if ((weft_common.config.priority > 0 || getenv("OMPI_MCA_coll_weft_priority") == NULL) &&
+        weft_compat_is_first_rank()) {
+        weft_common_params_check_names();
+    }
     if (weft_common.config.priority <= 0) {
         return false;
     }
@@ -130,7 +136,12 @@ void weft_common_join_world(void)
     weft_common_runtime_join_world(&weft_common.runtime);
     weft_common.hang.context = context;
     weft_common.hang.stats = &weft_common.stats;
+    weft_diag_status_open(&weft_common.hang.status, &context->job);
     weft_common_progress.hang = &weft_common.hang;
+    weft_common_progress.reporter = &weft_common.reporter;
+    if (weft_common.reporter.ledger != NULL) {
+        weft_common_monitoring_start(weft_common.reporter.ledger);
+    }
     weft_diag_summary_print(context);
 }
 
@@ -162,6 +173,8 @@ void weft_common_close(void)
         weft_common_progress_stop();
     }
     weft_diag_hang_close(&weft_common.hang);
+    weft_common_monitoring_stop();
+    weft_diag_stats_set_ledger(&weft_common.stats, NULL);
     weft_diag_report_close(&weft_common.reporter);
     weft_core_context_close(&weft_common.context);
     weft_common_runtime_close(&weft_common.runtime);

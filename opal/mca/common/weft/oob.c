@@ -41,7 +41,7 @@ static void free_sent(weft_oob_t *oob)
 }
 
 /* A standing receive from any source would slow the matching of the application's messages. */
-static message_t *post_if_probed(const weft_oob_t *oob, size_t bytes)
+static message_t *post_if_probed(const weft_oob_t *oob)
 {
     int found = 0;
     ompi_status_public_t status;
@@ -50,6 +50,7 @@ static message_t *post_if_probed(const weft_oob_t *oob, size_t bytes)
         !found) {
         return NULL;
     }
+    const size_t bytes = status._ucount;
     message_t *message = malloc(sizeof *message + bytes);
     if (message != NULL &&
         MCA_PML_CALL(irecv(message->bytes, bytes, MPI_BYTE, status.MPI_SOURCE, oob->tag, oob->comm,
@@ -60,24 +61,26 @@ static message_t *post_if_probed(const weft_oob_t *oob, size_t bytes)
     return message;
 }
 
-bool weft_common_oob_receive(weft_oob_t *oob, int *rank, void *data, size_t bytes)
+void *weft_common_oob_receive(weft_oob_t *oob, int *rank)
 {
     if (oob->incoming == NULL && oob->comm != NULL) {
-        oob->incoming = post_if_probed(oob, bytes);
+        oob->incoming = post_if_probed(oob);
     }
     message_t *message = oob->incoming;
     if (message == NULL || !REQUEST_COMPLETE(message->request)) {
         free_sent(oob);
-        return false;
+        return NULL;
     }
     opal_atomic_rmb();
     const ompi_status_public_t status = message->request->req_status;
     ompi_request_free(&message->request);
     *rank = status.MPI_SOURCE;
-    memcpy(data, message->bytes, bytes);
-    free(message);
     oob->incoming = NULL;
-    return status.MPI_ERROR == OMPI_SUCCESS && status._ucount == bytes;
+    if (status.MPI_ERROR != OMPI_SUCCESS) {
+        free(message);
+        return NULL;
+    }
+    return memmove(message, message->bytes, status._ucount);
 }
 
 void weft_common_oob_close(weft_oob_t *oob)

@@ -15,8 +15,8 @@ typedef struct weft_oob {
 /* Copies the message, and drops it if it cannot be sent. */
 void weft_common_oob_send(weft_oob_t *oob, int rank, const void *data, size_t bytes);
 
-/* Returns false if no message of this size has come. May call opal_progress. */
-bool weft_common_oob_receive(weft_oob_t *oob, int *rank, void *data, size_t bytes);
+/* Returns a message for the caller to free, or NULL. May call opal_progress. */
+void *weft_common_oob_receive(weft_oob_t *oob, int *rank);
 
 /* Once the PML is gone. */
 void weft_common_oob_close(weft_oob_t *oob);

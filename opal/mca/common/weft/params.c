@@ -5,7 +5,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
+#include "weft/base/log.h"
 #include "weft/base/words.h"
 #include "weft/diag/stats.h"
 
@@ -19,6 +21,7 @@ static const weft_config_t defaults = {
     .reroute_timeout = 250,
     .drop_timeout = 750,
     .hang_timeout = 600000,
+    .report_interval = 60,
 };
 
 #define AT(field) offsetof(weft_config_t, field)
@@ -78,7 +81,13 @@ static const parameter_t parameters[] = {
     {"hang_timeout", MCA_BASE_VAR_TYPE_INT, AT(hang_timeout), ANY_RANK,
      "Milliseconds before a stuck collective is reported; 0 for never"},
     {"report", MCA_BASE_VAR_TYPE_STRING, AT(report), FIXED,
-     "The path of a JSON report, written at MPI_Finalize"},
+     "The file or directory for a JSON report; %j is the job, %h the host and %t the time"},
+    {"report_interval", MCA_BASE_VAR_TYPE_INT, AT(report_interval), FIXED,
+     "Seconds between rewrites of a running job's report; 0 for only at the end"},
+    {"trace", MCA_BASE_VAR_TYPE_STRING, AT(trace), FIXED,
+     "The file or directory for a timeline in the Trace Event format, named as the report is"},
+    {"observe", MCA_BASE_VAR_TYPE_BOOL, AT(observe), FIXED,
+     "Count and time the calls, but let Open MPI's own components serve them"},
 };
 
 typedef struct registry {
@@ -227,6 +236,24 @@ int weft_common_params_register(weft_config_t *config, char **last_algorithm, co
     }
     *rejected = registry.rejected;
     return status;
+}
+
+void weft_common_params_check_names(void)
+{
+    static const char prefix[] = "OMPI_MCA_coll_weft_";
+    for (char **entry = environ; entry != NULL && *entry != NULL; entry++) {
+        if (!weft_starts_with(*entry, prefix)) {
+            continue;
+        }
+        char name[64];
+        const char *rest = *entry + strlen(prefix);
+        snprintf(name, sizeof name, "%.*s", (int) strcspn(rest, "="), rest);
+        if (mca_base_var_find("ompi", "coll", "weft", name) < 0) {
+            weft_log("coll_weft_%s is not a parameter, and has no effect. `ompi_info --param coll "
+                     "weft` lists them.",
+                     name);
+        }
+    }
 }
 
 /* Replaces *value, the default, with a parameter of the tcp component of `framework`. A string is

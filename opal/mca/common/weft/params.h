@@ -14,4 +14,7 @@ int weft_common_params_register(weft_config_t *config, char **last_algorithm,
 /* Before the PML is selected, which may unload these parameters. The caller frees the lists. */
 weft_site_limits_t weft_common_params_site_limits(void);
 
+/* Says which coll_weft_ settings of the command line or the environment name no parameter. */
+void weft_common_params_check_names(void);
+
 #endif

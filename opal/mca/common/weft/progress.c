@@ -91,13 +91,19 @@ static void doze_if_idle(weft_engine_t *engine)
     }
 }
 
-/* One turn in eight. While Weft dozes, this is all that it adds to the program's own polling. */
-static int progress_rarely(void)
+void weft_common_progress_diagnose(void)
 {
     /* MPI_COMM_WORLD loses its collectives just before its PML. */
     if (weft_common_progress.hang != NULL && MPI_COMM_WORLD->c_coll != NULL) {
         weft_diag_hang_poll(weft_common_progress.hang);
+        weft_diag_report_poll(weft_common_progress.reporter);
     }
+}
+
+/* One turn in eight. While Weft dozes, this is all that it adds to the program's own polling. */
+static int progress_rarely(void)
+{
+    weft_common_progress_diagnose();
     if (weft_common_progress.awake) {
         if (may_doze(weft_common_progress.context)) {
             doze_if_idle(weft_common_progress.context->engine);
@@ -184,7 +190,7 @@ static void spin(unsigned spins)
         opal_progress();
     } else if (weft_common_progress.context->job.crowded) {
         sched_yield();
-        weft_diag_hang_poll(weft_common_progress.hang);
+        weft_common_progress_diagnose();
     }
 }
 

@@ -3,6 +3,7 @@
 #define COMMON_WEFT_PROGRESS_H
 
 #include "weft/diag/hang.h"
+#include "weft/diag/report.h"
 
 /* Completes a component's requests, after each poll. Returns the number of events. */
 typedef int weft_progress_hook_t(void);
@@ -12,6 +13,7 @@ typedef enum weft_component { WEFT_BTL, WEFT_COLL, WEFT_COMPONENT_COUNT } weft_c
 typedef struct weft_progress {
     const weft_context_t *context;
     weft_hang_detector_t *hang; /* NULL while its messages have nothing to travel on */
+    weft_reporter_t *reporter;  /* set with that */
     weft_progress_hook_t *hooks[WEFT_COMPONENT_COUNT]; /* or NULL */
     bool awake; /* polled in every turn of opal_progress, and not just as a low priority */
 } weft_progress_t;
@@ -31,6 +33,9 @@ static inline void weft_common_progress_wake(void)
         weft_common_progress_wake_slow();
     }
 }
+
+/* Looks for hangs and rewrites the report, if either is due. */
+void weft_common_progress_diagnose(void);
 
 /* Drives the engine once. Returns the number of events. */
 int weft_common_progress_poll(void);

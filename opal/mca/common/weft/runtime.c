@@ -55,22 +55,23 @@ static char *host_of(const weft_runtime_t *runtime, int rank)
     return weft_compat_host_of(rank);
 }
 
-static void oob_send(const weft_runtime_t *runtime, int rank, const void *data, size_t bytes)
+static void oob_send(const weft_runtime_t *runtime, weft_oob_topic_t topic, int rank,
+                     const void *data, size_t bytes)
 {
     weft_ompi_runtime_t *owner = owner_of(runtime);
     if (owner->context->p2p != NULL) { /* the PML would only lead back to Weft */
-        weft_p2p_oob_send(owner->context->p2p, rank, data, bytes);
+        weft_p2p_oob_send(owner->context->p2p, (uint8_t) topic, rank, data, bytes);
     } else {
-        weft_common_oob_send(&owner->oob, rank, data, bytes);
+        weft_common_oob_send(&owner->oob[topic], rank, data, bytes);
     }
 }
 
-static bool oob_receive(const weft_runtime_t *runtime, int *rank, void *data, size_t bytes)
+static void *oob_receive(const weft_runtime_t *runtime, weft_oob_topic_t topic, int *rank)
 {
     weft_ompi_runtime_t *owner = owner_of(runtime);
     return owner->context->p2p != NULL
-               ? weft_p2p_oob_receive(owner->context->p2p, rank, data, bytes)
-               : weft_common_oob_receive(&owner->oob, rank, data, bytes);
+               ? weft_p2p_oob_receive(owner->context->p2p, (uint8_t) topic, rank)
+               : weft_common_oob_receive(&owner->oob[topic], rank);
 }
 
 static weft_port_t *open_pml(const weft_runtime_t *runtime)
@@ -127,21 +128,26 @@ void weft_common_runtime_start(weft_ompi_runtime_t *runtime)
 void weft_common_runtime_join_world(weft_ompi_runtime_t *runtime)
 {
     ompi_communicator_t *comm = weft_compat_private_world();
-    const int tag = ompi_coll_base_nbc_reserve_tags(MPI_COMM_WORLD, 1 + WEFT_PML_PORT_TAGS);
-    runtime->oob = (weft_oob_t){.comm = comm, .tag = tag};
+    const int tag =
+        ompi_coll_base_nbc_reserve_tags(MPI_COMM_WORLD, WEFT_OOB_TOPIC_COUNT + WEFT_PML_PORT_TAGS);
+    for (int topic = 0; topic < WEFT_OOB_TOPIC_COUNT; topic++) {
+        runtime->oob[topic] = (weft_oob_t){.comm = comm, .tag = tag - topic};
+    }
     weft_port_t *port = runtime->context->path.pml;
     if (port != NULL && comm == NULL) {
         weft_core_job_abort(&runtime->context->job, "out of memory while starting. Raise this "
                                                     "process's limit (ulimit -v).");
     }
     if (port != NULL) {
-        weft_common_pml_join(port, comm, tag - 1);
+        weft_common_pml_join(port, comm, tag - WEFT_OOB_TOPIC_COUNT);
     }
 }
 
 void weft_common_runtime_close(weft_ompi_runtime_t *runtime)
 {
-    weft_common_oob_close(&runtime->oob);
+    for (int topic = 0; topic < WEFT_OOB_TOPIC_COUNT; topic++) {
+        weft_common_oob_close(&runtime->oob[topic]);
+    }
     free(runtime->base.site.btl_include);
     free(runtime->base.site.btl_exclude);
     free(runtime->base.site.launcher_include);

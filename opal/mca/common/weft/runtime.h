@@ -8,7 +8,7 @@
 typedef struct weft_ompi_runtime {
     weft_runtime_t base;
     const weft_context_t *context;
-    weft_oob_t oob;
+    weft_oob_t oob[WEFT_OOB_TOPIC_COUNT];
 } weft_ompi_runtime_t;
 
 /* Before the start-up fence, and before the PML is selected. */

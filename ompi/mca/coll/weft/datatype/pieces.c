@@ -1,7 +1,6 @@
 /* Open MPI describes a type as a program: strided elements, and loops around them. */
 #include "pieces.h"
 
-#include "opal/datatype/opal_datatype_internal.h"
 #include "weft/base/log.h"
 
 static const dt_elem_desc_t *next_item(const dt_elem_desc_t *item)

@@ -1,0 +1,204 @@
+#include "observe.h"
+
+#include "datatype/neighbors.h"
+#include "datatype/pieces.h"
+#include "weft/base/clock.h"
+
+/* Open MPI's algorithms make calls of their own on the communicator. */
+static _Thread_local int nesting;
+
+/* The call of this name, in the form that is asked for. */
+#define BELOW(name, ...)                                                                           \
+    (form == WEFT_FORM_BLOCKING ? below->coll_##name(__VA_ARGS__, below->coll_##name##_module)     \
+     : form == WEFT_FORM_NONBLOCKING                                                               \
+         ? below->coll_i##name(__VA_ARGS__, request, below->coll_i##name##_module)                 \
+         : below->coll_##name##_init(__VA_ARGS__, MPI_INFO_NULL, request,                          \
+                                     below->coll_##name##_init_module))
+
+// NOLINTNEXTLINE(readability-function-cognitive-complexity): one call for each collective
+static int pass_on(const weft_module_t *module, const weft_mpi_args_t *a, weft_form_t form,
+                   ompi_request_t **request)
+{
+    const mca_coll_base_comm_coll_t *below = module->observed;
+    ompi_communicator_t *comm = module->ompi_comm;
+    const weft_side_t *s = &a->send;
+    const weft_side_t *r = &a->receive;
+    const weft_lists_t *sends = a->send_lists;
+    const weft_lists_t *receives = a->receive_lists;
+    void *result = (void *) r->buffer;
+    switch (a->collective) {
+    case WEFT_BCAST:
+        return BELOW(bcast, result, r->count, r->type, a->root, comm);
+    case WEFT_GATHER:
+        return BELOW(gather, s->buffer, s->count, s->type, result, r->count, r->type, a->root,
+                     comm);
+    case WEFT_GATHERV:
+        return BELOW(gatherv, s->buffer, s->count, s->type, result, receives->counts,
+                     receives->displacements, r->type, a->root, comm);
+    case WEFT_SCATTER:
+        return BELOW(scatter, s->buffer, s->count, s->type, result, r->count, r->type, a->root,
+                     comm);
+    case WEFT_SCATTERV:
+        return BELOW(scatterv, s->buffer, sends->counts, sends->displacements, s->type, result,
+                     r->count, r->type, a->root, comm);
+    case WEFT_ALLGATHER:
+        return BELOW(allgather, s->buffer, s->count, s->type, result, r->count, r->type, comm);
+    case WEFT_ALLGATHERV:
+        return BELOW(allgatherv, s->buffer, s->count, s->type, result, receives->counts,
+                     receives->displacements, r->type, comm);
+    case WEFT_ALLTOALL:
+        return BELOW(alltoall, s->buffer, s->count, s->type, result, r->count, r->type, comm);
+    case WEFT_ALLTOALLV:
+        return BELOW(alltoallv, s->buffer, sends->counts, sends->displacements, s->type, result,
+                     receives->counts, receives->displacements, r->type, comm);
+    case WEFT_ALLTOALLW:
+        return BELOW(alltoallw, s->buffer, sends->counts, sends->displacements, sends->types,
+                     result, receives->counts, receives->displacements, receives->types, comm);
+    case WEFT_REDUCE:
+        return BELOW(reduce, s->buffer, result, r->count, r->type, a->op, a->root, comm);
+    case WEFT_ALLREDUCE:
+        return BELOW(allreduce, s->buffer, result, r->count, r->type, a->op, comm);
+    case WEFT_REDUCE_SCATTER:
+        return BELOW(reduce_scatter, s->buffer, result, receives->counts, r->type, a->op, comm);
+    case WEFT_REDUCE_SCATTER_BLOCK:
+        return BELOW(reduce_scatter_block, s->buffer, result, r->count, r->type, a->op, comm);
+    case WEFT_SCAN:
+        return BELOW(scan, s->buffer, result, r->count, r->type, a->op, comm);
+    case WEFT_EXSCAN:
+        return BELOW(exscan, s->buffer, result, r->count, r->type, a->op, comm);
+    case WEFT_NEIGHBOR_ALLGATHER:
+        return BELOW(neighbor_allgather, s->buffer, s->count, s->type, result, r->count, r->type,
+                     comm);
+    case WEFT_NEIGHBOR_ALLGATHERV:
+        return BELOW(neighbor_allgatherv, s->buffer, s->count, s->type, result, receives->counts,
+                     receives->displacements, r->type, comm);
+    case WEFT_NEIGHBOR_ALLTOALL:
+        return BELOW(neighbor_alltoall, s->buffer, s->count, s->type, result, r->count, r->type,
+                     comm);
+    case WEFT_NEIGHBOR_ALLTOALLV:
+        return BELOW(neighbor_alltoallv, s->buffer, sends->counts, sends->displacements, s->type,
+                     result, receives->counts, receives->displacements, r->type, comm);
+    case WEFT_NEIGHBOR_ALLTOALLW:
+        return BELOW(neighbor_alltoallw, s->buffer, sends->counts, sends->addresses, sends->types,
+                     result, receives->counts, receives->addresses, receives->types, comm);
+
+    default:
+        return BELOW(barrier, comm);
+    }
+}
+
+static uint64_t block_bytes(const weft_side_t *side, const weft_lists_t *lists, int index)
+{
+    const int count = lists != NULL ? lists->counts[index] : side->count;
+    if (count == 0) {
+        return 0;
+    }
+    return (uint64_t) count * weft_coll_type_size(lists != NULL && lists->types != NULL
+                                                      ? lists->types[index]
+                                                      : side->type);
+}
+
+static uint64_t sum_of_blocks(const weft_side_t *side, const weft_lists_t *lists, int count)
+{
+    uint64_t bytes = 0;
+    for (int i = 0; i < count; i++) {
+        bytes += block_bytes(side, lists, i);
+    }
+    return bytes;
+}
+
+/* The size that a call has when Weft serves it. */
+static uint64_t size_of(ompi_communicator_t *comm, const weft_mpi_args_t *a)
+{
+    const int size = ompi_comm_size(comm);
+    const bool is_root = ompi_comm_rank(comm) == a->root;
+    const bool in_place = a->send.buffer == MPI_IN_PLACE;
+    switch (a->collective) {
+    case WEFT_GATHER:
+        return block_bytes(is_root ? &a->receive : &a->send, NULL, 0);
+    case WEFT_GATHERV:
+        return in_place ? 0 : block_bytes(&a->send, NULL, 0);
+    case WEFT_SCATTER:
+        return block_bytes(is_root ? &a->send : &a->receive, NULL, 0);
+    case WEFT_SCATTERV:
+        return sum_of_blocks(&a->send, a->send_lists, is_root ? size : 0);
+    case WEFT_ALLTOALLV:
+    case WEFT_ALLTOALLW:
+        return in_place ? sum_of_blocks(&a->receive, a->receive_lists, size)
+                        : sum_of_blocks(&a->send, a->send_lists, size);
+    default:
+        if (a->collective >= WEFT_NEIGHBOR_ALLGATHER) {
+            return sum_of_blocks(&a->send, a->send_lists, weft_coll_neighbor_count(comm, true));
+        }
+        return sum_of_blocks(&a->receive, a->receive_lists, a->receive_lists != NULL ? size : 1);
+    }
+}
+
+/* A nonblocking call, which may outlive its communicator. */
+typedef struct started_call {
+    weft_timed_call_t call;
+    char communicator[MPI_MAX_OBJECT_NAME];
+} started_call_t;
+
+static int record_completion(ompi_request_t *request)
+{
+    started_call_t *started = request->req_complete_cb_data;
+    if (weft_common.stats.ledger != NULL) {
+        weft_diag_ledger_add_call(weft_common.stats.ledger, &started->call);
+    }
+    free(started);
+    return 0;
+}
+
+static void await_completion(ompi_request_t *request, const weft_timed_call_t *call)
+{
+    started_call_t *started = request->req_complete_cb == NULL ? malloc(sizeof *started) : NULL;
+    if (started == NULL || REQUEST_COMPLETE(request)) {
+        weft_diag_ledger_add_call(weft_common.stats.ledger, call);
+        free(started);
+        return;
+    }
+    started->call = *call;
+    started->call.communicator = started->communicator;
+    snprintf(started->communicator, sizeof started->communicator, "%s",
+             call->communicator != NULL ? call->communicator : "");
+    ompi_request_set_callback(request, record_completion, started);
+}
+
+int weft_coll_observe(const weft_module_t *module, const weft_mpi_args_t *mpi_args,
+                      ompi_request_t **request)
+{
+    weft_ledger_t *ledger = nesting == 0 ? weft_common.stats.ledger : NULL;
+    weft_timed_call_t call = {.comm = module->comm.base.name,
+                              .communicator = module->comm.label,
+                              .comm_size = module->comm.base.size,
+                              .collective = mpi_args->collective,
+                              .form = request == NULL ? WEFT_FORM_BLOCKING : WEFT_FORM_NONBLOCKING,
+                              .algorithm = "stock",
+                              .bytes = size_of(module->ompi_comm, mpi_args)};
+    if (nesting == 0) {
+        weft_diag_stats_count(&weft_common.stats, call.collective, call.bytes);
+    }
+    if (ledger != NULL) {
+        call.started_ns =
+            request == NULL ? weft_diag_ledger_enter(ledger, WEFT_IN_COLLECTIVE) : weft_now_ns();
+    }
+
+    nesting++;
+    const int error = pass_on(module, mpi_args, call.form, request);
+    nesting--;
+
+    if (ledger != NULL && request == NULL) {
+        weft_diag_ledger_add_call(ledger, &call);
+        weft_diag_report_poll(&weft_common.reporter);
+    } else if (ledger != NULL && error == MPI_SUCCESS) {
+        await_completion(*request, &call);
+    }
+    return error;
+}
+
+int weft_coll_observe_init(const weft_module_t *module, const weft_mpi_args_t *mpi_args,
+                           ompi_request_t **request)
+{
+    return pass_on(module, mpi_args, WEFT_FORM_PERSISTENT, request);
+}

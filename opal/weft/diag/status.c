@@ -1,0 +1,79 @@
+#include "weft/diag/status.h"
+
+#include <stdio.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "weft/base/clock.h"
+
+/* The question is the command's to write, and the rest is the rank's. */
+static void exchange_page(weft_status_board_t *board)
+{
+    enum { OWN = offsetof(weft_status_page_t, version) };
+    weft_status_page_t *page = &board->page;
+    if (pwrite(board->descriptor, (char *) page + OWN, sizeof *page - OWN, OWN) < 0 ||
+        pread(board->descriptor, &page->question, sizeof page->question, 0) < 0) {
+        board->is_open = false; /* the program has closed the descriptor */
+    }
+}
+
+void weft_diag_status_open(weft_status_board_t *board, const weft_job_t *job)
+{
+    const uint64_t now_ns = weft_coarse_now_ns();
+    board->descriptor = memfd_create(WEFT_STATUS_PAGE_NAME, MFD_CLOEXEC);
+    board->is_open = board->descriptor >= 0;
+    board->page = (weft_status_page_t){.version = WEFT_STATUS_PAGE_VERSION,
+                                       .pid = getpid(),
+                                       .rank = job->rank,
+                                       .size = job->size,
+                                       .job_number = job->runtime->job_number,
+                                       .updated_ns = now_ns,
+                                       .since_ns = now_ns};
+    snprintf(board->page.job, sizeof board->page.job, "%s", job->id);
+    snprintf(board->page.host, sizeof board->page.host, "%s", weft_core_own_host(job)->name);
+    if (board->is_open) {
+        exchange_page(board);
+    }
+}
+
+const weft_pending_call_t *weft_diag_status_call(const weft_pending_calls_t *calls)
+{
+    for (const weft_pending_call_t *pending = calls->at; pending < calls->at + calls->count;
+         pending++) {
+        if (pending->call.form == WEFT_FORM_BLOCKING) {
+            return pending;
+        }
+    }
+    return calls->count > 0 ? calls->at : NULL;
+}
+
+void weft_diag_status_update(weft_status_board_t *board, const weft_pending_calls_t *calls,
+                             bool finalizing)
+{
+    weft_status_page_t *page = &board->page;
+    const uint64_t gap_ms = (calls->now_ns - page->updated_ns) / WEFT_MS;
+    if (!board->is_open || gap_ms < WEFT_STATUS_PERIOD_MS) {
+        return;
+    }
+    const weft_pending_call_t *pending = finalizing ? NULL : weft_diag_status_call(calls);
+    if (pending != NULL) {
+        page->call = pending->call;
+        page->since_ns = pending->since_ns;
+    } else if (page->in_call || gap_ms > WEFT_STATUS_STALE_MS || finalizing != page->finalizing ||
+               calls->total_calls != page->calls) {
+        page->since_ns = calls->now_ns;
+    }
+    page->in_call = pending != NULL;
+    page->finalizing = finalizing;
+    page->calls = calls->total_calls;
+    page->updated_ns = calls->now_ns;
+    exchange_page(board);
+}
+
+void weft_diag_status_close(weft_status_board_t *board)
+{
+    if (board->is_open) {
+        close(board->descriptor);
+    }
+    board->is_open = false;
+}
