@@ -83,24 +83,35 @@ static void destroy(weft_port_t *base)
 typedef struct setting {
     const char *key;
     const char *value;
-    bool of_tcp; /* rather than of UCP */
+    const char *transport; /* such as "TCP_"; NULL for a setting of UCP */
 } setting_t;
 
 /* Weft has probes of its own. A connect must not block on a cut link. A segment holds a whole
  * frame, which then goes from its buffer to the socket in one call, with no copy between. With
  * UCX's newer protocols, only small sends could be immediate. */
 static const setting_t tcp_settings[] = {
-    {"TLS", "tcp", false},          {"KEEPALIVE_INTERVAL", "inf", false},
-    {"ZCOPY_THRESH", "inf", false}, {"RNDV_THRESH", "inf", false},
-    {"CONN_NB", "y", true},         {"TX_SEG_SIZE", "260k", true},
-    {"RX_SEG_SIZE", "260k", true},  {"PROTO_ENABLE", "n", false},
+    {"TLS", "tcp", NULL},
+    {"KEEPALIVE_INTERVAL", "inf", NULL},
+    {"ZCOPY_THRESH", "inf", NULL},
+    {"RNDV_THRESH", "inf", NULL},
+    {"CONN_NB", "y", "TCP_"},
+    {"TX_SEG_SIZE", "260k", "TCP_"},
+    {"RX_SEG_SIZE", "260k", "TCP_"},
+    {"PROTO_ENABLE", "n", NULL},
+};
+
+/* UCX would pin 4,095 receive buffers and 1,024 to send, for each transport of each worker. */
+static const setting_t rdma_settings[] = {
+    {"TLS", "ib", NULL},
+    {"RX_QUEUE_LEN", "384", "IB_"},
+    {"TX_BUFS_GROW", "128", "IB_"},
 };
 
 static ucs_status_t apply_setting(ucp_config_t *config, const setting_t *setting)
 {
-    const bool prefixed = setting->of_tcp && weft_net_ucp.minor >= FIRST_PREFIXED_MINOR;
+    const bool prefixed = setting->transport != NULL && weft_net_ucp.minor >= FIRST_PREFIXED_MINOR;
     char key[32];
-    snprintf(key, sizeof key, "%s%s", prefixed ? "TCP_" : "", setting->key);
+    snprintf(key, sizeof key, "%s%s", prefixed ? setting->transport : "", setting->key);
     return weft_net_ucp.config_modify(config, key, setting->value);
 }
 
@@ -114,14 +125,17 @@ static ucs_status_t configure_tcp(weft_ucx_port_t *port, ucp_config_t *config)
     if (status == UCS_OK && port->site.last_tcp_port != 0 && getenv("UCX_TCP_PORT_RANGE") == NULL) {
         char range[32];
         snprintf(range, sizeof range, "%d-%d", port->site.first_tcp_port, port->site.last_tcp_port);
-        status = apply_setting(config, &(setting_t){"PORT_RANGE", range, true});
+        status = apply_setting(config, &(setting_t){"PORT_RANGE", range, "TCP_"});
     }
     return status;
 }
 
 static ucs_status_t configure_rdma(ucp_config_t *config)
 {
-    ucs_status_t status = weft_net_ucp.config_modify(config, "TLS", "ib");
+    ucs_status_t status = UCS_OK;
+    for (size_t i = 0; status == UCS_OK && i < sizeof rdma_settings / sizeof *rdma_settings; i++) {
+        status = apply_setting(config, &rdma_settings[i]);
+    }
     /* A handshake goes over UD. It gets years, and is repeated after a tenth of its silence. */
     if (status == UCS_OK && weft_net_ucp.minor < FIRST_MINOR_TO_END_HANDSHAKE) {
         status = weft_net_ucp.config_modify(config, "UD_TIMEOUT", "100000000s");
