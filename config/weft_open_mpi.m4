@@ -59,10 +59,23 @@ AC_DEFUN([_WEFT_OMPI_DEPENDENCIES], [
 
     WEFT_REQUIRE([HWLOC], [hwloc >= 2.0], [libhwloc-dev], [hwloc-devel])
     AS_CASE([$OMPI_VERSION], [4.*], [runtime_libs=-lopen-rte], [
+        weft_given_pmix=$PMIX_CFLAGS
         WEFT_REQUIRE([PMIX], [pmix], [libpmix-dev], [pmix-devel])
+        AS_IF([test -z "$weft_given_pmix"], [_WEFT_OMPI_OWN_PMIX])
         runtime_libs=$PMIX_LIBS
     ])
     PKG_CONFIG_PATH=$weft_saved_path
+])
+
+# pkg-config finds the system's PMIx if Open MPI's own has no headers, as in conda.
+AC_DEFUN([_WEFT_OMPI_OWN_PMIX], [
+    weft_found=$(realpath "$($PKG_CONFIG --variable=libdir pmix)/libpmix.so")
+    for weft_dir in $("$MPICC" --showme:libdirs); do
+        weft_loaded=$(ldd "$weft_dir/libmpi.so" 2>/dev/null | awk '/libpmix\.so/ { print $[]3 }')
+        AS_IF([test -f "$weft_loaded" && test "$(realpath "$weft_loaded")" != "$weft_found"],
+            [AC_MSG_ERROR([Open MPI loads $weft_loaded, but pkg-config knows only $weft_found.
+Give PMIX_CFLAGS and PMIX_LIBS for the first: see docs/install.md.])])
+    done
 ])
 
 AC_DEFUN([_WEFT_OMPI_INTERNALS], [
