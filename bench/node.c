@@ -42,7 +42,7 @@ static int place_ranks(const char *description)
     }
     for (int rank = 0; rank < size; rank++) {
         places[rank].at[WEFT_LEVEL_SWITCH] = WEFT_ANYWHERE;
-        const hwloc_obj_t core = hwloc_get_obj_by_type(topology, HWLOC_OBJ_CORE, (unsigned) rank);
+        hwloc_obj_t core = hwloc_get_obj_by_type(topology, HWLOC_OBJ_CORE, (unsigned) rank);
         require(weft_fabric_place_from_cpuset(topology, core->cpuset, &places[rank]) == WEFT_OK);
     }
     hwloc_topology_destroy(topology);

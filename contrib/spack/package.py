@@ -1,8 +1,7 @@
 """Weft for Spack. It builds the source that `spack dev-build` or `spack develop` names."""
 
-from spack_repo.builtin.build_systems.autotools import AutotoolsPackage
-
 from spack.package import EnvironmentModifications, depends_on, license, variant, version
+from spack_repo.builtin.build_systems.autotools import AutotoolsPackage
 
 
 class Weft(AutotoolsPackage):

@@ -8,6 +8,7 @@ mpi_tests = \
 	%D%/collectives.test \
 	%D%/command.test \
 	%D%/compatibility.test \
+	%D%/devices.test \
 	%D%/fabric.test \
 	%D%/field_cases.test \
 	%D%/hangs.test \
@@ -42,6 +43,7 @@ check_LTLIBRARIES += %D%/libsupport.la
 	%D%/support/call.h \
 	%D%/support/comm.c \
 	%D%/support/comm.h \
+	%D%/support/device.h \
 	%D%/support/invoke.c \
 	%D%/support/item.c \
 	%D%/support/item.h \
@@ -55,8 +57,18 @@ check_LTLIBRARIES += %D%/libsupport.la
 
 # Stands in for a GPU's driver.
 check_LTLIBRARIES += %D%/fake_driver.la
-%C%_fake_driver_la_SOURCES = %D%/fake_driver.c
+%C%_fake_driver_la_SOURCES = %D%/fake_driver.c %D%/fake_driver.h
 %C%_fake_driver_la_LDFLAGS = -module -avoid-version -rpath /nowhere
+
+# The tests preload the driver for it.
+check_LTLIBRARIES += %D%/mca_accelerator_fake.la
+%C%_mca_accelerator_fake_la_SOURCES = %D%/fake_accelerator.c
+%C%_mca_accelerator_fake_la_CPPFLAGS = $(MPI_TEST_CPPFLAGS) $(OMPI_CPPFLAGS) -I$(top_srcdir)/opal
+%C%_mca_accelerator_fake_la_LDFLAGS = -module -avoid-version -rpath /nowhere
+
+check_PROGRAMS += %D%/devices
+%C%_devices_CPPFLAGS = $(MPI_TEST_CPPFLAGS)
+%C%_devices_LDADD = $(MPI_TEST_LIBS)
 
 check_LTLIBRARIES += %D%/many_cpus.la
 %C%_many_cpus_la_SOURCES = %D%/many_cpus.c

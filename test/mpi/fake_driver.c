@@ -1,11 +1,198 @@
-/* Stands in for libcuda.so.1. A program may choose its GPU after MPI_Init, so Weft must find the
- * driver without initializing it. */
-#include <stdlib.h>
+/* Stands in for libcuda.so.1, and is as strict as its contract allows. A copy is made only when
+ * someone waits for it, so a missing wait gives stale data. It aborts on a call with no context, on
+ * host memory that is not pinned, and on cuInit: a program may choose its GPU after MPI_Init. */
+#include "fake_driver.h"
 
-__attribute__((visibility("default"))) int cuInit(unsigned flags);
+#include <pthread.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { LAUNCH_FAILED = 719 };
+
+/* A copy, or else an event, in one thread's stream. */
+typedef struct work {
+    struct work *next;
+    pthread_t thread;
+    fake_copy_2d_t copy;
+} work_t;
+
+fake_gpu_t fake_gpu;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static work_t *queue;
+static work_t **queue_end = &queue;
+static char *pinned;
+static _Thread_local int contexts;
+
+static void require(bool condition, const char *what)
+{
+    if (!condition) {
+        fprintf(stderr, "fake driver: %s\n", what);
+        abort();
+    }
+}
+
+static bool is_device(const void *address)
+{
+    return (uintptr_t) address / DEVICE_BASE == 1;
+}
+
+static char *reachable(char *address)
+{
+    return is_device(address) ? (char *) ((uintptr_t) address - DEVICE_BASE)
+                              : address; // NOLINT(performance-no-int-to-ptr)
+}
 
 int cuInit(unsigned flags)
 {
     (void) flags;
     abort();
+}
+
+int cuPointerGetAttributes(unsigned count, const int *attributes, void *const *values,
+                           const void *address)
+{
+    /* Every other page is managed memory from a pool, which has no context. */
+    const bool is_managed = (uintptr_t) address / 4096 % 2 == 0;
+    for (unsigned i = 0; i < count && is_device(address); i++) {
+        if (attributes[i] == 1) {
+            *(void **) values[i] = is_managed ? NULL : &fake_gpu;
+        } else {
+            *(int *) values[i] =
+                attributes[i] == 2 ? 2 - is_managed : attributes[i] == 8 && is_managed;
+        }
+    }
+    return 0;
+}
+
+int cuCtxGetCurrent(void **context)
+{
+    *context = contexts > 0 ? &fake_gpu : NULL;
+    return 0;
+}
+
+int cuDevicePrimaryCtxRetain(void **context, int device)
+{
+    *context = device == 0 ? &fake_gpu : NULL;
+    return 0;
+}
+
+int cuCtxPushCurrent_v2(void *context)
+{
+    require(context == &fake_gpu && contexts++ == 0, "a wrong context, or one left behind");
+    return 0;
+}
+
+int cuCtxPopCurrent_v2(void **context)
+{
+    *context = &fake_gpu;
+    require(contexts-- > 0, "no context to pop");
+    return 0;
+}
+
+int cuMemHostRegister_v2(void *memory, size_t bytes, unsigned flags)
+{
+    require(contexts > 0 && pinned == NULL && flags == 1,
+            "pinning with no context, twice, or for one context");
+    pinned = memory;
+    fake_gpu.pinned_bytes = bytes;
+    return 0;
+}
+
+int cuMemHostUnregister(void *memory)
+{
+    require(memory == pinned && queue == NULL && fake_gpu.events == 0, "copies or events are left");
+    pinned = NULL;
+    return 0;
+}
+
+static void enqueue(work_t *work)
+{
+    work->thread = pthread_self();
+    *queue_end = work;
+    queue_end = &work->next;
+}
+
+int cuMemcpy2DAsync_v2(const fake_copy_2d_t *copy, void *stream)
+{
+    const bool to_host = (uintptr_t) copy->to.device - (uintptr_t) pinned < fake_gpu.pinned_bytes;
+    require(contexts > 0 && stream != NULL, "a copy with no context");
+    require(to_host || (uintptr_t) copy->from.device - (uintptr_t) pinned < fake_gpu.pinned_bytes,
+            "an asynchronous copy of memory that is not pinned");
+    require(copy->from.pitch >= copy->width && copy->to.pitch >= copy->width, "a bad pitch");
+    pthread_mutex_lock(&lock);
+    const bool fails = fake_gpu.copies_left == 1;
+    fake_gpu.copies_left -= fake_gpu.copies_left > 1;
+    if (!fails) {
+        *(to_host ? &fake_gpu.bytes_to_host : &fake_gpu.bytes_to_device) +=
+            copy->width * copy->height;
+        work_t *work = calloc(1, sizeof *work);
+        work->copy = *copy;
+        enqueue(work);
+    }
+    pthread_mutex_unlock(&lock);
+    return fails ? LAUNCH_FAILED : 0;
+}
+
+int cuMemcpyAsync(void *to, const void *from, size_t bytes, void *stream)
+{
+    return cuMemcpy2DAsync_v2(
+        &(fake_copy_2d_t){
+            {.device = (char *) from, .pitch = bytes}, {.device = to, .pitch = bytes}, bytes, 1},
+        stream);
+}
+
+int cuEventCreate(void **event, unsigned flags)
+{
+    (void) flags;
+    require(contexts > 0, "an event with no context");
+    *event = calloc(1, sizeof(work_t));
+    __atomic_fetch_add(&fake_gpu.events, 1, __ATOMIC_RELAXED);
+    return 0;
+}
+
+int cuEventRecord(void *event, void *stream)
+{
+    (void) stream;
+    pthread_mutex_lock(&lock);
+    enqueue(event);
+    pthread_mutex_unlock(&lock);
+    return 0;
+}
+
+static void perform(const fake_copy_2d_t *copy)
+{
+    for (size_t row = 0; row < copy->height; row++) {
+        memcpy(reachable(copy->to.device) + row * copy->to.pitch,
+               reachable(copy->from.device) + row * copy->from.pitch, copy->width);
+    }
+}
+
+int cuEventSynchronize(void *event)
+{
+    const work_t *awaited = event;
+    pthread_mutex_lock(&lock);
+    work_t **place = &queue;
+    while (*place != awaited) {
+        work_t *work = *place;
+        if (work->copy.height == 0 || !pthread_equal(work->thread, awaited->thread)) {
+            place = &work->next;
+            continue;
+        }
+        perform(&work->copy);
+        *place = work->next;
+        free(work);
+    }
+    *place = awaited->next;
+    queue_end = *place == NULL ? place : queue_end;
+    pthread_mutex_unlock(&lock);
+    return 0;
+}
+
+int cuEventDestroy_v2(void *event)
+{
+    free(event);
+    __atomic_fetch_sub(&fake_gpu.events, 1, __ATOMIC_RELAXED);
+    return 0;
 }

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -111,7 +112,17 @@ int weft_save(const char *path, weft_printer_t *print, const void *subject)
     return save(path, print, subject, false);
 }
 
-int weft_save_within_umask(const char *path, weft_printer_t *print, const void *subject)
+int weft_save_in_job(const char *path, weft_printer_t *print, const void *subject)
 {
-    return save(path, print, subject, true);
+    sigset_t fatal;
+    sigset_t before;
+    sigemptyset(&fatal);
+    sigaddset(&fatal, SIGXFSZ);
+    sigaddset(&fatal, SIGPIPE);
+    pthread_sigmask(SIG_BLOCK, &fatal, &before);
+    const int error = save(path, print, subject, true);
+    while (error != 0 && sigtimedwait(&fatal, NULL, &(struct timespec){0}) > 0) {
+    }
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return error;
 }

@@ -11,8 +11,9 @@ typedef void weft_printer_t(FILE *out, const void *subject);
 /* Returns an errno value, or 0. */
 int weft_save(const char *path, weft_printer_t *print, const void *subject);
 
-/* The same, but it keeps only those permissions that the umask allows. */
-int weft_save_within_umask(const char *path, weft_printer_t *print, const void *subject);
+/* The same in a user's process: it keeps only those permissions that the umask allows, and a limit
+ * on files or a closed pipe raises no signal. */
+int weft_save_in_job(const char *path, weft_printer_t *print, const void *subject);
 
 /* Whether it is a device or a pipe. */
 bool weft_save_is_stream(const char *path);

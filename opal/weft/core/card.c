@@ -97,7 +97,7 @@ void weft_core_card_publish(const weft_runtime_t *runtime, const weft_config_t *
     card->terms[WEFT_TERM_OBSERVE] = config->observe;
     card->has_ucc = runtime->has_ucc;
     card->has_btl = runtime->has_btl;
-    card->gpu = runtime->may_take_gpu_buffers ? weft_gpu_find_driver() : WEFT_GPU_NONE;
+    card->gpu = runtime->may_take_other_gpus ? weft_gpu_find_driver() : WEFT_GPU_NONE;
     card->objects = objection != NULL;
     if (getrandom(&card->random, sizeof card->random, 0) < 0) {
         card->random = 0; /* the other ranks' make up for it */
@@ -181,7 +181,8 @@ static weft_status_t check_gpus(const weft_runtime_t *runtime, const weft_card_t
         if (card->gpu != WEFT_GPU_NONE && (pml_takes || card->has_ucc)) {
             return weft_error_set(error, WEFT_UNAVAILABLE,
                                   "%s has a %s driver, so %s/%s may be given GPU buffers, which "
-                                  "Weft does not serve. If the job has none, set %s to use Weft.",
+                                  "Weft serves only through an accelerator of Open MPI 5. If the "
+                                  "job has none, set %s to use Weft.",
                                   card->host, weft_gpu_driver_name(card->gpu),
                                   pml_takes ? "pml" : "coll", pml_takes ? pml : "ucc",
                                   pml_takes ? "pml=ob1" : "coll_ucc_enable=0");

@@ -130,6 +130,10 @@ static bool activate(weft_context_t *context, const weft_card_t *cards)
     if (context->engine == NULL || !open_p2p(context)) {
         return false;
     }
+    if (job->runtime->gpu != NULL &&
+        (context->staging = weft_gpu_staging_create(job->runtime->gpu)) == NULL) {
+        return false;
+    }
     if (shares_memory(context)) {
         weft_core_rings_connect(&context->rings, job, cards, context->engine);
     }
@@ -199,6 +203,7 @@ void weft_core_context_close(weft_context_t *context)
     weft_core_path_close(&context->path);
     weft_p2p_destroy(context->p2p);
     weft_engine_destroy(context->engine);
+    weft_gpu_staging_destroy(context->staging);
     free_cards(context);
     weft_core_rings_close(&context->rings);
     weft_core_discovery_clear(&context->discovery);

@@ -9,6 +9,7 @@
 #include "weft/core/path.h"
 #include "weft/core/rings.h"
 #include "weft/engine/threads.h"
+#include "weft/gpu/staging.h"
 #include "weft/p2p/p2p.h"
 
 enum { WEFT_MAX_SAID = 1024 };
@@ -30,8 +31,9 @@ typedef struct weft_context {
     weft_discovery_t discovery;
     weft_path_t path;
     weft_rings_t rings;
-    weft_p2p_t *p2p;    /* NULL unless it carries the program's messages */
-    const char *no_p2p; /* why not, in a job on several hosts */
+    weft_gpu_staging_t *staging; /* NULL without a GPU's driver */
+    weft_p2p_t *p2p;             /* NULL unless it carries the program's messages */
+    const char *no_p2p;          /* why not, in a job on several hosts */
     weft_agreement_t agreement;
 
     pthread_mutex_t lock;  /* if threaded, guards the rest; may be taken under the engine's */

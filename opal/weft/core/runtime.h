@@ -5,6 +5,7 @@
 
 #include <hwloc.h>
 
+#include "weft/gpu/gpu.h"
 #include "weft/net/port.h"
 
 typedef struct weft_runtime weft_runtime_t;
@@ -67,7 +68,9 @@ struct weft_runtime {
     weft_site_limits_t site;
     bool has_ucc;
     bool has_btl;              /* Weft's own is loaded, and may be used */
-    bool may_take_gpu_buffers; /* through some component that may yet be selected */
+    const weft_gpu_ops_t *gpu; /* NULL without a driver that Weft can use */
+    bool may_take_other_gpus;  /* buffers that `gpu` does not know, through some component that may
+                                  yet be selected */
 
     /* Known after it. */
     const char *pml; /* such as "ob1", "ucx" or "cm" */

@@ -96,9 +96,8 @@ static int write_files(const weft_reporter_t *reporter, weft_figures_t *figures)
     const weft_report_t report = {reporter->context, figures, reporter->link_log,
                                   weft_now_ns() - reporter->started_ns};
     if (reporter->trace_path != NULL && figures->is_final) {
-        say_not_written(
-            reporter, "trace", reporter->trace_path,
-            weft_save_within_umask(reporter->trace_path, weft_diag_trace_print, &report));
+        say_not_written(reporter, "trace", reporter->trace_path,
+                        weft_save_in_job(reporter->trace_path, weft_diag_trace_print, &report));
     }
     if (reporter->report_path == NULL ||
         (!figures->is_final && weft_save_is_stream(reporter->report_path))) {

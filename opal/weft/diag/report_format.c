@@ -295,7 +295,7 @@ int weft_diag_report_save(const weft_report_t *report, const char *path)
     int error = ENOMEM;
     if (judged.verdicts != NULL && judged.statuses != NULL) {
         judge(&judged);
-        error = weft_save_within_umask(path, print_report, &judged);
+        error = weft_save_in_job(path, print_report, &judged);
     }
     free(judged.verdicts);
     free(judged.statuses);

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "weft/base/clock.h"
@@ -20,7 +21,9 @@ static void exchange_page(weft_status_board_t *board)
 void weft_diag_status_open(weft_status_board_t *board, const weft_job_t *job)
 {
     const uint64_t now_ns = weft_coarse_now_ns();
-    board->descriptor = memfd_create(WEFT_STATUS_PAGE_NAME, MFD_CLOEXEC);
+    struct rlimit files; /* writing past this would end the process */
+    const bool fits = getrlimit(RLIMIT_FSIZE, &files) == 0 && files.rlim_cur >= sizeof board->page;
+    board->descriptor = fits ? memfd_create(WEFT_STATUS_PAGE_NAME, MFD_CLOEXEC) : -1;
     board->is_open = board->descriptor >= 0;
     board->page = (weft_status_page_t){.version = WEFT_STATUS_PAGE_VERSION,
                                        .pid = getpid(),

@@ -12,7 +12,7 @@ typedef struct weft_status_board {
     weft_status_page_t page;
 } weft_status_board_t;
 
-/* A process that has no descriptor to spare is simply not shown. */
+/* A process that may have no such file is simply not shown. */
 void weft_diag_status_open(weft_status_board_t *board, const weft_job_t *job);
 
 /* The call to show: a blocking one, or else the oldest; or NULL. */

@@ -5,7 +5,7 @@
 
 #include "weft/diag/call_info.h"
 
-#define WEFT_STATUS_PAGE_NAME "weft-status"
+#define WEFT_STATUS_PAGE_NAME "mpi-weft-status"
 
 enum {
     WEFT_STATUS_PAGE_VERSION = 1, /* rises with any change to the layout */

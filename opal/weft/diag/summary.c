@@ -48,6 +48,9 @@ void weft_diag_summary_print(const weft_context_t *context)
              WEFT_VERSION, job->size, weft_plural(job->size), job->host_count,
              weft_plural(job->host_count), job->crowded ? ", crowded" : "",
              levels[0] != '\0' ? levels : "flat", context->rings.peers > 0 ? "on" : "unused");
+    if (job->runtime->gpu != NULL) {
+        weft_log("GPU buffers: staged through %s", job->runtime->gpu->name);
+    }
     if (config->observe) {
         weft_log("it only observes: Open MPI's own components serve the calls");
     }

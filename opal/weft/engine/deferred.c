@@ -181,13 +181,32 @@ static weft_status_t call_unlocked(weft_deferred_t *deferred, const weft_memory_
     return status;
 }
 
+static void add_hints(const weft_task_t *task, weft_memory_op_t *op)
+{
+    const weft_step_t *step = task->step;
+    const size_t at = step->action == WEFT_SEND ? task->deferred->staged : task->done;
+    op->step_bytes = step->bytes - at;
+    op->ready_bytes = weft_max(weft_engine_task_limit(task), at + op->bytes) - at;
+    op->is_last_write = true;
+    for (int i = 0; i < step->waiter_count; i++) {
+        const weft_step_t *later = task->run->tasks[step->waiters[i]].step;
+        op->is_last_write &=
+            later->action == WEFT_SEND || later->target.buffer != step->target.buffer;
+    }
+}
+
+static bool is_same_place(const weft_buffer_desc_t *a, const weft_buffer_desc_t *b)
+{
+    return a->base == b->base && a->kind == b->kind && a->map == b->map && a->offset == b->offset;
+}
+
 static weft_status_t start_op(weft_deferred_t *deferred)
 {
-    const weft_memory_op_t op = next_op(deferred->task);
+    weft_memory_op_t op = next_op(deferred->task);
+    add_hints(deferred->task, &op);
     assert(op.bytes != 0);
     deferred->in_flight = op.bytes;
-    const bool is_in_place =
-        op.reducer == NULL && op.target.base == op.left.base && op.target.kind == op.left.kind;
+    const bool is_in_place = op.reducer == NULL && is_same_place(&op.target, &op.left);
     return is_in_place ? WEFT_OK : call_unlocked(deferred, &op);
 }
 

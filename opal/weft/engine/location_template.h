@@ -16,7 +16,7 @@ static void KERNEL(const weft_reducer_t *reducer, void *target, const void *left
         const bool left_wins = wants_max ? a[i].value > b[i].value : a[i].value < b[i].value;
         const bool left_is_first = (a[i].value == b[i].value) & (a[i].index < b[i].index);
         out[i] =
-            (pair_t){(left_wins ? a : b)[i].value, (left_wins | left_is_first ? a : b)[i].index};
+            (pair_t){(left_wins ? a : b)[i].value, ((left_wins | left_is_first) ? a : b)[i].index};
     }
 }
 

@@ -16,7 +16,7 @@ typedef struct weft_buffer_desc {
     char *base;
     const struct weft_memory_kind *kind; /* NULL for host memory */
     void *registration;        /* the engine only passes it on, to the kind and to the transport */
-    const weft_typemap_t *map; /* in place of `base`: noncontiguous host memory, from `offset` on */
+    const weft_typemap_t *map; /* in place of `base`: memory behind a type map, from `offset` on */
     size_t offset;
 } weft_buffer_desc_t;
 
@@ -28,6 +28,12 @@ typedef struct weft_memory_op {
     size_t bytes;
     const weft_reducer_t *reducer;
     size_t unit; /* of its elements */
+
+    /* Hints for a kind of memory. Both count from the operation's start, and are at least `bytes`.
+     */
+    size_t step_bytes;  /* that its step has left */
+    size_t ready_bytes; /* of those, what its waits allow already */
+    bool is_last_write; /* no later step writes the target */
 } weft_memory_op_t;
 
 /* Does an operation on host memory. Unless it reduces, an operand must have a map. */

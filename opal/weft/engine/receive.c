@@ -13,29 +13,29 @@ static bool is_end_of_flow(const weft_task_t *task, weft_key_t key, bool sends)
     return weft_engine_key_equal(task->key, key) && (task->step->action == WEFT_SEND) == sends;
 }
 
+static weft_task_t *find_indexed(const weft_index_t *index, const weft_engine_peer_t *peer,
+                                 weft_key_t key, bool sends)
+{
+    const weft_node_t *bucket = weft_index_bucket(index, weft_engine_flow_hash(peer, key));
+    for (weft_node_t *node = bucket->next; node != bucket; node = node->next) {
+        weft_task_t *task = WEFT_OWNER(node, weft_task_t, indexed.node);
+        if (task->peer == peer && is_end_of_flow(task, key, sends)) {
+            return task;
+        }
+    }
+    return NULL;
+}
+
 /* The few listeners that are not indexed come first in their peer's list. */
 static weft_task_t *find_listener(const weft_engine_peer_t *peer, weft_key_t key, bool sends)
 {
-    weft_task_t *task = NULL;
-    weft_node_t *node = peer->listeners.next;
-    for (; node != &peer->listeners; node = node->next) {
-        task = WEFT_OWNER(node, weft_task_t, listener);
+    for (weft_node_t *node = peer->listeners.next; node != &peer->listeners; node = node->next) {
+        weft_task_t *task = WEFT_OWNER(node, weft_task_t, listener);
         if (is_end_of_flow(task, key, sends)) {
             return task;
         }
         if (task->is_indexed) {
-            break;
-        }
-    }
-    if (node == &peer->listeners) {
-        return NULL;
-    }
-    const weft_node_t *bucket =
-        weft_index_bucket(&task->run->engine->listeners, weft_engine_flow_hash(peer, key));
-    for (node = bucket->next; node != bucket; node = node->next) {
-        task = WEFT_OWNER(node, weft_task_t, indexed.node);
-        if (task->peer == peer && is_end_of_flow(task, key, sends)) {
-            return task;
+            return find_indexed(&task->run->engine->listeners, peer, key, sends);
         }
     }
     return NULL;

@@ -1,5 +1,6 @@
 #include "weft/engine/typemap.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -9,12 +10,6 @@
 /* Small repetitions are copied a member at a time, in batches that stay in the cache. So are the
  * columns of a matrix, which share their cache lines. */
 enum { SMALL_REPETITION = 128, BATCH = 128, COLUMN_BATCH = 16 };
-
-/* One end of a copy of equal blocks. */
-typedef struct strided {
-    char *at;
-    ptrdiff_t stride;
-} strided_t;
 
 int32_t weft_engine_typemap_extend(weft_typemap_t *map, size_t count)
 {
@@ -51,7 +46,7 @@ void weft_engine_typemap_simplify(const weft_typemap_t *map, weft_typemap_node_t
     }
 }
 
-__attribute__((always_inline)) static inline void copy_sized(strided_t to, strided_t from,
+__attribute__((always_inline)) static inline void copy_sized(weft_strided_t to, weft_strided_t from,
                                                              size_t count, size_t bytes)
 {
     for (ptrdiff_t i = 0; i < (ptrdiff_t) count; i++) {
@@ -60,10 +55,15 @@ __attribute__((always_inline)) static inline void copy_sized(strided_t to, strid
 }
 
 /* The common sizes get loops of their own, with no call for each block. */
-static void copy_blocks(strided_t memory, strided_t packed, size_t count, size_t bytes, bool packs)
+static void copy_blocks(const weft_typemap_t *map, weft_strided_t memory, weft_strided_t packed,
+                        size_t count, size_t bytes, bool packs)
 {
-    const strided_t to = packs ? packed : memory;
-    const strided_t from = packs ? memory : packed;
+    const weft_strided_t to = packs ? packed : memory;
+    const weft_strided_t from = packs ? memory : packed;
+    if (map->proxy != NULL) {
+        map->proxy->copy_blocks(map->proxy, to, from, count, bytes);
+        return;
+    }
     switch (bytes) {
     case 1:
         copy_sized(to, from, count, 1);
@@ -96,13 +96,13 @@ static char *address_of(const weft_typemap_node_t *node, uintptr_t origin, size_
 
 /* Copies one whole node of each of `count` repetitions of its parent. */
 static void copy_member(const weft_typemap_t *map, const weft_typemap_node_t *node,
-                        strided_t memory, strided_t packed, size_t count, bool packs)
+                        weft_strided_t memory, weft_strided_t packed, size_t count, bool packs)
 {
     for (size_t i = 0, done = 0; done < node->total; i++, done += node->bytes) {
-        const strided_t part = {address_of(node, (uintptr_t) memory.at, i), memory.stride};
-        const strided_t packed_part = {packed.at + node->start + done, packed.stride};
+        const weft_strided_t part = {address_of(node, (uintptr_t) memory.at, i), memory.stride};
+        const weft_strided_t packed_part = {packed.at + node->start + done, packed.stride};
         if (node->child_count == 0) {
-            copy_blocks(part, packed_part, count, node->bytes, packs);
+            copy_blocks(map, part, packed_part, count, node->bytes, packs);
         }
         for (int child = 0; child < node->child_count; child++) {
             copy_member(map, &map->nodes[node->first_child + child], part, packed_part, count,
@@ -118,18 +118,19 @@ static void copy_node(const weft_typemap_t *map, const weft_typemap_node_t *node
                       size_t offset, char *packed, size_t bytes, bool packs)
 {
     const weft_typemap_node_t *children = &map->nodes[node->first_child];
+    assert(node->bytes > 0);
     const bool is_small = node->bytes <= SMALL_REPETITION;
     size_t repetition = offset < node->bytes ? 0 : offset / node->bytes;
     for (offset -= repetition * node->bytes; bytes > 0; offset = 0) {
-        const strided_t memory = {address_of(node, origin, repetition), node->stride};
-        const strided_t rows = {packed, (ptrdiff_t) node->bytes};
+        const weft_strided_t memory = {address_of(node, origin, repetition), node->stride};
+        const weft_strided_t rows = {packed, (ptrdiff_t) node->bytes};
         size_t count = offset == 0 && bytes > node->bytes ? bytes / node->bytes : 1;
         size_t taken = weft_min(bytes, count * node->bytes - offset);
         if (node->child_count == 0) {
-            copy_blocks((strided_t){memory.at + offset, memory.stride}, rows, count,
+            copy_blocks(map, (weft_strided_t){memory.at + offset, memory.stride}, rows, count,
                         count > 1 ? node->bytes : taken, packs);
         } else if (count > 1 && (is_small || labs(node->stride) < WEFT_CACHE_LINE)) {
-            count = weft_min(count, is_small ? BATCH : COLUMN_BATCH);
+            count = map->proxy != NULL ? count : weft_min(count, is_small ? BATCH : COLUMN_BATCH);
             taken = count * node->bytes;
             for (int i = 0; i < node->child_count; i++) {
                 copy_member(map, &children[i], memory, rows, count, packs);
@@ -161,17 +162,29 @@ static void copy_list(const weft_typemap_t *map, const weft_typemap_node_t *firs
     }
 }
 
+void weft_engine_typemap_delegate(const weft_typemap_t *map, size_t offset, char *packed,
+                                  size_t bytes, bool packs)
+{
+    copy_list(map, map->nodes, map->top_count, 0, offset, packed, bytes, packs);
+}
+
+static void copy_range(const weft_typemap_t *map, size_t offset, char *packed, size_t bytes,
+                       bool packs)
+{
+    if (map->proxy != NULL) {
+        map->proxy->copy(map->proxy, offset, packed, bytes, packs);
+    } else if (bytes > 0) {
+        copy_list(map, map->nodes, map->top_count, 0, offset, packed, bytes, packs);
+    }
+}
+
 void weft_engine_typemap_pack(const weft_typemap_t *map, size_t offset, void *packed, size_t bytes)
 {
-    if (bytes > 0) {
-        copy_list(map, map->nodes, map->top_count, 0, offset, packed, bytes, true);
-    }
+    copy_range(map, offset, packed, bytes, true);
 }
 
 void weft_engine_typemap_unpack(const weft_typemap_t *map, size_t offset, const void *packed,
                                 size_t bytes)
 {
-    if (bytes > 0) {
-        copy_list(map, map->nodes, map->top_count, 0, offset, (char *) packed, bytes, false);
-    }
+    copy_range(map, offset, (char *) packed, bytes, false);
 }

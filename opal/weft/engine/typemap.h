@@ -19,12 +19,29 @@ typedef struct weft_typemap_node {
     int32_t child_count;
 } weft_typemap_node_t;
 
+/* One end of a copy of equal blocks. */
+typedef struct weft_strided {
+    char *at;
+    ptrdiff_t stride;
+} weft_strided_t;
+
+/* What stands in for the processor, where that cannot touch a map's memory. */
+typedef struct weft_typemap_proxy {
+    /* Does all of a pack or an unpack. */
+    void (*copy)(struct weft_typemap_proxy *proxy, size_t offset, char *packed, size_t bytes,
+                 bool packs);
+    /* For weft_engine_typemap_delegate. */
+    void (*copy_blocks)(struct weft_typemap_proxy *proxy, weft_strided_t to, weft_strided_t from,
+                        size_t count, size_t bytes);
+} weft_typemap_proxy_t;
+
 /* Starts as zeros. The owner frees `nodes`. */
 typedef struct weft_typemap {
     int32_t top_count; /* the first nodes */
     int32_t count;
     int32_t capacity;
     weft_typemap_node_t *nodes;
+    weft_typemap_proxy_t *proxy; /* NULL for host memory */
 } weft_typemap_t;
 
 /* Appends a list of nodes for the caller to fill in, and returns the index of its first; or -1 when
@@ -38,5 +55,9 @@ void weft_engine_typemap_simplify(const weft_typemap_t *map, weft_typemap_node_t
 void weft_engine_typemap_pack(const weft_typemap_t *map, size_t offset, void *packed, size_t bytes);
 void weft_engine_typemap_unpack(const weft_typemap_t *map, size_t offset, const void *packed,
                                 size_t bytes);
+
+/* For a proxy: has its `copy_blocks` make each copy of a pack or an unpack. */
+void weft_engine_typemap_delegate(const weft_typemap_t *map, size_t offset, char *packed,
+                                  size_t bytes, bool packs);
 
 #endif

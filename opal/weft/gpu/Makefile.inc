@@ -1,3 +1,7 @@
 libweft_la_SOURCES += \
+	%D%/cuda.c \
 	%D%/driver.c \
-	%D%/driver.h
+	%D%/driver.h \
+	%D%/gpu.h \
+	%D%/staging.c \
+	%D%/staging.h

@@ -11,7 +11,6 @@ static const struct {
     const char *device; /* where the library alone is common on hosts with no GPU */
 } drivers[WEFT_GPU_DRIVER_COUNT] = {
     [WEFT_GPU_NONE] = {"no", NULL, NULL},
-    [WEFT_GPU_CUDA] = {"CUDA", "libcuda.so.1", NULL},
     [WEFT_GPU_ROCM] = {"ROCm", NULL, "/dev/kfd"},
     [WEFT_GPU_LEVEL_ZERO] = {"Level Zero", "libze_intel_gpu.so.1", "/dev/dri"},
 };

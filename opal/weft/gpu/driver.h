@@ -1,12 +1,10 @@
-/* Whether the program could hand this process a pointer to a GPU's memory, which Weft would touch
- * with the CPU. No driver is initialized to find out: a program may choose its GPU after MPI_Init.
- */
+/* The drivers whose buffers Weft can reach only through Open MPI 5's accelerator framework.
+ * None is initialized to find it: a program may choose its GPU after MPI_Init. */
 #ifndef WEFT_GPU_DRIVER_H
 #define WEFT_GPU_DRIVER_H
 
 typedef enum weft_gpu_driver {
     WEFT_GPU_NONE,
-    WEFT_GPU_CUDA,
     WEFT_GPU_ROCM,
     WEFT_GPU_LEVEL_ZERO,
     WEFT_GPU_DRIVER_COUNT

@@ -11,8 +11,8 @@ enum {
     KIB = 1024,
     SHORT_FRAGMENT = 16 * KIB, /* headers and an acknowledgement add a fortieth to it */
     /* It stays within 16 KiB with all its headers. A shaper with that burst passes no more. */
-HEADER_ROOM = KIB,
-SMALLEST_WINDOW = 16 * KIB,
+    HEADER_ROOM = KIB,
+    SMALLEST_WINDOW = 16 * KIB,
     LARGEST_WINDOW = 4096 * KIB,
     WINDOW_US = 1000,
     /* Messages follow no schedule, so their acknowledgements may queue behind several senders. */
@@ -104,7 +104,9 @@ void weft_net_pace_resize(weft_stream_t *stream)
     if (fragment >= narrowest) { /* a second must follow while the first is acknowledged */
         fragment -= fragment / 4;
     }
-    if (fragment == SHORT_FRAGMENT) { fragment -= HEADER_ROOM; }
+    if (fragment == SHORT_FRAGMENT) {
+        fragment -= HEADER_ROOM;
+    }
     stream->pace.fragment_bytes = weft_min(fragment, stream->net->caps.max_payload);
     stream->pace.link_window = narrowest;
     stream->pace.slowest = rate;

@@ -105,7 +105,7 @@ weft_status_t weft_packing_rails_create(const weft_subgraph_t *subgraph,
                                         const weft_demand_t *demand, weft_packing_t **packing)
 {
     *packing = NULL;
-    rail_t rails[MAX_RAILS];
+    rail_t rails[MAX_RAILS] = {0};
     const int count = weft_packing_takes_paths(demand) ? 0 : find_rails(subgraph, rails);
     if (count < 2) {
         return WEFT_OK;

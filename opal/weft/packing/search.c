@@ -13,7 +13,7 @@
 enum {
     NS_PER_EFFORT = 12,     /* effort is counted in arcs looked at */
     LOOK_NS_PER_LINK = 500, /* for a subgraph and its bound */
-    MAX_SPENT_NS = 700 * WEFT_MS,
+    MAX_SPENT_NS = 400 * WEFT_MS,
     /* A try is due when the calls have lost this many times its cost, against the bound. */
     LOSS_PER_COST = 6,
 

@@ -129,7 +129,10 @@ void weft_plan_builder_set_follows_faults(weft_builder_t *builder)
     builder->follows_faults = true;
 }
 
-void weft_plan_builder_set_shares_sums(weft_builder_t *builder) { builder->shares_sums = true; }
+void weft_plan_builder_set_shares_sums(weft_builder_t *builder)
+{
+    builder->shares_sums = true;
+}
 
 weft_range_t weft_plan_input(const weft_builder_t *builder)
 {

@@ -37,7 +37,7 @@ struct weft_builder {
     size_t capacity;
     size_t fragment;
     bool follows_faults;
-bool shares_sums;
+    bool shares_sums;
     int32_t lead;
     weft_status_t status;
     weft_range_t input;

@@ -102,8 +102,8 @@ typedef struct weft_plan {
     const char *unmet_rule; /* the "file:line" of a user's rule that could not serve, or NULL */
     const char *unmet_because;
     bool follows_faults; /* the same on all ranks: another epoch may change it */
-    bool shares_sums; /* they pass along chains, and so should start in an outbox */
-weft_tenure_t tenure;
+    bool shares_sums;    /* they pass along chains, and so should start in an outbox */
+    weft_tenure_t tenure;
     int32_t lead; /* if not 0, flows between hosts run in lockstep, to within this many fragments */
     size_t unit;
     size_t fragment; /* the most to send at once, or 0 to leave that to the link */

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "comm.h"
+#include "device.h"
 #include "weft/base/hash.h"
 
 enum { PERSISTENT_ROUNDS = 2, NONSENSE_COUNT = 7 };
@@ -136,6 +137,18 @@ static void write_input(const call_t *call)
     }
 }
 
+/* $WEFT_MEMORY is "device", or "mixed" for buffers that differ between ranks, sides and calls. */
+static void choose_memory(const call_t *call, buffer_t *buffer)
+{
+    const char *memory = getenv("WEFT_MEMORY");
+    const uint64_t random = weft_hash_bytes(buffer->poison + 256 * (buffer == &call->send),
+                                            &call->spec, sizeof call->spec);
+    if (memory != NULL && buffer->origin != NULL && buffer->address != MPI_IN_PLACE &&
+        (strcmp(memory, "device") == 0 || random % 2 == 0)) {
+        buffer->address = on_device(buffer->address);
+    }
+}
+
 call_t *call_create(const spec_t *spec, MPI_Comm comm)
 {
     call_t *call = allocate(1, sizeof *call);
@@ -163,6 +176,8 @@ call_t *call_create(const spec_t *spec, MPI_Comm comm)
     } else {
         prepare_movement(call);
     }
+    choose_memory(call, &call->send);
+    choose_memory(call, &call->receive);
     write_input(call);
     return call;
 }

@@ -71,7 +71,7 @@ static void a_bcast_is_copied_in_once(void **state)
     (void) state;
     for (uint32_t bank = SMALL_BANK; bank <= 1 << 20; bank *= 8) {
         world_t world;
-        trial_t trials[MAX_RANKS];
+        trial_t trials[MAX_RANKS] = {0};
         world_create(&world, MAX_RANKS, 1, bank, false);
         start_all(&world, trials, WEFT_BCAST, 1, MAX_RANKS);
         finish(&world, trials, 0, MAX_RANKS);
@@ -86,7 +86,7 @@ static void sums_are_made_where_they_lie(void **state)
 {
     (void) state;
     world_t world;
-    trial_t trials[MAX_RANKS];
+    trial_t trials[MAX_RANKS] = {0};
     world_create(&world, MAX_RANKS, 1, SMALL_BANK, false);
     start_all(&world, trials, WEFT_ALLREDUCE, 1, MAX_RANKS);
     assert_string_equal(trials->plan->algorithm, "shm/shared");

@@ -65,6 +65,7 @@ static int prepare_and_run(weft_module_t *module, const weft_mpi_args_t *mpi_arg
     weft_operation_t *operation = &request->operation;
     if (operation->call.plan != NULL && operation->call.update_plan == NULL &&
         !weft_engine_args_have_map(&operation->call.run.args) &&
+        !weft_coll_layout_is_on_device(&operation->layout) &&
         weft_engine_can_inline(weft_common.context.engine, operation->call.plan,
                                &module->comm.base)) {
         weft_coll_call_cache_add(&module->inline_calls, mpi_args, &operation->layout,

@@ -39,3 +39,15 @@ void weft_coll_call_cache_clear(weft_call_cache_t *cache)
         }
     }
 }
+
+static bool is_on_device(const void *buffer)
+{
+    weft_gpu_device_t device;
+    return buffer != NULL && buffer != MPI_IN_PLACE &&
+           weft_common.runtime.base.gpu->owns(buffer, &device);
+}
+
+bool weft_coll_args_touch_device(const weft_mpi_args_t *mpi_args)
+{
+    return is_on_device(mpi_args->send.buffer) || is_on_device(mpi_args->receive.buffer);
+}

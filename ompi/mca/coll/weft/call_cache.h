@@ -4,6 +4,7 @@
 #define COLL_WEFT_CALL_CACHE_H
 
 #include "datatype/layout.h"
+#include "mca/common/weft/common.h"
 #include "weft/engine/engine.h"
 
 typedef struct weft_cached_call {
@@ -29,6 +30,9 @@ static inline bool weft_coll_sides_match(const weft_side_t *a, const weft_side_t
            (a->buffer == MPI_IN_PLACE) == (b->buffer == MPI_IN_PLACE);
 }
 
+/* An address may have been freed and allocated again, so no answer is kept. */
+bool weft_coll_args_touch_device(const weft_mpi_args_t *mpi_args);
+
 /* The cached call that these arguments repeat, with their buffers in its args; or NULL. */
 static inline weft_cached_call_t *weft_coll_call_cache_find(const weft_call_cache_t *cache,
                                                             const weft_mpi_args_t *mpi_args)
@@ -37,7 +41,8 @@ static inline weft_cached_call_t *weft_coll_call_cache_find(const weft_call_cach
     if (cached == NULL || cached->mpi_args.root != mpi_args->root ||
         cached->mpi_args.op != mpi_args->op ||
         !weft_coll_sides_match(&cached->mpi_args.send, &mpi_args->send) ||
-        !weft_coll_sides_match(&cached->mpi_args.receive, &mpi_args->receive)) {
+        !weft_coll_sides_match(&cached->mpi_args.receive, &mpi_args->receive) ||
+        (weft_common.context.staging != NULL && weft_coll_args_touch_device(mpi_args))) {
         return NULL;
     }
     cached->args.buffers[WEFT_BUFFER_INPUT].base = (char *) mpi_args->send.buffer;

@@ -45,6 +45,7 @@ static int init_query(bool progress_threads, bool mpi_threads)
         return OMPI_ERR_NOT_AVAILABLE;
     }
     weft_coll_priority_lift_sync();
+    weft_coll_priority_lower_cuda();
     return OMPI_SUCCESS;
 }
 

@@ -94,6 +94,11 @@ weft_status_t weft_coll_operation_prepare(weft_operation_t *operation, weft_modu
     return status;
 }
 
+static weft_status_t flush(weft_layout_t *layout, weft_status_t status)
+{
+    return weft_coll_view_flush(&layout->result, weft_coll_view_flush(&layout->input, status));
+}
+
 void weft_coll_operation_start(weft_operation_t *operation, weft_sequence_t *sequence)
 {
     weft_core_call_t *call = &operation->call;
@@ -107,6 +112,10 @@ void weft_coll_operation_start(weft_operation_t *operation, weft_sequence_t *seq
                               sequence == &call->comm->sequences[WEFT_BLOCKING_CALLS]);
     weft_coll_view_load(&operation->layout.input);
     weft_coll_view_load(&operation->layout.result);
+    if (weft_coll_layout_is_on_device(&operation->layout) &&
+        flush(&operation->layout, WEFT_OK) != WEFT_OK) {
+        weft_engine_fail(weft_common.context.engine, &call->comm->base, WEFT_FAILED);
+    }
     weft_core_call_start(call, sequence);
 }
 
@@ -120,6 +129,7 @@ int weft_coll_operation_complete(weft_operation_t *operation)
     if (status == WEFT_OK) {
         weft_coll_view_store(&operation->layout.result);
     }
+    status = flush(&operation->layout, status);
     if (operation->call.plan != NULL) {
         weft_diag_stats_end(&weft_common.stats, &operation->call.run.args, operation->started);
         weft_diag_hang_end(&weft_common.hang.reported, &operation->call.run.args, status);

@@ -26,6 +26,17 @@ void weft_coll_priority_lift_sync(void)
     }
 }
 
+void weft_coll_priority_lower_cuda(void)
+{
+    enum { USUAL = 70 };
+    const int own = weft_common.config.priority;
+    int *priority = weft_compat_coll_int("cuda", "priority");
+    if (priority != NULL && *priority >= own && own >= USUAL &&
+        weft_common.runtime.base.gpu != NULL) {
+        *priority = own - 1;
+    }
+}
+
 /* "self" is always outranked, and "sync" passes its calls on. */
 static void say_who_outranks(void)
 {

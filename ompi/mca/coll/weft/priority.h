@@ -14,4 +14,8 @@ void weft_coll_priority_lift_sync(void);
  * components that outrank it. */
 void weft_coll_priority_report(void);
 
+/* Before any communicator is made: puts coll/cuda, which copies whole buffers to the host, below
+ * Weft. */
+void weft_coll_priority_lower_cuda(void);
+
 #endif

@@ -25,7 +25,8 @@ mca_btl_base_descriptor_t *weft_btl_descriptor_prepare(mca_btl_base_module_t *mo
                                                        opal_convertor_t *convertor, uint8_t order,
                                                        size_t reserve, size_t *size, uint32_t flags)
 {
-    const bool packs = opal_convertor_need_buffers(convertor) || reserve > WEFT_MAX_HEAD_BYTES;
+    const bool packs = opal_convertor_need_buffers(convertor) ||
+                       weft_compat_convertor_on_device(convertor) || reserve > WEFT_MAX_HEAD_BYTES;
     mca_btl_base_descriptor_t *base =
         weft_btl_descriptor_alloc(module, endpoint, order, reserve + (packs ? *size : 0), flags);
     if (base == NULL) {

@@ -33,6 +33,7 @@ libmca_common_weft_la_SOURCES = \
 	%D%/common.h \
 	%D%/compat.c \
 	%D%/compat.h \
+	%D%/compat_gpu.c \
 	%D%/compat_smsc.c \
 	%D%/monitoring.c \
 	%D%/monitoring.h \

@@ -39,10 +39,6 @@ static weft_status_t check_process(weft_error_t *error)
     if (weft_compat_ulfm()) {
         return weft_error_set(error, WEFT_UNAVAILABLE, "Weft does not serve jobs under ULFM.");
     }
-    if (weft_compat_gpu()) {
-        return weft_error_set(error, WEFT_UNAVAILABLE,
-                              "Weft does not serve GPU buffers, and an accelerator is active.");
-    }
     const char *layers = weft_common.config.debug;
     return weft_debug_select(layers != NULL ? layers : "", weft_common.runtime.base.rank, error);
 }

@@ -6,7 +6,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "weft/gpu/driver.h"
 #include "weft_config.h"
 
 /* Not ompi_proc_t: it ends in an array that grows with the components that were built. */
@@ -276,12 +275,6 @@ bool weft_compat_ulfm(void)
     return false;
 }
 
-/* The flag says only that Open MPI was built with CUDA. */
-bool weft_compat_gpu(void)
-{
-    return opal_cuda_support && weft_gpu_find_driver() == WEFT_GPU_CUDA;
-}
-
 bool weft_compat_modex_put(const char *key, const void *data, size_t bytes)
 {
     int result = OPAL_ERROR;
@@ -355,12 +348,6 @@ bool weft_compat_ulfm(void)
 #else
     return false;
 #endif
-}
-
-bool weft_compat_gpu(void)
-{
-    const char *name = opal_accelerator_base_selected_component.base_version.mca_component_name;
-    return strcmp(name, "null") != 0;
 }
 
 bool weft_compat_modex_put(const char *key, const void *data, size_t bytes)

@@ -48,7 +48,6 @@
 #include "opal/mca/pmix/pmix.h"
 #include "opal/runtime/opal_params.h"
 
-#pragma weak opal_cuda_support
 #pragma weak opal_pmix
 #pragma weak opal_value_t_class
 #pragma weak orte_process_info
@@ -61,6 +60,7 @@
 
 #pragma weak mca_smsc
 #pragma weak ompi_ftmpi_enabled
+#pragma weak opal_accelerator
 #pragma weak opal_accelerator_base_selected_component
 
 #endif
@@ -72,8 +72,11 @@ bool weft_compat_fits(char *why, size_t capacity);
 /* Whether the job runs with ULFM fault tolerance. */
 bool weft_compat_ulfm(void);
 
-/* Whether Open MPI's own support for GPUs is active, so that any PML takes their buffers. */
-bool weft_compat_gpu(void);
+/* Open MPI 5's accelerator framework, if that has found a GPU; or NULL. */
+const struct weft_gpu_ops *weft_compat_accelerator(void);
+
+/* Whether the convertor's data is on a device. */
+bool weft_compat_convertor_on_device(opal_convertor_t *convertor);
 
 /* Before the PML is selected: whether this one may yet be chosen. */
 bool weft_compat_has_pml(const char *name);

@@ -96,21 +96,24 @@ void weft_common_runtime_open(weft_ompi_runtime_t *runtime, const weft_context_t
                                            .open_pml = open_pml,
                                            .read_peer = weft_compat_smsc_read,
                                            .abort = abort_job};
+    const weft_gpu_ops_t *accelerator = weft_compat_accelerator();
     const bool has_ucc = weft_compat_coll_flag("ucc", "enable");
-    *runtime = (weft_ompi_runtime_t){.base = {.ops = &ops,
-                                              .rank = (int) OMPI_PROC_MY_NAME->vpid,
-                                              .size = (int) ompi_process_info.num_procs,
-                                              .first_local_rank = weft_compat_first_local_rank(),
-                                              .spawned = getenv("OMPI_PARENT_PORT") != NULL,
-                                              .job_number = OMPI_PROC_MY_NAME->jobid,
-                                              .host = weft_compat_hostname(),
-                                              .build = weft_common_build_id,
-                                              .topology = weft_compat_topology(),
-                                              .has_ucc = has_ucc,
-                                              .may_take_gpu_buffers = has_ucc ||
-                                                                      weft_compat_has_pml("ucx") ||
-                                                                      weft_compat_has_pml("cm")},
-                                     .context = context};
+    *runtime = (weft_ompi_runtime_t){
+        .base = {.ops = &ops,
+                 .rank = (int) OMPI_PROC_MY_NAME->vpid,
+                 .size = (int) ompi_process_info.num_procs,
+                 .first_local_rank = weft_compat_first_local_rank(),
+                 .spawned = getenv("OMPI_PARENT_PORT") != NULL,
+                 .job_number = OMPI_PROC_MY_NAME->jobid,
+                 .host = weft_compat_hostname(),
+                 .build = weft_common_build_id,
+                 .topology = weft_compat_topology(),
+                 .has_ucc = has_ucc,
+                 .gpu = accelerator != NULL ? accelerator : weft_gpu_cuda_load(),
+                 .may_take_other_gpus =
+                     accelerator == NULL &&
+                     (has_ucc || weft_compat_has_pml("ucx") || weft_compat_has_pml("cm"))},
+        .context = context};
     runtime->base.spans_hosts = weft_compat_spans_hosts();
     if (runtime->base.spans_hosts) {
         runtime->base.site = weft_common_params_site_limits();

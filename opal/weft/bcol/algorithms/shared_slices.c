@@ -7,6 +7,7 @@
  * Source: the ring reduce-scatter, with an order that is Weft's own. */
 #include "weft/base/minmax.h"
 #include "weft/bcol/patterns/subgroup.h"
+#include <assert.h>
 
 enum { MIN_SLICE = 8 * 1024 };
 
@@ -63,6 +64,7 @@ static void reduce_slice(const context_t *ctx, int end, weft_range_t mine, weft_
         }
         return;
     }
+    assert(length > 0);
     weft_range_t sum = mine;
     if (place % length != 0) {
         sum = weft_plan_pipe(ctx->builder, mine.bytes);
@@ -109,8 +111,10 @@ static const char *build_shared_slices(const weft_call_t *call, weft_builder_t *
         .split = weft_bcol_outermost_split(&all, 0, all.size),
         .chains = (int) weft_min(weft_max(call->knobs.host_radix, 1), (size_t) all.size),
         .way = weft_plan_builder_alloc(builder, (size_t) all.size, sizeof(int))};
-    if (ctx.way == NULL) { return NULL; }
-weft_plan_builder_set_shares_sums(builder);
+    if (ctx.way == NULL) {
+        return NULL;
+    }
+    weft_plan_builder_set_shares_sums(builder);
     if (call->shape->collective == WEFT_ALLREDUCE) {
         allreduce(call, &ctx);
         return NULL;

@@ -24,6 +24,12 @@ weft_status_t weft_coll_layout_build(weft_layout_t *layout, ompi_communicator_t 
 weft_status_t weft_coll_layout_narrow(weft_layout_t *layout, ompi_communicator_t *comm,
                                       const weft_mpi_args_t *mpi_args);
 
+static inline bool weft_coll_layout_is_on_device(const weft_layout_t *layout)
+{
+    return weft_coll_view_is_on_device(&layout->input) ||
+           weft_coll_view_is_on_device(&layout->result);
+}
+
 /* Readies it for the next build. */
 void weft_coll_layout_clear(weft_layout_t *layout);
 

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "datatype/view.h"
+#include "mca/common/weft/common.h"
 #include "pieces.h"
 #include "weft/base/log.h"
 #include "weft/base/minmax.h"
@@ -210,10 +212,52 @@ bool weft_coll_op_is_inexact(ompi_op_t *op, const ompi_datatype_t *type)
            !find_number(type, &number) || number == WEFT_FLOATING;
 }
 
+static weft_status_t stage_whole(weft_view_t *view, const void *buffer, int count,
+                                 ompi_datatype_t *type)
+{
+    weft_status_t status = weft_coll_view_reserve(view, 1);
+    if (status == WEFT_OK) {
+        weft_coll_view_add(view, 0, (weft_piece_t){(char *) buffer, (size_t) count, type});
+        status = weft_coll_view_place(view, WEFT_STAGED);
+    }
+    weft_coll_view_load(view);
+    return weft_coll_view_flush(view, status);
+}
+
+static int reduce_on_copies(const void *input, void *result, int count, ompi_datatype_t *type,
+                            ompi_op_t *op)
+{
+    weft_view_t left = {.loads = true};
+    weft_view_t right = {.loads = true, .stores = true};
+    weft_reducer_t reducer = {0};
+    weft_status_t status = stage_whole(&left, input, count, type);
+    status = status == WEFT_OK ? stage_whole(&right, result, count, type) : status;
+    status =
+        status == WEFT_OK ? weft_coll_reducer_open(op, type, right.staged_bytes, &reducer) : status;
+    if (status == WEFT_OK) {
+        reducer.apply(&reducer, right.stage, left.stage, right.stage, right.staged_bytes);
+        weft_coll_view_store(&right);
+        status = weft_coll_view_flush(&right, status);
+    }
+    weft_coll_reducer_close(&reducer);
+    weft_coll_view_free(&left);
+    weft_coll_view_free(&right);
+    return status == WEFT_OK          ? MPI_SUCCESS
+           : status == WEFT_NO_MEMORY ? MPI_ERR_NO_MEM
+                                      : MPI_ERR_INTERN;
+}
+
 int weft_coll_reduce_local(const void *input, void *result, int count, ompi_datatype_t *type,
                            ompi_op_t *op, mca_coll_base_module_t *module)
 {
     (void) module;
+    const weft_gpu_ops_t *gpu = weft_common.runtime.base.gpu;
+    weft_gpu_device_t device;
+    if (gpu != NULL && count > 0 && weft_coll_type_size(type) > 0 &&
+        (gpu->owns(weft_coll_displace(input, type->super.true_lb), &device) ||
+         gpu->owns(weft_coll_displace(result, type->super.true_lb), &device))) {
+        return reduce_on_copies(input, result, count, type, op);
+    }
     const weft_reducer_t kernel = find_kernel(op, type);
     if (kernel.apply != NULL && weft_coll_type_is_dense(type, 2)) {
         kernel.apply(&kernel, result, input, result, (size_t) count * weft_coll_type_size(type));

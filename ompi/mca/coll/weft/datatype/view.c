@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "mca/common/weft/common.h"
 #include "weft/base/log.h"
 #include "weft/base/minmax.h"
 
@@ -60,7 +61,8 @@ static weft_status_t place_packed(weft_view_t *view, bool staged)
         view->blocks[i].offset = bytes;
         bytes += view->blocks[i].bytes;
     }
-    view->buffer = (weft_buffer_desc_t){.map = &view->map};
+    view->buffer = (weft_buffer_desc_t){
+        .map = &view->map, .kind = weft_coll_view_is_on_device(view) ? &weft_gpu_memory : NULL};
     const weft_status_t status =
         weft_coll_pieces_map(view->pieces, view->blocks, view->count, &view->map);
     return status == WEFT_OK && (staged || bytes <= SMALL_BYTES) ? use_stage(view, bytes) : status;
@@ -71,9 +73,33 @@ static char *first_byte(weft_piece_t piece)
     return weft_coll_displace(piece.buffer, piece.type->super.true_lb);
 }
 
+/* All of a buffer is taken to be where its first byte is. A padded input has pieces of two buffers.
+ */
+static bool attach_if_on_device(weft_view_t *view, bool has_two_buffers)
+{
+    for (int i = 0; i < view->count; i++) {
+        weft_gpu_device_t device;
+        if (view->blocks[i].bytes == 0) {
+            continue;
+        }
+        if (weft_common.runtime.base.gpu->owns(first_byte(view->pieces[i]), &device)) {
+            weft_gpu_buffer_attach(&view->gpu, weft_common.context.staging, device, &view->map,
+                                   view->loads && !view->stores);
+            return true;
+        }
+        if (!has_two_buffers) {
+            break;
+        }
+    }
+    return false;
+}
+
 weft_status_t weft_coll_view_place(weft_view_t *view, weft_placement_t placement)
 {
-    bool is_dense = placement != WEFT_STAGED;
+    const bool is_on_device =
+        weft_common.context.staging != NULL &&
+        attach_if_on_device(view, placement == WEFT_STAGED && view->count == 2);
+    bool is_dense = placement != WEFT_STAGED && !is_on_device;
     uintptr_t lowest = UINTPTR_MAX;
     uintptr_t end = 0;
     for (int i = 0; i < view->count; i++) {
@@ -116,6 +142,7 @@ void weft_coll_view_clear(weft_view_t *view)
         free_packing(view);
     }
     view->buffer = (weft_buffer_desc_t){0};
+    view->map.proxy = NULL;
     view->staged_bytes = 0;
     view->count = 0;
 }

@@ -1,11 +1,12 @@
 /* A user's buffer as packed bytes. Where the datatypes are contiguous that is the buffer itself.
  * Otherwise the engine packs and unpacks it through a type map, a fragment at a time; or, if it is
- * small, works on a packed copy: its stage. */
+ * small, works on a packed copy: its stage. A device's buffer always has a map. */
 #ifndef COLL_WEFT_DATATYPE_VIEW_H
 #define COLL_WEFT_DATATYPE_VIEW_H
 
 #include "pieces.h"
 #include "weft/engine/memory.h"
+#include "weft/gpu/staging.h"
 
 /* Starts as zeros. Some memory is kept from one use to the next. */
 typedef struct weft_view {
@@ -19,6 +20,7 @@ typedef struct weft_view {
     weft_piece_t *pieces;
     weft_block_t *blocks; /* one for each piece; shorter where less is sent than would fit */
     weft_typemap_t map;
+    weft_gpu_buffer_t gpu; /* the map's proxy, if it has one */
     char *stage;
     size_t stage_capacity;
 } weft_view_t;
@@ -58,6 +60,19 @@ static inline void weft_coll_view_store(const weft_view_t *view)
     if (view->staged_bytes != 0 && view->stores) {
         weft_engine_typemap_unpack(&view->map, 0, view->stage, view->staged_bytes);
     }
+}
+
+static inline bool weft_coll_view_is_on_device(const weft_view_t *view)
+{
+    return view->map.proxy != NULL;
+}
+
+/* After each run, and after the store if there is one. Returns `status`, or else the device's. */
+static inline weft_status_t weft_coll_view_flush(weft_view_t *view, weft_status_t status)
+{
+    const weft_status_t own =
+        weft_coll_view_is_on_device(view) ? weft_gpu_buffer_flush(&view->gpu) : WEFT_OK;
+    return status != WEFT_OK ? status : own;
 }
 
 /* Drops the pieces. */

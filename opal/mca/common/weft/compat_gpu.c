@@ -1,0 +1,99 @@
+/* GPUs of any vendor, through Open MPI 5's accelerator framework. */
+#include "mca/common/weft/compat.h"
+
+#include <string.h>
+
+#include "weft/gpu/gpu.h"
+
+#if OMPI_MAJOR_VERSION == 4
+const weft_gpu_ops_t *weft_compat_accelerator(void)
+{
+    return NULL;
+}
+
+/* Such a convertor says that it needs buffers. */
+bool weft_compat_convertor_on_device(opal_convertor_t *convertor)
+{
+    (void) convertor;
+    return false;
+}
+#else
+/* The framework works on the calling thread's device. */
+enum { CURRENT = MCA_ACCELERATOR_NO_DEVICE_ID };
+
+/* Made at the first device buffer, when the program has chosen its GPU. The staging's lock guards
+ * it. */
+static opal_accelerator_stream_t *stream;
+
+static bool owns(const void *address, weft_gpu_device_t *device)
+{
+    uint64_t flags = 0;
+    *device = (weft_gpu_device_t){0};
+    return address != NULL && opal_accelerator.check_addr(address, &device->number, &flags) > 0;
+}
+
+static int pin(weft_gpu_device_t device, void *memory, size_t bytes)
+{
+    (void) device;
+    return opal_accelerator.host_register(CURRENT, memory, bytes);
+}
+
+static int unpin(void *memory)
+{
+    if (stream != NULL) {
+        OBJ_RELEASE(stream);
+    }
+    stream = NULL;
+    return opal_accelerator.host_unregister(CURRENT, memory);
+}
+
+static int copy(weft_gpu_device_t device, weft_strided_t to, weft_strided_t from, size_t count,
+                size_t bytes, bool to_host)
+{
+    (void) device;
+    int error = stream == NULL ? opal_accelerator.create_stream(CURRENT, &stream) : OPAL_SUCCESS;
+    for (ptrdiff_t i = 0; i < (ptrdiff_t) count && error == OPAL_SUCCESS; i++) {
+        error = opal_accelerator.mem_copy_async(
+            CURRENT, CURRENT, to.at + i * to.stride, from.at + i * from.stride, bytes, stream,
+            to_host ? MCA_ACCELERATOR_TRANSFER_DTOH : MCA_ACCELERATOR_TRANSFER_HTOD);
+    }
+    return error;
+}
+
+static int record(weft_gpu_device_t device, void **event)
+{
+    (void) device;
+    opal_accelerator_event_t *created = NULL;
+    const int error =
+        stream != NULL ? opal_accelerator.create_event(CURRENT, &created) : OPAL_ERROR;
+    if (error != OPAL_SUCCESS) {
+        return error;
+    }
+    *event = created;
+    return opal_accelerator.record_event(CURRENT, created, stream);
+}
+
+static int await(void *event)
+{
+    opal_accelerator_event_t *recorded = event;
+    int error = OPAL_ERR_RESOURCE_BUSY;
+    while (error == OPAL_ERR_RESOURCE_BUSY) {
+        error = opal_accelerator.query_event(CURRENT, recorded);
+    }
+    OBJ_RELEASE(recorded);
+    return error;
+}
+
+const weft_gpu_ops_t *weft_compat_accelerator(void)
+{
+    static const weft_gpu_ops_t ops = {
+        "Open MPI's accelerator", owns, pin, unpin, copy, record, await};
+    const char *name = opal_accelerator_base_selected_component.base_version.mca_component_name;
+    return strcmp(name, "null") != 0 ? &ops : NULL;
+}
+
+bool weft_compat_convertor_on_device(opal_convertor_t *convertor)
+{
+    return opal_convertor_on_device(convertor);
+}
+#endif

@@ -1,0 +1,166 @@
+/* CUDA's driver API, declared here so that a build needs no toolkit. Weft keeps no stream or event
+ * between calls, so a program may choose or reset its GPU at any time. */
+#include <dlfcn.h>
+#include <stdint.h>
+#include <string.h>
+
+#include "weft/gpu/gpu.h"
+
+enum {
+    POINTER_CONTEXT = 1,
+    POINTER_MEMORY_TYPE = 2,
+    POINTER_IS_MANAGED = 8,
+    POINTER_DEVICE_ORDINAL = 9,
+    MEMORY_DEVICE = 2,
+    MEMORY_UNIFIED = 4,
+    REGISTER_PORTABLE = 1,
+    EVENT_DISABLE_TIMING = 2,
+};
+
+/* CU_STREAM_PER_THREAD, which waits for the default stream as the program's own copies do. */
+#define STREAM ((void *) 2) // NOLINT(performance-no-int-to-ptr)
+
+/* Half of a CUDA_MEMCPY2D. */
+typedef struct plane {
+    size_t x;
+    size_t y;
+    int memory_type;
+    void *host;
+    char *device;
+    void *array;
+    size_t pitch;
+} plane_t;
+
+typedef struct copy_2d {
+    plane_t from;
+    plane_t to;
+    size_t width;
+    size_t height;
+} copy_2d_t;
+
+static struct {
+    int (*pointer_attributes)(unsigned count, const int *attributes, void *const *values,
+                              const void *address);
+    int (*current_context)(void **context);
+    int (*retain_primary_context)(void **context, int device);
+    int (*push_context)(void *context);
+    int (*pop_context)(void **context);
+    int (*register_host)(void *memory, size_t bytes, unsigned flags);
+    int (*unregister_host)(void *memory);
+    int (*copy)(void *to, const void *from, size_t bytes, void *stream);
+    int (*copy_2d)(const copy_2d_t *copy, void *stream);
+    int (*create_event)(void **event, unsigned flags);
+    int (*record_event)(void *event, void *stream);
+    int (*synchronize_event)(void *event);
+    int (*destroy_event)(void *event);
+} cuda;
+
+/* Until the program has initialized the driver, the query fails, and all memory is the host's. */
+static bool owns(const void *address, weft_gpu_device_t *device)
+{
+    static const int attributes[] = {POINTER_MEMORY_TYPE, POINTER_IS_MANAGED, POINTER_CONTEXT,
+                                     POINTER_DEVICE_ORDINAL};
+    unsigned type = 0;
+    unsigned is_managed = 0;
+    *device = (weft_gpu_device_t){0};
+    void *const values[] = {&type, &is_managed, (void *) &device->context, &device->number};
+    if (cuda.pointer_attributes(4, attributes, values, address) != 0 ||
+        (type != MEMORY_DEVICE && is_managed == 0)) {
+        return false;
+    }
+    /* Memory from a pool belongs to no context. */
+    if (device->context == NULL &&
+        (cuda.current_context(&device->context) != 0 || device->context == NULL)) {
+        cuda.retain_primary_context(&device->context, device->number);
+    }
+    return true;
+}
+
+/* Gives the thread its own context back, and returns `error`. */
+static int leave_context(int error)
+{
+    void *context = NULL;
+    cuda.pop_context(&context);
+    return error;
+}
+
+static int pin(weft_gpu_device_t device, void *memory, size_t bytes)
+{
+    const int error = cuda.push_context(device.context);
+    return error != 0 ? error : leave_context(cuda.register_host(memory, bytes, REGISTER_PORTABLE));
+}
+
+static int unpin(void *memory)
+{
+    return cuda.unregister_host(memory);
+}
+
+static bool is_pitch(ptrdiff_t stride, size_t bytes)
+{
+    return stride >= (ptrdiff_t) bytes && stride <= INT32_MAX;
+}
+
+static int copy(weft_gpu_device_t device, weft_strided_t to, weft_strided_t from, size_t count,
+                size_t bytes, bool to_host)
+{
+    (void) to_host;
+    int error = cuda.push_context(device.context);
+    if (error != 0) {
+        return error;
+    }
+    if (count > 1 && is_pitch(to.stride, bytes) && is_pitch(from.stride, bytes)) {
+        const copy_2d_t rows = {
+            {.memory_type = MEMORY_UNIFIED, .device = from.at, .pitch = (size_t) from.stride},
+            {.memory_type = MEMORY_UNIFIED, .device = to.at, .pitch = (size_t) to.stride},
+            bytes,
+            count};
+        /* The driver may refuse a shape that single copies can do. */
+        if (cuda.copy_2d(&rows, STREAM) == 0) {
+            return leave_context(0);
+        }
+    }
+    for (ptrdiff_t i = 0; i < (ptrdiff_t) count && error == 0; i++) {
+        error = cuda.copy(to.at + i * to.stride, from.at + i * from.stride, bytes, STREAM);
+    }
+    return leave_context(error);
+}
+
+static int record(weft_gpu_device_t device, void **event)
+{
+    int error = cuda.push_context(device.context);
+    if (error != 0) {
+        return error;
+    }
+    error = cuda.create_event(event, EVENT_DISABLE_TIMING);
+    return leave_context(error != 0 ? error : cuda.record_event(*event, STREAM));
+}
+
+static int await(void *event)
+{
+    const int error = cuda.synchronize_event(event);
+    cuda.destroy_event(event);
+    return error;
+}
+
+const weft_gpu_ops_t *weft_gpu_cuda_load(void)
+{
+    static const weft_gpu_ops_t ops = {"CUDA", owns, pin, unpin, copy, record, await};
+    static const char *const names[] = {
+        "cuPointerGetAttributes", "cuCtxGetCurrent",    "cuDevicePrimaryCtxRetain",
+        "cuCtxPushCurrent_v2",    "cuCtxPopCurrent_v2", "cuMemHostRegister_v2",
+        "cuMemHostUnregister",    "cuMemcpyAsync",      "cuMemcpy2DAsync_v2",
+        "cuEventCreate",          "cuEventRecord",      "cuEventSynchronize",
+        "cuEventDestroy_v2"};
+    _Static_assert(sizeof names == sizeof cuda, "a name for each function, in their order");
+
+    /* It stays loaded, since drivers do not expect to be unloaded. */
+    void *library = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL);
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+        void *function = library != NULL ? dlsym(library, names[i]) : NULL;
+        if (function == NULL) {
+            return NULL;
+        }
+        memcpy((char *) &cuda + i * sizeof function, (const void *) &function, sizeof function);
+    }
+    return &ops;
+}

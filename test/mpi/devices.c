@@ -1,0 +1,121 @@
+/* devices SCENARIO...: what only device buffers have. It needs fake_driver.c as libcuda.so.1. */
+#include <dlfcn.h>
+#include <stdlib.h>
+
+#include "support/device.h"
+#include "support/scenario.h"
+#include "support/support.h"
+
+static fake_gpu_t *gpu(void)
+{
+    void *driver = dlopen("libcuda.so.1", RTLD_LAZY);
+    expect(driver != NULL, "there is no fake driver");
+    return dlsym(driver, "fake_gpu");
+}
+
+static int *numbers(int count)
+{
+    int *made = allocate(count, sizeof *made);
+    const int rank = rank_in(MPI_COMM_WORLD);
+    for (int i = 0; i < count; i++) {
+        made[i] = i % 1009 + rank;
+    }
+    return made;
+}
+
+static void expect_sums(const int *sums, int count)
+{
+    const int size = size_of(MPI_COMM_WORLD);
+    for (int i = 0; i < count; i++) {
+        if (sums[i] != i % 1009 * size + size * (size - 1) / 2) {
+            fail("sum %d of %d is %d", i, count, sums[i]);
+        }
+    }
+}
+
+/* The last size is twice what is pinned. A sum that waits long for a peer may then be loaded again.
+ */
+static void each_byte_crosses_once(void)
+{
+    for (int count = 4; count <= 16 << 20; count *= count < 1 << 20 ? 8 : 16) {
+        for (int in_place = 0; in_place < 2; in_place++) {
+            int *input = numbers(count);
+            int *result = numbers(count);
+            gpu()->bytes_to_host = gpu()->bytes_to_device = 0;
+            MPI_Allreduce(in_place ? MPI_IN_PLACE : on_device(input), on_device(result), count,
+                          MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+            expect_sums(result, count);
+            const double off = (double) gpu()->bytes_to_host / (count * 4.0);
+            const double back = (double) gpu()->bytes_to_device / (count * 4.0);
+            expect(count < 16 << 20 ? off == 1 && back == 1 : off < 2 && back < 2,
+                   "%d ints, in place %d: %.4f times off the device and %.4f back", count, in_place,
+                   off, back);
+            free(input);
+            free(result);
+        }
+    }
+    expect(gpu()->pinned_bytes <= 32 << 20 && gpu()->events == 0,
+           "too much is pinned, or events are left");
+}
+
+static void a_repeated_call_looks_at_its_buffers_again(void)
+{
+    int *input = numbers(2);
+    int *result = numbers(2);
+    for (int i = 0; i < 8; i++) {
+        result[0] = result[1] = -1;
+        MPI_Allreduce(i & 1 ? on_device(input) : input, i & 2 ? on_device(result) : result, 2,
+                      MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+        expect_sums(result, 2);
+    }
+    const int before = result[1];
+    MPI_Reduce_local(on_device(input), on_device(result), 2, MPI_INT, MPI_SUM);
+    expect(result[1] == before + input[1], "MPI_Reduce_local gave %d", result[1]);
+    free(input);
+    free(result);
+}
+
+/* A small call loads its input at the start, and a large one as it goes. */
+static void a_failed_copy_fails_the_call_on_every_rank(void)
+{
+    for (int large = 0; large < 2; large++) {
+        const int count = large ? 1 << 21 : 2;
+        MPI_Comm comm = MPI_COMM_NULL;
+        MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+        MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+        int *data = numbers(count);
+        gpu()->copies_left = rank_in(comm) != 1 ? 0 : count == 2 ? 1 : 3;
+        expect(MPI_Allreduce(MPI_IN_PLACE, on_device(data), count, MPI_INT, MPI_SUM, comm) !=
+                   MPI_SUCCESS,
+               "a call of %d ints succeeded", count);
+        MPI_Comm_free(&comm);
+        free(data);
+    }
+}
+
+/* Only where Open MPI itself knows device buffers. */
+static void messages(void)
+{
+    enum { COUNT = 1 << 20 };
+    const int rank = rank_in(MPI_COMM_WORLD);
+    int *input = numbers(COUNT);
+    int *result = numbers(COUNT);
+    for (int count = 1; count <= COUNT; count *= 32) {
+        MPI_Sendrecv(on_device(input), count, MPI_INT, rank ^ 1, 0, on_device(result), count,
+                     MPI_INT, rank ^ 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        expect(result[count - 1] == (count - 1) % 1009 + (rank ^ 1),
+               "a message of %d ints is wrong", count);
+    }
+    free(input);
+    free(result);
+}
+
+int main(int argc, char **argv)
+{
+    static const scenario_t scenarios[] = {{"once", each_byte_crosses_once},
+                                           {"repeats", a_repeated_call_looks_at_its_buffers_again},
+                                           {"failure", a_failed_copy_fails_the_call_on_every_rank},
+                                           {"messages", messages}};
+    (void) argc;
+    return run_scenarios(scenarios, sizeof scenarios / sizeof *scenarios, argv);
+}
