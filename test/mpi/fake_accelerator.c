@@ -12,6 +12,12 @@ static int check_addr(const void *address, int *device, uint64_t *flags)
     return (uintptr_t) address / DEVICE_BASE == 1;
 }
 
+static int get_device(int *device)
+{
+    *device = 0;
+    return OPAL_SUCCESS;
+}
+
 static int leave(int error)
 {
     cuCtxPopCurrent_v2(&(void *){NULL});
@@ -94,6 +100,7 @@ static int host_unregister(int device, void *memory)
 static opal_accelerator_base_module_t *init(void)
 {
     static opal_accelerator_base_module_t module = {.check_addr = check_addr,
+                                                    .get_device = get_device,
                                                     .create_stream = create_stream,
                                                     .create_event = create_event,
                                                     .record_event = record_event,

@@ -1,14 +1,16 @@
 /* A rank's end of its status page. Threading: one thread at a time. */
 #ifndef WEFT_DIAG_STATUS_H
 #define WEFT_DIAG_STATUS_H
+#include <sys/types.h>
 
 #include "weft/diag/pending.h"
 #include "weft/diag/status_page.h"
 
 /* Starts as zeros, and then nothing is shown. */
 typedef struct weft_status_board {
-    bool is_open;
+    weft_status_page_t *shown; /* the file, mapped */
     int descriptor;
+    ino_t inode;
     weft_status_page_t page;
 } weft_status_board_t;
 

@@ -4,7 +4,7 @@
 #include "datatype/pieces.h"
 #include "weft/base/clock.h"
 
-/* Open MPI's algorithms make calls of their own on the communicator. */
+/* Open MPI's algorithms make calls of their own, on communicators of their own. */
 static _Thread_local int nesting;
 
 /* The call of this name, in the form that is asked for. */
@@ -136,6 +136,9 @@ static uint64_t size_of(ompi_communicator_t *comm, const weft_mpi_args_t *a)
 
 /* A nonblocking call, which may outlive its communicator. */
 typedef struct started_call {
+    /* If the binding retains types or an op, it passes the callback its data in place of the
+     * request. */
+    ompi_request_t stand_in;
     weft_timed_call_t call;
     char communicator[MPI_MAX_OBJECT_NAME];
 } started_call_t;
@@ -158,6 +161,7 @@ static void await_completion(ompi_request_t *request, const weft_timed_call_t *c
         free(started);
         return;
     }
+    started->stand_in.req_complete_cb_data = started;
     started->call = *call;
     started->call.communicator = started->communicator;
     snprintf(started->communicator, sizeof started->communicator, "%s",
@@ -184,9 +188,17 @@ int weft_coll_observe(const weft_module_t *module, const weft_mpi_args_t *mpi_ar
             request == NULL ? weft_diag_ledger_enter(ledger, WEFT_IN_COLLECTIVE) : weft_now_ns();
     }
 
+    /* Algorithms call, and coll/han even changes, the communicator's own table. */
+    mca_coll_base_comm_coll_t *table = module->ompi_comm->c_coll;
+    if (request == NULL) {
+        module->ompi_comm->c_coll = module->observed;
+    }
     nesting++;
     const int error = pass_on(module, mpi_args, call.form, request);
     nesting--;
+    if (request == NULL) {
+        module->ompi_comm->c_coll = table;
+    }
 
     if (ledger != NULL && request == NULL) {
         weft_diag_ledger_add_call(ledger, &call);

@@ -21,9 +21,24 @@ bool weft_compat_convertor_on_device(opal_convertor_t *convertor)
 /* The framework works on the calling thread's device. */
 enum { CURRENT = MCA_ACCELERATOR_NO_DEVICE_ID };
 
-/* Made at the first device buffer, when the program has chosen its GPU. The staging's lock guards
- * it. */
-static opal_accelerator_stream_t *stream;
+enum { MAX_DEVICES = 64 };
+
+/* By device. Each is made when it is first needed, under the staging's lock. */
+static opal_accelerator_stream_t *streams[MAX_DEVICES];
+
+static int current_stream(opal_accelerator_stream_t **stream)
+{
+    int device = 0;
+    int error = opal_accelerator.get_device(&device);
+    if (error != OPAL_SUCCESS || device < 0 || device >= MAX_DEVICES) {
+        return OPAL_ERROR;
+    }
+    if (streams[device] == NULL) {
+        error = opal_accelerator.create_stream(CURRENT, &streams[device]);
+    }
+    *stream = streams[device];
+    return error;
+}
 
 static bool owns(const void *address, weft_gpu_device_t *device)
 {
@@ -40,10 +55,12 @@ static int pin(weft_gpu_device_t device, void *memory, size_t bytes)
 
 static int unpin(void *memory)
 {
-    if (stream != NULL) {
-        OBJ_RELEASE(stream);
+    for (int device = 0; device < MAX_DEVICES; device++) {
+        if (streams[device] != NULL) {
+            OBJ_RELEASE(streams[device]);
+        }
+        streams[device] = NULL;
     }
-    stream = NULL;
     return opal_accelerator.host_unregister(CURRENT, memory);
 }
 
@@ -51,7 +68,8 @@ static int copy(weft_gpu_device_t device, weft_strided_t to, weft_strided_t from
                 size_t bytes, bool to_host)
 {
     (void) device;
-    int error = stream == NULL ? opal_accelerator.create_stream(CURRENT, &stream) : OPAL_SUCCESS;
+    opal_accelerator_stream_t *stream = NULL;
+    int error = current_stream(&stream);
     for (ptrdiff_t i = 0; i < (ptrdiff_t) count && error == OPAL_SUCCESS; i++) {
         error = opal_accelerator.mem_copy_async(
             CURRENT, CURRENT, to.at + i * to.stride, from.at + i * from.stride, bytes, stream,
@@ -64,8 +82,9 @@ static int record(weft_gpu_device_t device, void **event)
 {
     (void) device;
     opal_accelerator_event_t *created = NULL;
-    const int error =
-        stream != NULL ? opal_accelerator.create_event(CURRENT, &created) : OPAL_ERROR;
+    opal_accelerator_stream_t *stream = NULL;
+    int error = current_stream(&stream);
+    error = error == OPAL_SUCCESS ? opal_accelerator.create_event(CURRENT, &created) : error;
     if (error != OPAL_SUCCESS) {
         return error;
     }
