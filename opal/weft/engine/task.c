@@ -327,6 +327,7 @@ static weft_status_t task_turn(weft_task_t *task)
  * pass takes no longer with thousands of calls outstanding. Returns whether this one is. */
 static bool park_task(weft_engine_t *engine, weft_task_t *task)
 {
+    assert(weft_node_alone(&task->ready));
     weft_wait_queue_t *queue = task->is_held ? NULL : task->peer->tx->wait_queue(task);
     if (queue == NULL) {
         return false;
@@ -370,7 +371,8 @@ static inline int serve_queue(weft_engine_t *engine, weft_node_t *queue, weft_no
         weft_task_t *task = WEFT_OWNER(node, weft_task_t, ready);
         const weft_status_t status = task_turn(task);
         events += status == WEFT_OK;
-        if (status == WEFT_AGAIN && park_task(engine, task)) {
+        /* A transport that refuses a task may poll, and so wake it. It is then queued already. */
+        if (status == WEFT_AGAIN && (!weft_node_alone(&task->ready) || park_task(engine, task))) {
             continue;
         }
         if (status == WEFT_AGAIN && refused != NULL) {

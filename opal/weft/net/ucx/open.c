@@ -83,35 +83,31 @@ static void destroy(weft_port_t *base)
 typedef struct setting {
     const char *key;
     const char *value;
-    const char *transport; /* such as "TCP_"; NULL for a setting of UCP */
+    bool of_tcp; /* rather than of UCP */
 } setting_t;
 
 /* Weft has probes of its own. A connect must not block on a cut link. A segment holds a whole
  * frame, which then goes from its buffer to the socket in one call, with no copy between. With
  * UCX's newer protocols, only small sends could be immediate. */
 static const setting_t tcp_settings[] = {
-    {"TLS", "tcp", NULL},
-    {"KEEPALIVE_INTERVAL", "inf", NULL},
-    {"ZCOPY_THRESH", "inf", NULL},
-    {"RNDV_THRESH", "inf", NULL},
-    {"CONN_NB", "y", "TCP_"},
-    {"TX_SEG_SIZE", "260k", "TCP_"},
-    {"RX_SEG_SIZE", "260k", "TCP_"},
-    {"PROTO_ENABLE", "n", NULL},
+    {"TLS", "tcp", false},          {"KEEPALIVE_INTERVAL", "inf", false},
+    {"ZCOPY_THRESH", "inf", false}, {"RNDV_THRESH", "inf", false},
+    {"CONN_NB", "y", true},         {"TX_SEG_SIZE", "260k", true},
+    {"RX_SEG_SIZE", "260k", true},  {"PROTO_ENABLE", "n", false},
 };
 
 /* UCX would pin 4,095 receive buffers and 1,024 to send, for each transport of each worker. */
-static const setting_t rdma_settings[] = {
-    {"TLS", "ib", NULL},
-    {"RX_QUEUE_LEN", "384", "IB_"},
-    {"TX_BUFS_GROW", "128", "IB_"},
+static const setting_t rdma_defaults[] = {
+    {"IB_RX_QUEUE_LEN", "512", false},
+    {"IB_RX_BUFS_GROW", "128", false},
+    {"IB_TX_BUFS_GROW", "128", false},
 };
 
 static ucs_status_t apply_setting(ucp_config_t *config, const setting_t *setting)
 {
-    const bool prefixed = setting->transport != NULL && weft_net_ucp.minor >= FIRST_PREFIXED_MINOR;
+    const bool prefixed = setting->of_tcp && weft_net_ucp.minor >= FIRST_PREFIXED_MINOR;
     char key[32];
-    snprintf(key, sizeof key, "%s%s", prefixed ? setting->transport : "", setting->key);
+    snprintf(key, sizeof key, "%s%s", prefixed ? "TCP_" : "", setting->key);
     return weft_net_ucp.config_modify(config, key, setting->value);
 }
 
@@ -125,16 +121,18 @@ static ucs_status_t configure_tcp(weft_ucx_port_t *port, ucp_config_t *config)
     if (status == UCS_OK && port->site.last_tcp_port != 0 && getenv("UCX_TCP_PORT_RANGE") == NULL) {
         char range[32];
         snprintf(range, sizeof range, "%d-%d", port->site.first_tcp_port, port->site.last_tcp_port);
-        status = apply_setting(config, &(setting_t){"PORT_RANGE", range, "TCP_"});
+        status = apply_setting(config, &(setting_t){"PORT_RANGE", range, true});
     }
     return status;
 }
 
 static ucs_status_t configure_rdma(ucp_config_t *config)
 {
-    ucs_status_t status = UCS_OK;
-    for (size_t i = 0; status == UCS_OK && i < sizeof rdma_settings / sizeof *rdma_settings; i++) {
-        status = apply_setting(config, &rdma_settings[i]);
+    ucs_status_t status = weft_net_ucp.config_modify(config, "TLS", "ib");
+    for (size_t i = 0; status == UCS_OK && i < sizeof rdma_defaults / sizeof *rdma_defaults; i++) {
+        char variable[64];
+        snprintf(variable, sizeof variable, "UCX_%s", rdma_defaults[i].key);
+        status = getenv(variable) == NULL ? apply_setting(config, &rdma_defaults[i]) : UCS_OK;
     }
     /* A handshake goes over UD. It gets years, and is repeated after a tenth of its silence. */
     if (status == UCS_OK && weft_net_ucp.minor < FIRST_MINOR_TO_END_HANDSHAKE) {
