@@ -18,3 +18,4 @@ TESTS += test/unit/shm/rings
 check_PROGRAMS += test/unit/shm/limits
 TESTS += test/unit/shm/limits
 test_unit_shm_limits_LDFLAGS = -Wl,--wrap=sysconf,--wrap=mmap
+EXTRA_DIST += test/unit/support/single_copy.h

@@ -8,6 +8,7 @@
 
 #include <cmocka.h>
 
+#include "../support/single_copy.h"
 #include "weft/engine/state.h"
 
 enum { MAX_TURNS = 5000000, CALLS = 4 };
@@ -268,6 +269,9 @@ static void start_rget(world_t *world, trial_t trials[3], size_t expected_by_las
 static void a_single_copy_is_read_while_its_sender_is_away(void **state)
 {
     (void) state;
+    if (kernel_lacks_single_copy()) {
+        skip();
+    }
     world_t world;
     trial_t trials[3];
     start_rget(&world, trials, RGET_COUNT);

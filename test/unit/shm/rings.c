@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "../support/single_copy.h"
 #include "weft/base/hash.h"
 #include "weft/shm/hints.h"
 #include "weft/shm/rget.h"
@@ -197,6 +198,9 @@ static void every_way_of_copying_moves_just_its_bytes(void **state)
 static void a_descriptor_holds_until_it_is_withdrawn(void **state)
 {
     (void) state;
+    if (kernel_lacks_single_copy()) {
+        skip();
+    }
     weft_ring_header_t header = {0};
     weft_ring_t ring = {.header = &header};
     weft_rget_desc_t original;

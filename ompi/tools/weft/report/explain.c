@@ -100,7 +100,7 @@ static int say_bad_links(weft_job_story_t *story)
     int count = 0;
     for (int i = 0; i < report->fabric->link_count; i++) {
         const weft_reported_link_t *link = &report->links[i];
-        const bool is_up = strcmp(link->status, "up") == 0;
+        const bool is_up = strcasecmp(link->status, "up") == 0;
         if ((is_up && !link->is_slow) || count++ >= MAX_NAMED) {
             continue;
         }

@@ -36,7 +36,9 @@ static void print_fabric(FILE *out, const weft_job_report_t *report)
         const weft_reported_link_t *link = &report->links[arc / 2];
         has_loads |= !isnan(weft_tool_story_load(report, arc));
         loads[arc] = fmax(0, weft_tool_story_load(report, arc));
-        faults[arc / 2] = link->is_slow ? "slow" : strcmp(link->status, "up") != 0 ? "down" : NULL;
+        faults[arc / 2] = link->is_slow                         ? "slow"
+                          : strcasecmp(link->status, "up") != 0 ? "down"
+                                                                : NULL;
     }
     weft_tool_diagram_t diagram = {
         .fabric = fabric,

@@ -8,6 +8,7 @@
 #include "plan/bounds.h"
 #include "weft/base/minmax.h"
 #include "weft/base/text.h"
+#include "weft/base/words.h"
 
 enum { NEWEST_VERSION = 1, MAX_MIB = 256, MAX_RANKS = 1 << 24 };
 
@@ -124,7 +125,7 @@ static void read_ranks(const json_t *root, weft_job_report_t *report)
     }
 }
 
-/* Returns false unless it joins two things, and names only hosts of the job. */
+/* Returns false unless it has a status, joins two things, and names only hosts of the job. */
 static bool read_link(const json_t *entry, weft_fabric_t *fabric, weft_reported_link_t *figures)
 {
     weft_link_t link = {.bits_per_second = count_at(entry, "bits_per_second"),
@@ -134,6 +135,9 @@ static bool read_link(const json_t *entry, weft_fabric_t *fabric, weft_reported_
                                       .reinjections = count_at(entry, "reinjections"),
                                       .is_slow = json_is_true(json_object_get(entry, "slow")),
                                       .status = text_at(entry, "status", "up")};
+    if (!weft_matches_any(figures->status, (const char *const[]){"up", "suspect", "down", NULL})) {
+        return false;
+    }
     for (int i = 0; i < 2; i++) {
         const json_t *end = json_array_get(json_object_get(entry, "ends"), (size_t) i);
         const char *name = text_at(end, "name", NULL);
@@ -171,8 +175,8 @@ static weft_status_t read_fabric(const json_t *root, const weft_source_t *source
     for (size_t i = 0; i < json_array_size(links); i++) {
         if (!read_link(json_array_get(links, i), report->fabric, &report->links[i])) {
             return weft_source_fail(source,
-                                    "link_list[%zu] does not join two of the job's hosts and "
-                                    "switches. Was the report edited?",
+                                    "link_list[%zu] needs two of the job's hosts or switches, and "
+                                    "a status of up, suspect or down. Was the report edited?",
                                     i);
         }
     }

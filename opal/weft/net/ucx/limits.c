@@ -20,7 +20,8 @@ enum {
     DESCRIPTORS_PER_PORT = 24,
     SOCKETS_PER_PEER = 3, /* on each TCP port: one each way, and Open MPI's own */
     LISTENERS_PER_PORT = 2,
-    PINNED_MIB_PER_PORT = 192, /* and as much again is left to Open MPI */
+    PINNED_MIB_PER_PORT =
+        192, /* ample for an adapter with many transports; as much is left to Open MPI */
     /* A host's ranks may pin this fraction of its memory, or on a small host a little more. */
     PINNED_SHARE = 8,
     SMALL_HOST_PINNED_SHARE = 3,
