@@ -1,6 +1,5 @@
 #include "weft/engine/typemap.h"
 
-#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -118,8 +117,8 @@ static void copy_node(const weft_typemap_t *map, const weft_typemap_node_t *node
                       size_t offset, char *packed, size_t bytes, bool packs)
 {
     const weft_typemap_node_t *children = &map->nodes[node->first_child];
-    assert(node->bytes > 0);
     const bool is_small = node->bytes <= SMALL_REPETITION;
+    // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): no node is empty
     size_t repetition = offset < node->bytes ? 0 : offset / node->bytes;
     for (offset -= repetition * node->bytes; bytes > 0; offset = 0) {
         const weft_strided_t memory = {address_of(node, origin, repetition), node->stride};

@@ -141,9 +141,12 @@ static slot_t *take_slot(weft_gpu_buffer_t *buffer, size_t start)
             oldest_spent = slot;
         }
     }
-    oldest = oldest->owner != NULL && spent > SLOTS / 8 ? oldest_spent : oldest;
-    start_store(oldest);
-    settle(oldest);
+    oldest =
+        oldest->owner != NULL && oldest_spent != NULL && spent > SLOTS / 8 ? oldest_spent : oldest;
+    if (oldest->owner != NULL) {
+        start_store(oldest);
+        settle(oldest);
+    }
     *oldest = (slot_t){.owner = buffer, .start = start, .end = start, .used = ++staging->clock};
     staging->slot_count = (int) weft_max(staging->slot_count, oldest - staging->slots + 1);
     return oldest;

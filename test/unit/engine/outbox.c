@@ -104,8 +104,8 @@ static void a_late_reader_holds_up_no_other(void **state)
     enum { SIZE = 4 };
     for (int has_started = 0; has_started < 2; has_started++) {
         world_t world;
-        trial_t first[SIZE];
-        trial_t second[SIZE];
+        trial_t first[SIZE] = {0};
+        trial_t second[SIZE] = {0};
         world_create(&world, SIZE, 1, SMALL_BANK, false);
         start_all(&world, first, WEFT_BCAST, 1, SIZE - 1 + has_started);
         weft_engine_progress(world.engines[SIZE - 1]);

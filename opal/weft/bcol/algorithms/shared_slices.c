@@ -7,8 +7,6 @@
  * Source: the ring reduce-scatter, with an order that is Weft's own. */
 #include "weft/base/minmax.h"
 #include "weft/bcol/patterns/subgroup.h"
-#include <assert.h>
-
 enum { MIN_SLICE = 8 * 1024 };
 
 typedef struct context {
@@ -55,7 +53,7 @@ static void reduce_slice(const context_t *ctx, int end, weft_range_t mine, weft_
 {
     const int place = find_way(ctx, end);
     const int last = ctx->all.size - 1;
-    const int length = (last + ctx->chains - 1) / ctx->chains;
+    const int length = (int) weft_max((last + ctx->chains - 1) / ctx->chains, 1);
     if (place == last) {
         for (int tail = length - 1; tail < last + length - 1; tail += length) {
             weft_plan_recv_reduce(ctx->builder, result, mine,
@@ -64,7 +62,6 @@ static void reduce_slice(const context_t *ctx, int end, weft_range_t mine, weft_
         }
         return;
     }
-    assert(length > 0);
     weft_range_t sum = mine;
     if (place % length != 0) {
         sum = weft_plan_pipe(ctx->builder, mine.bytes);
