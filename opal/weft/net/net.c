@@ -322,8 +322,7 @@ bool weft_net_drained(weft_net_t *net)
         weft_net_timer_expedite(net);
     }
     for (const weft_stream_t *stream = net->streams; stream != NULL; stream = stream->next) {
-        if (stream->client != WEFT_NET_CLIENT_SURVEY &&
-            (stream->oldest_pending != NULL || awaits_ack(stream))) {
+        if (!stream->is_internal && (stream->oldest_pending != NULL || awaits_ack(stream))) {
             return false;
         }
     }

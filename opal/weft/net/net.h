@@ -54,6 +54,9 @@ typedef enum weft_net_client_id {
  * `polled`, `reply` and `background` may call the net. */
 typedef struct weft_net_client {
     void *context;
+    /* Its traffic is the net's own, and not the job's. That is left out of the counters, is
+     * acknowledged at once and may always detour; nobody waits for it, or gives up over it. */
+    bool is_internal;
     /* Takes the next fragment of one of `peer`'s streams. `data` is aligned to 16 bytes and valid
      * during the call, or is what `landing` returned. */
     void (*arrived)(void *context, int peer, const weft_label_t *label, const void *data,

@@ -71,7 +71,7 @@ static void rx_deliver(weft_net_t *net, weft_net_rx_t *rx, const weft_label_t *l
     }
     rx->expected_psn++;
     rx->owes_ack = true;
-    net->counters[WEFT_NET_BYTES_RECEIVED] += rx->client != WEFT_NET_CLIENT_SURVEY ? bytes : 0;
+    net->counters[WEFT_NET_BYTES_RECEIVED] += client->is_internal ? 0 : bytes;
     client->arrived(client->context, rx->peer, label, data, bytes);
 }
 

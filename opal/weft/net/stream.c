@@ -23,6 +23,7 @@ static weft_status_t open_stream(weft_net_t *net, weft_net_client_id_t client, i
     weft_wait_queue_init(&stream->wait_queue);
     stream->net = net;
     stream->client = client;
+    stream->is_internal = net->clients[client].is_internal;
     stream->peer = rank;
     stream->id = (uint16_t) peer->stream_count;
     stream->next_psn = weft_net_first_psn(net);
@@ -169,7 +170,7 @@ weft_status_t weft_net_stream_transmit(weft_stream_t *stream, weft_net_buffer_t 
     if (status != WEFT_OK) {
         return status;
     }
-    for (int i = 0; i < route->length && stream->client != WEFT_NET_CLIENT_SURVEY; i++) {
+    for (int i = 0; i < route->length && !stream->is_internal; i++) {
         net->links.states[route->arcs[i] / 2].counters.bytes[route->arcs[i] % 2] += buffer->bytes;
     }
     net->counters[WEFT_NET_REINJECTIONS] += buffer->was_sent;
@@ -219,8 +220,7 @@ static weft_status_t buffer_for_fragment(weft_stream_t *stream, const weft_fragm
     buffer->scavenges = fragment->scavenges;
     buffer->may_detour = fragment->urgent; /* fragments of any class may be waiting for it */
     buffer->needs_send = true;
-    buffer->wants_ack |= net->draining || fragment->scavenges ||
-                         stream->client == WEFT_NET_CLIENT_SURVEY ||
+    buffer->wants_ack |= net->draining || fragment->scavenges || stream->is_internal ||
                          weft_net_pace_wants_ack(stream, fragment->bytes);
     *created = buffer;
     return WEFT_OK;
@@ -240,7 +240,7 @@ static void append_unacked(weft_stream_t *stream, weft_net_buffer_t *buffer)
     stream->newest = buffer;
     stream->next_psn++;
     weft_net_pace_sent(stream, buffer);
-    if (stream->client == WEFT_NET_CLIENT_SURVEY) {
+    if (stream->is_internal) {
         return;
     }
     net->counters[WEFT_NET_FRAGMENTS_SENT]++;

@@ -12,6 +12,7 @@ struct weft_stream {
     weft_stream_t *next; /* of the net */
     weft_net_t *net;
     weft_net_client_id_t client;
+    bool is_internal; /* as its client is */
     int peer;
     uint16_t id;
     uint16_t transaction;

@@ -87,7 +87,7 @@ void weft_net_reinject_reroute(weft_stream_t *stream)
 
 static bool may_detour(const weft_stream_t *stream, const weft_net_buffer_t *buffer)
 {
-    return buffer->may_detour || stream->client == WEFT_NET_CLIENT_SURVEY ||
+    return buffer->may_detour || stream->is_internal ||
            (*stream->net->config.controls.reinject >> buffer->traffic & 1);
 }
 
@@ -147,7 +147,7 @@ bool weft_net_reinject_tick(weft_stream_t *stream)
         return false;
     }
     const uint64_t stalled = net->timer.now - stream->reinject.last_ack;
-    if (net->timer.partition_ns != 0 && stream->client != WEFT_NET_CLIENT_SURVEY &&
+    if (net->timer.partition_ns != 0 && !stream->is_internal &&
         stalled >= net->timer.partition_ns) {
         char why[64];
         snprintf(why, sizeof why, "nothing was acknowledged for %llu ms",

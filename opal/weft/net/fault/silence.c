@@ -21,7 +21,7 @@ static bool is_long_silent(const weft_net_t *net, const weft_peer_t *peer)
 
 static bool is_stalled(const weft_stream_t *stream)
 {
-    return stream->oldest != NULL && stream->client != WEFT_NET_CLIENT_SURVEY &&
+    return stream->oldest != NULL && !stream->is_internal &&
            stream->net->timer.now - stream->reinject.last_ack >= SILENCE_NS + STALL_DELAY_NS;
 }
 

@@ -164,7 +164,7 @@ static size_t write_flow(weft_net_t *net, const weft_stream_t *stream, uint64_t 
     weft_flow_report_t *flow = (weft_flow_report_t *) out;
     flow->kilobits_per_second = kilobits_per_second(sample->bytes, span_ns);
     flow->queued_us = (uint32_t) (sample->queued_ns / sample->count / WEFT_US);
-    flow->is_trial = stream->client == WEFT_NET_CLIENT_SURVEY;
+    flow->is_trial = stream->is_internal;
     flow->queued_percent = (uint16_t) weft_scale(sample->queued_ns, 100, sample->round_trip_ns + 1);
     flow->length = route->length;
     for (int i = 0; i < route->length; i++) {
@@ -236,6 +236,7 @@ void weft_net_survey_open(weft_net_t *net)
     if (net->caps.source_routed) {
         weft_net_attach(net, WEFT_NET_CLIENT_SURVEY,
                         &(weft_net_client_t){.context = net,
+                                             .is_internal = true,
                                              .arrived = arrived,
                                              .landing = no_landing,
                                              .polled = advance_trial});
