@@ -28,6 +28,7 @@ libweft_la_SOURCES += \
 	%D%/sets.h \
 	%D%/size.c \
 	%D%/size.h \
+	%D%/sparse.h \
 	%D%/status.c \
 	%D%/status.h \
 	%D%/text.c \

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <sys/eventfd.h>
 
+#include "weft/base/sparse.h"
 #include "weft/engine/mismatch.h"
 #include "weft/engine/state.h"
 
@@ -13,13 +14,13 @@ enum { IDLE_SKIPS = 15 };
 weft_engine_t *weft_engine_create(int job_size, int job_rank, weft_net_t *net, bool threaded)
 {
     weft_engine_t *engine = aligned_alloc(_Alignof(weft_engine_t), sizeof *engine);
-    weft_engine_peer_t *peers = calloc((size_t) job_size, sizeof *peers);
+    weft_engine_peer_t *peers = weft_sparse_alloc(job_size, sizeof *peers);
     weft_front_t **fronts =
         calloc(weft_min((size_t) job_size, WEFT_MAX_WRITERS), sizeof(weft_front_t *));
     if (engine == NULL || peers == NULL || fronts == NULL) {
         free(fronts);
         free(engine);
-        free(peers);
+        weft_sparse_free(peers, job_size, sizeof *peers);
         return NULL;
     }
     *engine = (weft_engine_t){.threaded = threaded,
@@ -43,9 +44,6 @@ weft_engine_t *weft_engine_create(int job_size, int job_rank, weft_net_t *net, b
     for (size_t i = 0; i < sizeof lists / sizeof *lists; i++) {
         weft_node_init(lists[i]);
     }
-    for (int rank = 0; rank < job_size; rank++) {
-        weft_engine_peer_init(&peers[rank]);
-    }
     if (net != NULL) {
         weft_transport_net_attach(engine);
     }
@@ -68,7 +66,7 @@ void weft_engine_destroy(weft_engine_t *engine)
     weft_engine_failures_free(engine);
     weft_node_remove(&engine->wait_queues); /* the net's may outlive it */
     free(engine->shm.fronts);
-    free(engine->peers);
+    weft_sparse_free(engine->peers, engine->job_size, sizeof *engine->peers);
     free(engine);
 }
 

@@ -73,7 +73,7 @@ static void queue_notices(weft_engine_t *engine, const weft_comm_t *comm, failur
 {
     failure->passed_on = true;
     for (int i = 0; i < comm->size; i++) {
-        weft_engine_peer_t *peer = &engine->peers[comm->job_ranks[i]];
+        weft_engine_peer_t *peer = weft_engine_peer_get(engine, comm->job_ranks[i]);
         if (i == comm->rank || peer->lost || (!everybody && peer->tx->poll == NULL)) {
             continue;
         }

@@ -38,7 +38,7 @@ bool weft_engine_can_inline(const weft_engine_t *engine, const weft_plan_t *plan
         }
         if (step->action == WEFT_SEND || weft_plan_step_receives(step)) {
             const weft_engine_peer_t *peer = &engine->peers[comm->job_ranks[step->peer]];
-            if (peer->tx != &weft_transport_shm || !weft_transport_shm_is_attached(peer) ||
+            if (!weft_transport_shm_is_attached(peer) ||
                 step->bytes > weft_shm_ring_max_fragment(&peer->shm.to)) {
                 return false;
             }

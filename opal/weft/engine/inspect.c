@@ -126,6 +126,9 @@ void weft_engine_unfinished_sight(const weft_engine_t *engine, const weft_unfini
     }
     for (int i = 0; i < args->comm->size; i++) {
         const int rank = args->comm->job_ranks[i];
-        visit_unmatched(&engine->peers[rank], match_call, &(call_search_t){args, &sightings[rank]});
+        if (weft_engine_has_met(engine, rank)) {
+            visit_unmatched(&engine->peers[rank], match_call,
+                            &(call_search_t){args, &sightings[rank]});
+        }
     }
 }

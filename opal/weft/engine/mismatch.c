@@ -199,7 +199,8 @@ static void check_for_extra_flows(weft_engine_t *engine, const weft_run_args_t *
     }
     for (int rank = 0; flows != NULL && rank < comm->size; rank++) {
         const weft_step_t extra = {.action = WEFT_RECV, .peer = rank, .tag = flows[rank]};
-        if (has_arrived(engine, weft_engine_step_peer(engine, args, &extra),
+        if (weft_engine_has_met(engine, comm->job_ranks[rank]) &&
+            has_arrived(engine, weft_engine_step_peer(engine, args, &extra),
                         weft_engine_step_key(args, &extra))) {
             weft_log("%s: rank %d of the communicator follows another plan than rank %d does for "
                      "%zu bytes. %s",

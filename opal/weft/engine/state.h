@@ -27,7 +27,7 @@ struct weft_engine {
 
     int job_size;
     int job_rank;
-    weft_engine_peer_t *peers;
+    weft_engine_peer_t *peers;          /* by rank; zeros until weft_engine_peer_get meets one */
     weft_engine_peer_t *first_pollable; /* of those whose `rx` is polled */
     weft_net_t *net;
 
@@ -103,11 +103,24 @@ static inline int weft_engine_peer_rank(const weft_engine_t *engine, const weft_
     return (int) (peer - engine->peers);
 }
 
+static inline bool weft_engine_has_met(const weft_engine_t *engine, int job_rank)
+{
+    return engine->peers[job_rank].tx != NULL;
+}
+
+static inline weft_engine_peer_t *weft_engine_peer_get(const weft_engine_t *engine, int job_rank)
+{
+    if (!weft_engine_has_met(engine, job_rank)) {
+        weft_engine_peer_init(&engine->peers[job_rank]);
+    }
+    return &engine->peers[job_rank];
+}
+
 static inline weft_engine_peer_t *weft_engine_step_peer(const weft_engine_t *engine,
                                                         const weft_run_args_t *args,
                                                         const weft_step_t *step)
 {
-    return &engine->peers[args->comm->job_ranks[step->peer]];
+    return weft_engine_peer_get(engine, args->comm->job_ranks[step->peer]);
 }
 
 enum { WEFT_UNINDEXED_LISTENERS = 4 };

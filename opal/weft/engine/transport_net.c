@@ -171,15 +171,15 @@ static void on_arrived(void *context, int peer, const weft_label_t *label, const
     weft_engine_t *engine = context;
     const weft_arrival_t arrival = {key_of(label), (unsigned) label->words[2], label->words[3],
                                     data, bytes};
-    weft_engine_receive(engine, &engine->peers[peer], &arrival, true);
+    weft_engine_receive(engine, weft_engine_peer_get(engine, peer), &arrival, true);
 }
 
 static void *on_landing(void *context, int peer, const weft_label_t *label, size_t bytes,
                         void **task)
 {
     weft_engine_t *engine = context;
-    return weft_engine_receive_landing(&engine->peers[peer], key_of(label), label->words[3], bytes,
-                                       task);
+    return weft_engine_receive_landing(weft_engine_peer_get(engine, peer), key_of(label),
+                                       label->words[3], bytes, task);
 }
 
 static void on_released(void *context, void *token, size_t bytes)

@@ -18,7 +18,7 @@ enum {
 
 void weft_engine_connect(weft_engine_t *engine, int job_rank, weft_ring_t from, weft_ring_t to)
 {
-    weft_engine_peer_t *peer = &engine->peers[job_rank];
+    weft_engine_peer_t *peer = weft_engine_peer_get(engine, job_rank);
     peer->shm.from = from;
     peer->shm.from.fronts = engine->shm.fronts;
     peer->shm.to = to;

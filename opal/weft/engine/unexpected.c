@@ -52,8 +52,10 @@ void weft_engine_backlog_init(weft_backlog_t *backlog)
 void weft_engine_backlog_free(weft_engine_t *engine)
 {
     for (int rank = 0; rank < engine->job_size; rank++) {
-        weft_engine_unexpected_free_all(&engine->peers[rank].backlog.fragments);
-        weft_engine_unexpected_free_all(&engine->peers[rank].backlog.small_rts);
+        if (weft_engine_has_met(engine, rank)) {
+            weft_engine_unexpected_free_all(&engine->peers[rank].backlog.fragments);
+            weft_engine_unexpected_free_all(&engine->peers[rank].backlog.small_rts);
+        }
     }
     weft_index_clear(&engine->backlog.index);
 }

@@ -4,6 +4,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "weft/base/sparse.h"
 #include "weft/net/internal.h"
 
 static weft_status_t allocate_fabric_state(weft_net_t *net)
@@ -48,7 +49,7 @@ static weft_status_t open_descriptor(weft_net_t *net)
 
 static weft_status_t allocate_state(weft_net_t *net)
 {
-    net->peers = calloc((size_t) net->config.members.size, sizeof *net->peers);
+    net->peers = weft_sparse_alloc(net->config.members.size, sizeof *net->peers);
     net->bounce = aligned_alloc(WEFT_PAYLOAD_ALIGNMENT,
                                 net->caps.rendezvous ? WEFT_MAX_RENDEZVOUS : WEFT_MAX_PAYLOAD);
     weft_status_t status = net->peers != NULL && net->bounce != NULL ? WEFT_OK : WEFT_NO_MEMORY;
@@ -121,7 +122,7 @@ static void destroy_peers(weft_net_t *net)
             free(net->peers[rank]);
         }
     }
-    free(net->peers);
+    weft_sparse_free(net->peers, net->config.members.size, sizeof *net->peers);
 }
 
 void weft_net_destroy(weft_net_t *net)

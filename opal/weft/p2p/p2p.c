@@ -1,5 +1,6 @@
 #include <stdlib.h>
 
+#include "weft/base/sparse.h"
 #include "weft/p2p/internal.h"
 
 /* What a rank that computes may be sent before its senders wait. Eager messages can come from every
@@ -9,10 +10,10 @@ enum { MIN_CREDIT = 64 << 10, MAX_CREDIT = 4 << 20, EAGER_CREDIT_PER_RECEIVER = 
 weft_p2p_t *weft_p2p_create(weft_net_t *net, const weft_roster_t *members)
 {
     weft_p2p_t *p2p = malloc(sizeof *p2p);
-    weft_p2p_peer_t **peers = calloc((size_t) members->size, sizeof *peers);
+    weft_p2p_peer_t **peers = weft_sparse_alloc(members->size, sizeof *peers);
     if (p2p == NULL || peers == NULL) {
         free(p2p);
-        free(peers);
+        weft_sparse_free(peers, members->size, sizeof *peers);
         return NULL;
     }
     const size_t share = EAGER_CREDIT_PER_RECEIVER / (size_t) members->size;
@@ -64,7 +65,7 @@ void weft_p2p_destroy(weft_p2p_t *p2p)
     free_messages(&p2p->borrowed);
     free_messages(&p2p->events);
     free_messages(&p2p->oob);
-    free(p2p->peers);
+    weft_sparse_free(p2p->peers, p2p->members.size, sizeof *p2p->peers);
     free(p2p);
 }
 

@@ -16,7 +16,8 @@ static void a_peer_gets_the_best_transport_that_reaches_it_each_way(void **state
     weft_engine_t *engine = world.engines[0];
     assert_ptr_equal(engine->peers[2].tx, &weft_transport_shm);
     assert_ptr_equal(engine->peers[2].rx, &weft_transport_shm);
-    assert_ptr_equal(engine->peers[1].tx, &weft_transport_net);
+    assert_false(weft_engine_has_met(engine, 1));
+    assert_ptr_equal(weft_engine_peer_get(engine, 1)->tx, &weft_transport_net);
     assert_ptr_equal(engine->peers[1].rx, &weft_transport_net);
 
     const weft_ring_t from =
@@ -47,7 +48,7 @@ static bool bcast_over(weft_transport_attr_t attr, size_t planned_fragment)
     longest = 0;
     world_t world;
     world_create_pair(&world, 2);
-    world.engines[0]->peers[1].tx = &transport;
+    weft_engine_peer_get(world.engines[0], 1)->tx = &transport;
     trial_t trials[2];
     for (int rank = 0; rank < 2; rank++) {
         trial_create(&trials[rank], &world, rank, WEFT_BCAST, 50000, 1, 0);

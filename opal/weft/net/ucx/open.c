@@ -6,6 +6,7 @@
 #include <sys/epoll.h>
 #include <unistd.h>
 
+#include "weft/base/sparse.h"
 #include "weft/net/ucx/port.h"
 
 enum {
@@ -75,7 +76,7 @@ static void destroy(weft_port_t *base)
     }
     weft_net_ucx_muted = false;
     weft_net_ucx_log_unhook();
-    free(port->endpoints);
+    weft_sparse_free(port->endpoints, port->site.size, sizeof *port->endpoints);
     free(port->device);
     free(port);
 }
@@ -269,12 +270,12 @@ weft_status_t weft_net_ucx_open(const char *device, const weft_ucx_site_t *site,
         return WEFT_UNAVAILABLE;
     }
     weft_ucx_port_t *port = malloc(sizeof *port);
-    weft_ucx_endpoint_t **endpoints = calloc((size_t) site->size, sizeof *endpoints);
+    weft_ucx_endpoint_t **endpoints = weft_sparse_alloc(site->size, sizeof *endpoints);
     char *name = strdup(device);
     if (port == NULL || endpoints == NULL || name == NULL) {
         free(name);
         free(port);
-        free(endpoints);
+        weft_sparse_free(endpoints, site->size, sizeof *endpoints);
         return weft_error_set(error, WEFT_NO_MEMORY, "there is no memory for port %s", device);
     }
     *port =
