@@ -8,6 +8,7 @@ mpi_tests = \
 	%D%/collectives.test \
 	%D%/command.test \
 	%D%/compatibility.test \
+	%D%/datagrams.test \
 	%D%/devices.test \
 	%D%/fabric.test \
 	%D%/field_cases.test \

@@ -17,6 +17,7 @@ typedef struct weft_config {
     bool require;
     bool reproducible;
     bool adapt;
+    bool datagrams;
     char *rules_file;
     char *bcols;
     char *hierarchy;

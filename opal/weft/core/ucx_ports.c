@@ -1,15 +1,20 @@
 /* Each process publishes a record: a byte of flags, a text that says what went wrong, if anything
- * did, and then for each port its name, the length of its address, and the address. */
+ * did, and then for each port its name, the length of its address, and the address.
+ * Ports for datagrams come last, each under its interface's name, or with none if kernels route to
+ * it. */
 #include "weft/core/ucx_ports.h"
 
+#include <net/if.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "weft/base/words.h"
 #include "weft/core/prover.h"
+#include "weft/fabric/discover/filter.h"
 #include "weft/fabric/route.h"
 #include "weft/net/ucx/ucx.h"
+#include "weft/net/udp.h"
 
 enum { DECLINES = 1, HAS_RDMA_BTL = 2 };
 
@@ -30,6 +35,7 @@ struct weft_ucx_ports {
     record_t *records;   /* by rank */
     weft_port_t **ports; /* in the order of this rank's record */
     int port_count;
+    int ucx_count;  /* the ports that are not for datagrams */
     bool *portless; /* by link: some rank at one of its ends could not open its port */
     bool handed_over;
     char names[256];
@@ -64,16 +70,43 @@ static const void *address_of(void *context, int rank, int port)
     return entry.address_bytes != 0 ? entry.address : NULL;
 }
 
-static int find_port(const weft_ucx_ports_t *table, int rank, weft_arc_t arc)
+/* The first from `start` on that has this name, or -1. */
+static int find_entry(const weft_ucx_ports_t *table, int rank, const char *wanted, int start)
 {
-    const char *wanted = weft_fabric_arc_port(table->job->fabric, arc);
     const char *name = NULL;
-    for (int i = 0; (name = entry_at(table, rank, i).name) != NULL; i++) {
+    for (int i = start; (name = entry_at(table, rank, i).name) != NULL; i++) {
         if (strcmp(name, wanted) == 0) {
             return i;
         }
     }
     return -1;
+}
+
+static int find_port(const weft_ucx_ports_t *table, int rank, weft_arc_t arc)
+{
+    return find_entry(table, rank, weft_fabric_arc_port(table->job->fabric, arc), 0);
+}
+
+/* Whether the kernel would send there through one of this rank's ports. */
+static bool is_routed_over_fabric(const weft_ucx_ports_t *table, const weft_udp_address_t *address)
+{
+    char device[IF_NAMESIZE];
+    return if_indextoname((unsigned) weft_fabric_device_toward(&address->host), device) != NULL &&
+           find_entry(table, table->job->rank, device, 0) >= 0;
+}
+
+static int datagram_port_of(void *context, int rank, weft_arc_t arc)
+{
+    const weft_ucx_ports_t *table = context;
+    if (arc != WEFT_KERNEL_ROUTED) {
+        return find_entry(table, rank, weft_fabric_arc_port(table->job->fabric, arc),
+                          find_port(table, rank, arc) + 1);
+    }
+    const int port = find_entry(table, rank, "", 0);
+    const bool is_usable =
+        port >= 0 &&
+        (rank == table->job->rank || is_routed_over_fabric(table, address_of(context, rank, port)));
+    return is_usable ? port : -1;
 }
 
 static int port_of(void *context, int rank, weft_arc_t arc)
@@ -125,6 +158,60 @@ static bool open_ports(weft_ucx_ports_t *table, const char **names, int count,
     return true;
 }
 
+static void open_datagram_port(weft_ucx_ports_t *table, const weft_interface_t *interface,
+                               const char *name, const char **names)
+{
+    const uint8_t family = interface->address.family;
+    if (weft_fabric_interface_is(interface, WEFT_INTERFACE_RDMA | WEFT_INTERFACE_SECONDARY) ||
+        (family != WEFT_FAMILY_IPV4 && family != WEFT_FAMILY_IPV6)) {
+        return;
+    }
+    table->ports[table->port_count] = weft_net_udp_open(&interface->address, &table->site);
+    if (table->ports[table->port_count] != NULL) {
+        names[table->port_count++] = name;
+    }
+}
+
+static bool has_cable(const weft_fabric_t *fabric, const weft_vertex_t *host)
+{
+    bool any = false;
+    for (int i = 0; i < host->degree; i++) {
+        any |= weft_fabric_is_host(fabric, weft_fabric_arc_head(fabric, host->arcs[i]));
+    }
+    return any;
+}
+
+/* One beside each TCP port. And where hosts are cabled to each other, one on the interface that
+ * Open MPI's own transport was told to use, since that is where a site's routes lead. */
+static void open_datagram_ports(weft_ucx_ports_t *table, const weft_vertex_t *host,
+                                const char **names)
+{
+    weft_interfaces_t interfaces = {.host = table->job->runtime->host};
+    const weft_filter_t filter = {.btl_include = table->job->runtime->site.btl_include};
+    weft_error_t ignored;
+    if (weft_fabric_interfaces_scan(&interfaces, &ignored) != WEFT_OK) {
+        return;
+    }
+    weft_fabric_filter_apply(&filter, &interfaces, &ignored);
+    const weft_interface_t *routed = NULL;
+    for (int i = 0; i < interfaces.count; i++) {
+        const weft_interface_t *interface = &interfaces.at[i];
+        for (int port = 0; port < table->ucx_count; port++) {
+            if (strcmp(interface->name, names[port]) == 0) {
+                open_datagram_port(table, interface, names[port], names);
+            }
+        }
+        if (routed == NULL && weft_fabric_interface_is(interface, WEFT_INTERFACE_TRANSPORT)) {
+            routed = interface;
+        }
+    }
+    if (routed != NULL && table->port_count > table->ucx_count &&
+        has_cable(table->job->fabric, host)) {
+        open_datagram_port(table, routed, "", names);
+    }
+    free(interfaces.at);
+}
+
 static void publish_record(const weft_ucx_ports_t *table, const char *key, bool declines,
                            const char *complaint, const char *const *names)
 {
@@ -137,8 +224,9 @@ static void publish_record(const weft_ucx_ports_t *table, const char *key, bool 
     fputc(declines * DECLINES | table->job->runtime->has_rdma_btl * HAS_RDMA_BTL, out);
     fwrite(complaint, strlen(complaint) + 1, 1, out);
     for (int i = 0; i < table->port_count; i++) {
-        size_t length = 0;
-        const void *address = weft_net_ucx_address(table->ports[i], &length);
+        size_t length = sizeof(weft_udp_address_t);
+        const void *address = i < table->ucx_count ? weft_net_ucx_address(table->ports[i], &length)
+                                                   : weft_net_udp_address(table->ports[i]);
         fwrite(names[i], strlen(names[i]) + 1, 1, out);
         fwrite(&length, sizeof length, 1, out);
         fwrite(address != NULL ? address : "", length, 1, out);
@@ -156,8 +244,9 @@ static weft_status_t open_and_publish(weft_ucx_ports_t *table, const char *key,
     const weft_job_t *job = table->job;
     const int host = weft_core_host_of(table->job, job->rank);
     const weft_vertex_t *vertex = &job->fabric->vertices[host];
-    const char **names = calloc((size_t) vertex->degree, sizeof(const char *));
-    table->ports = calloc((size_t) vertex->degree, sizeof(weft_port_t *));
+    const size_t most_ports = 2 * (size_t) vertex->degree + 1;
+    const char **names = calloc(most_ports, sizeof(const char *));
+    table->ports = calloc(most_ports, sizeof(weft_port_t *));
     table->records = calloc((size_t) job->size, sizeof *table->records);
     table->portless = calloc((size_t) job->fabric->link_count, sizeof *table->portless);
     if (names == NULL || table->ports == NULL || table->records == NULL ||
@@ -169,6 +258,10 @@ static weft_status_t open_and_publish(weft_ucx_ports_t *table, const char *key,
     const bool declines =
         objection != NULL ||
         !open_ports(table, names, list_ports(job->fabric, vertex, names), &complaint);
+    table->ucx_count = table->port_count;
+    if (job->config->datagrams && !declines) {
+        open_datagram_ports(table, vertex, names);
+    }
     publish_record(table, key, declines, complaint.text, names);
     free((void *) names);
     return WEFT_OK;
@@ -247,6 +340,7 @@ static weft_status_t create_and_prove(weft_ucx_ports_t *table, weft_net_config_t
     config.port_count = table->port_count;
     config.ports = table->ports;
     config.port_of = port_of;
+    config.datagram_port_of = table->port_count > table->ucx_count ? datagram_port_of : NULL;
     config.context = table;
     weft_net_t *created = NULL;
     table->handed_over = weft_net_create(&config, &created) == WEFT_OK;

@@ -1,6 +1,8 @@
 libweft_la_SOURCES += \
 	%D%/counters.c \
 	%D%/counters.h \
+	%D%/datagram.c \
+	%D%/datagram.h \
 	%D%/fault/carrier.c \
 	%D%/fault/detector.h \
 	%D%/fault/diagnose.c \
@@ -44,7 +46,9 @@ libweft_la_SOURCES += \
 	%D%/timer.c \
 	%D%/timer.h \
 	%D%/ucx/limits.c \
-	%D%/ucx/ucx.h
+	%D%/ucx/ucx.h \
+	%D%/udp.c \
+	%D%/udp.h
 
 if HAVE_UCX
 libweft_la_SOURCES += \
@@ -66,6 +70,7 @@ libweft_simulator_la_SOURCES = \
 
 net_tests = \
 	test/unit/net/clients \
+	test/unit/net/datagrams \
 	test/unit/net/faults \
 	test/unit/net/frames \
 	test/unit/net/pacing \
@@ -78,6 +83,7 @@ net_tests = \
 check_PROGRAMS += $(net_tests)
 TESTS += $(net_tests)
 
+test_unit_net_datagrams_LDADD = libweft_simulator.la $(UNIT_LIBS)
 test_unit_net_faults_LDADD = libweft_simulator.la $(UNIT_LIBS)
 test_unit_net_frames_LDADD = libweft_simulator.la $(UNIT_LIBS)
 test_unit_net_pacing_LDADD = libweft_simulator.la $(UNIT_LIBS)

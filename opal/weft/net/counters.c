@@ -10,6 +10,7 @@ const weft_net_counter_info_t weft_net_counter_infos[WEFT_NET_COUNTER_COUNT] = {
                                      "The part of bytes_sent that is point-to-point messages"},
     [WEFT_NET_FRAGMENTS_SENT] = {"fragments_sent", "Fragments sent, not counting reinjections"},
     [WEFT_NET_ACKS_SENT] = {"acks_sent", "Acknowledgements sent in frames of their own"},
+    [WEFT_NET_DATAGRAMS_SENT] = {"datagrams_sent", "Fragments sent or relayed as UDP datagrams"},
     [WEFT_NET_STREAMS] = {"streams", "Streams opened"},
     [WEFT_NET_REINJECTIONS] = {"reinjections", "Fragments sent again"},
     [WEFT_NET_ROUTE_CHANGES] = {"route_changes", "Times that a stream changed its route"},

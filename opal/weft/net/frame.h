@@ -8,6 +8,7 @@
 enum {
     WEFT_MAX_PAYLOAD = 256 * 1024,
     WEFT_MAX_RENDEZVOUS = 1024 * 1024, /* a longer payload, which only a reliable port takes */
+    WEFT_MAX_DATAGRAM_PAYLOAD = 4096,
     WEFT_PAYLOAD_ALIGNMENT = 16,
     WEFT_MAX_ROUTE = 254,    /* arcs */
     WEFT_MAX_STREAMS = 4096, /* from one process to another */
@@ -36,7 +37,9 @@ enum {
     /* In an ACK, with the fields of a NACK: that fragment, which scavenges, was passed on over a
      * link that others are using. */
     WEFT_FRAME_BUSY = 32,
-    WEFT_FRAME_FLAGS = 63,
+    /* In DATA or a PADDED_PROBE: it travels as a datagram. In an ACK: such a probe has arrived. */
+    WEFT_FRAME_DATAGRAM = 64,
+    WEFT_FRAME_FLAGS = 127,
 };
 
 /* Only the first `arc_count` arcs are sent, padded to the payload's alignment. */
@@ -77,6 +80,11 @@ static inline size_t weft_net_frame_header_bytes(int arc_count)
 {
     return weft_round_up(offsetof(weft_frame_t, arcs) + (size_t) arc_count * sizeof(weft_arc_t),
                          WEFT_PAYLOAD_ALIGNMENT);
+}
+
+static inline bool weft_net_frame_is_datagram(const weft_frame_t *frame)
+{
+    return (frame->flags & WEFT_FRAME_DATAGRAM) != 0 && frame->kind != WEFT_FRAME_ACK;
 }
 
 /* Whether PSN `a` comes before `b`. They must be less than 2^31 apart. */

@@ -22,7 +22,8 @@ typedef struct weft_peer {
     weft_stream_t *shortest[WEFT_NET_CLIENT_COUNT];
     weft_hop_t *hops;
     weft_peer_liveness_t liveness;
-    bool unreachable; /* given up, for good */
+    weft_datagram_path_t datagrams; /* by the kernels' routes */
+    bool unreachable;               /* given up, for good */
 } weft_peer_t;
 
 struct weft_net {
@@ -34,6 +35,7 @@ struct weft_net {
     weft_net_lock_t lock;
     weft_net_thread_t monitor; /* its alarm is -1 unless it runs */
     int descriptor;
+    unsigned polls;
 
     weft_peer_t **peers; /* by rank; NULL until met */
     weft_stream_t *streams;

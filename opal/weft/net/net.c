@@ -7,6 +7,11 @@
 #include "weft/base/sparse.h"
 #include "weft/net/internal.h"
 
+enum {
+    MOST_READY = 16,
+    POLLS_TO_WAKE_ALL = 64, /* a library may have deferred work that its descriptor does not show */
+};
+
 static weft_status_t allocate_fabric_state(weft_net_t *net)
 {
     const weft_roster_t *members = &net->config.members;
@@ -23,9 +28,9 @@ static weft_status_t allocate_fabric_state(weft_net_t *net)
     return WEFT_OK;
 }
 
-static bool add_to_epoll(const weft_net_t *net, int descriptor)
+static bool add_to_epoll(const weft_net_t *net, int descriptor, weft_port_t *port)
 {
-    struct epoll_event event = {.events = EPOLLIN};
+    struct epoll_event event = {.events = EPOLLIN, .data.ptr = port};
     return epoll_ctl(net->descriptor, EPOLL_CTL_ADD, descriptor, &event) == 0;
 }
 
@@ -40,9 +45,9 @@ static weft_status_t open_descriptor(weft_net_t *net)
     }
     net->descriptor = epoll_create1(EPOLL_CLOEXEC);
     net->timer.alarm = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    bool ready = add_to_epoll(net, net->timer.alarm);
+    bool ready = add_to_epoll(net, net->timer.alarm, NULL);
     for (int i = 0; ready && i < config->port_count; i++) {
-        ready = add_to_epoll(net, config->ports[i]->descriptor);
+        ready = add_to_epoll(net, config->ports[i]->descriptor, config->ports[i]);
     }
     return ready ? WEFT_OK : WEFT_FAILED;
 }
@@ -88,9 +93,8 @@ weft_status_t weft_net_create(const weft_net_config_t *config, weft_net_t **crea
     weft_net_survey_open(net);
     for (int i = 0; i < config->port_count; i++) {
         weft_port_t *port = config->ports[i];
-        assert(port->ops == config->ports[0]->ops);
         port->net = net;
-        if (net->retransmits) {
+        if (net->retransmits && port->ops->expose != NULL) {
             port->ops->expose(port, net->pool.arena, net->pool.arena_bytes);
         }
     }
@@ -227,6 +231,8 @@ static void receive_control(weft_net_t *net, const weft_frame_t *frame)
         weft_net_peer_give_up(net, frame->source, "it has given up waiting for this rank");
     } else if (frame->flags & (WEFT_FRAME_NACK | WEFT_FRAME_BUSY)) {
         receive_congestion(net, frame);
+    } else if (frame->flags & WEFT_FRAME_DATAGRAM) {
+        weft_net_datagram_confirm(net, frame);
     } else {
         weft_net_relay_reply(net, frame, 0); /* a query */
     }
@@ -245,7 +251,7 @@ void weft_net_received(weft_net_t *net, const void *header, size_t header_bytes,
     if (net->proving && weft_net_proof_defers(net, &frame, payload)) {
         return;
     }
-    if (net->retransmits) {
+    if (net->retransmits && !weft_net_frame_is_datagram(&frame)) {
         weft_net_liveness_heard(net, &frame, payload);
     }
     if (frame.arcs_done < frame.arc_count) {
@@ -257,16 +263,41 @@ void weft_net_received(weft_net_t *net, const void *header, size_t header_bytes,
     }
     if (frame.kind == WEFT_FRAME_DATA) {
         weft_net_rx_receive(net, &frame, payload);
+    } else if (net->retransmits && weft_net_frame_is_datagram(&frame)) {
+        weft_net_relay_reply(net, &frame, WEFT_FRAME_DATAGRAM);
     } else if (net->retransmits && frame.flags > WEFT_FRAME_HAS_ACK) {
         receive_control(net, &frame);
     }
 }
 
+/* One system call stands for the polls of all the quiet ports. */
+static void wake_readable_ports(const weft_net_t *net)
+{
+    struct epoll_event ready[MOST_READY];
+    const int count = epoll_wait(net->descriptor, ready, MOST_READY, 0);
+    for (int i = 0; i < count; i++) {
+        weft_port_t *port = ready[i].data.ptr;
+        if (port != NULL) {
+            port->is_quiet = false;
+        }
+    }
+}
+
+/* Datagrams come first, so that a longer frame seldom overtakes them. */
 int weft_net_poll_ports(weft_net_t *net)
 {
+    const bool polls_all = ++net->polls % POLLS_TO_WAKE_ALL == 0;
+    bool has_asked = polls_all;
     int events = 0;
-    for (int i = 0; i < net->config.port_count; i++) {
-        events += net->config.ports[i]->ops->progress(net->config.ports[i]);
+    for (int i = net->config.port_count - 1; i >= 0; i--) {
+        weft_port_t *port = net->config.ports[i];
+        if (port->is_quiet && !has_asked) {
+            wake_readable_ports(net);
+            has_asked = true;
+        }
+        if (polls_all || !port->is_quiet) {
+            events += port->ops->progress(port);
+        }
     }
     return events;
 }

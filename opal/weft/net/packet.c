@@ -79,6 +79,9 @@ weft_status_t weft_net_packet_send(weft_net_t *net, weft_packet_t *packet)
 {
     weft_hop_t *hop = packet->hop;
     weft_frame_t *frame = &packet->frame;
+    if (weft_net_frame_is_datagram(frame) && weft_net_datagram_send(net, packet)) {
+        return WEFT_OK;
+    }
     frame->arcs_done = (uint8_t) (frame->arcs_done + hop->route.length);
     if (net->retransmits) {
         if (frame->kind == WEFT_FRAME_DATA || frame->kind == WEFT_FRAME_PROBE ||

@@ -4,6 +4,7 @@
 #define WEFT_NET_PATH_H
 
 #include "weft/fabric/route.h"
+#include "weft/net/datagram.h"
 #include "weft/net/fault/detector.h"
 
 struct weft_hop {
@@ -15,6 +16,7 @@ struct weft_hop {
     bool failed;  /* the port has lost a packet */
     bool avoided; /* by this process's streams: it is silent, but its links and peer answer */
     weft_hop_liveness_t liveness;
+    weft_datagram_path_t datagrams;
     weft_route_t route;
     weft_arc_t arcs[];
 };

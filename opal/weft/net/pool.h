@@ -36,6 +36,7 @@ typedef struct weft_net_buffer {
     bool was_sent;   /* on some path */
     bool may_detour; /* whatever its traffic class */
     bool scavenges;
+    bool is_datagram;          /* as it was last sent */
     size_t charge;             /* on the window of each link of the path */
     uint64_t sent_ns;          /* first, if it was signaled then; or 0 */
     bool is_resent;            /* so an acknowledgement could be for either copy */

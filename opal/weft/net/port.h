@@ -1,4 +1,5 @@
-/* A port carries frames to other processes' ports. A net is built over ports of one type.
+/* A port carries frames to other processes' ports. A net is built over ports of one type,
+ * which ports for datagrams may follow.
  * Threading: only the thread that is driving the port's net calls it. Nothing here waits. */
 #ifndef WEFT_NET_PORT_H
 #define WEFT_NET_PORT_H
@@ -44,7 +45,7 @@ static inline weft_packet_t *weft_packet_queue_pop(weft_packet_queue_t *queue)
     return packet;
 }
 
-/* What a type of port offers. All the ports of a net are of one type. */
+/* What a type of port offers. */
 typedef struct weft_port_caps {
     /* It neither loses nor repeats a frame, though it may reorder them, and it reports a failure.
      */
@@ -66,7 +67,8 @@ typedef struct weft_port_ops {
     /* Ends the port's use of every packet, without calling the net, and frees the port. */
     void (*destroy)(weft_port_t *port);
 
-    /* The rest are needed only if the port is unreliable or source-routed. */
+    /* The rest are needed only if the port is unreliable or source-routed; for datagrams, only
+     * `arm` is. */
 
     /* Gives up the connection to `to`. Its pending packets come back soon, whatever the wire does,
      * and the next send makes a new one. */
@@ -94,6 +96,8 @@ struct weft_port {
     weft_net_t *net; /* set by weft_net_create */
     int descriptor;  /* or -1, if only the application's threads may drive it */
     bool is_dormant; /* it has no carrier, and so no address; it loses what it is given */
+    /* Set by a port whose polls are system calls: it has no work until `descriptor` is readable. */
+    bool is_quiet;
 };
 
 /* Settings that may change at any time. Timeouts are in milliseconds. */
@@ -104,6 +108,8 @@ typedef struct weft_net_controls {
     const volatile int *partition_timeout; /* 0 for never */
 } weft_net_controls_t;
 
+enum { WEFT_KERNEL_ROUTED = -1 };
+
 typedef struct weft_net_config {
     weft_roster_t members;
     int port_count;
@@ -111,6 +117,9 @@ typedef struct weft_net_config {
     /* If source-routed: which of `rank`'s ports `arc` leaves through, or -1 if it has no such port.
      */
     int (*port_of)(void *context, int rank, weft_arc_t arc);
+    /* The same for datagrams; or NULL. In place of an arc it takes WEFT_KERNEL_ROUTED, for a port
+     * whose packets the kernels forward over the fabric. */
+    int (*datagram_port_of)(void *context, int rank, weft_arc_t arc);
     void *context;
     weft_net_controls_t controls;
     bool adapts;             /* it measures its links, if it is source-routed */

@@ -156,9 +156,11 @@ weft_status_t weft_net_stream_transmit(weft_stream_t *stream, weft_net_buffer_t 
     if (packet == NULL) {
         return WEFT_NO_MEMORY;
     }
+    buffer->is_datagram = weft_net_datagram_suits(stream, buffer);
     weft_frame_t *frame = &packet->frame;
     frame->flags = (buffer->wants_ack ? WEFT_FRAME_WANTS_ACK : 0) |
-                   (buffer->scavenges ? WEFT_FRAME_SCAVENGES : 0);
+                   (buffer->scavenges ? WEFT_FRAME_SCAVENGES : 0) |
+                   (buffer->is_datagram ? WEFT_FRAME_DATAGRAM : 0);
     frame->client = (uint8_t) stream->client;
     frame->stream = stream->id;
     frame->transaction = stream->transaction;

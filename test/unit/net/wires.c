@@ -35,11 +35,12 @@ typedef struct fake_port {
 
 wires_t wires;
 bool wires_adapt;
+bool wires_datagrams;
 
 static fake_port_t ports[MAX_RANKS][MAX_PORTS];
 static weft_port_t *port_lists[MAX_RANKS][MAX_PORTS];
 static uint64_t busy_until[2 * MAX_LINKS];
-static weft_router_t *router; /* only where the nets are not source-routed */
+static weft_router_t *router; /* for frames that are not source-routed */
 
 uint64_t wires_random(uint64_t bound)
 {
@@ -70,11 +71,31 @@ static int port_of(void *context, int rank, weft_arc_t arc)
     return -1;
 }
 
+static int degree_of(int rank)
+{
+    return wires.fabric->vertices[wires.hosts[rank]].degree;
+}
+
+/* A rank has a port for each link, then one for each link's datagrams, and then the routed one. */
+static int datagram_port_of(void *context, int rank, weft_arc_t arc)
+{
+    if (arc == WEFT_KERNEL_ROUTED) {
+        return wires.forwards ? 2 * degree_of(rank) : -1;
+    }
+    const int port = port_of(context, rank, arc);
+    return port >= 0 ? port + degree_of(rank) : -1;
+}
+
+static bool is_on(weft_port_address_t port, weft_arc_t arc)
+{
+    return port_of(NULL, port.rank, arc) == port.port % degree_of(port.rank);
+}
+
 /* The links that a frame crosses on its way from this port. */
 static weft_route_t way_of(const fake_port_t *port, const flight_t *flight)
 {
     weft_route_t way = {0, NULL};
-    if (router != NULL) {
+    if (!port->base.ops->caps.source_routed || port->self.port == 2 * degree_of(port->self.rank)) {
         weft_fabric_router_search(router, wires.hosts[port->self.rank], NULL);
         weft_fabric_router_route(router, wires.hosts[flight->to.rank], &way);
         return way;
@@ -83,8 +104,7 @@ static weft_route_t way_of(const fake_port_t *port, const flight_t *flight)
     for (way.arcs = end; way.arcs > flight->frame.arcs;) {
         way.length++;
         if (weft_fabric_is_host(wires.fabric, weft_fabric_arc_tail(wires.fabric, *--way.arcs))) {
-            wires_require(port_of(NULL, port->self.rank, *way.arcs) == port->self.port &&
-                              port_of(NULL, flight->to.rank, end[-1] ^ 1) == flight->to.port,
+            wires_require(is_on(port->self, *way.arcs) && is_on(flight->to, end[-1] ^ 1),
                           "a frame took a port that is not on its route");
             break;
         }
@@ -171,6 +191,13 @@ static weft_status_t send_packet(weft_port_t *base, weft_port_address_t to, weft
         memcpy(flight->payload + flight->skew, packet->payload, bytes);
     }
     wires.frames++;
+    if (port->self.port >= degree_of(port->self.rank)) {
+        if (!happens(wires.weather.datagram_loss)) {
+            launch(port, flight);
+        }
+        free(flight);
+        return WEFT_OK;
+    }
     const bool deferred = happens(wires.weather.deferral);
     if (deferred || wire_free_time(port, flight) > wires.now) {
         flight->packet = packet;
@@ -197,7 +224,7 @@ static void finish_send(fake_port_t *port, flight_t *flight)
         return;
     }
     const weft_packet_t *packet = flight->packet;
-    wires_require(router != NULL || flight->bytes == 0 ||
+    wires_require(port->base.ops->caps.reliable || flight->bytes == 0 ||
                       memcmp(packet->payload, flight->payload + flight->skew, flight->bytes) == 0,
                   "a port read a buffer that had been handed back");
     if (!flight->reset) {
@@ -302,7 +329,7 @@ static void open_net(int rank, bool source_routed)
                                   .max_payload = WEFT_MAX_PAYLOAD};
     weft_net_config_t config = {
         .members = wires.members,
-        .port_count = source_routed ? wires.fabric->vertices[wires.hosts[rank]].degree : 1,
+        .port_count = source_routed ? degree_of(rank) : 1,
         .ports = port_lists[rank],
         .port_of = port_of,
         .controls = {&wires.reinject, &wires.reroute_timeout, &wires.drop_timeout,
@@ -312,6 +339,10 @@ static void open_net(int rank, bool source_routed)
         .log = log_line,
     };
     config.members.rank = rank;
+    if (wires_datagrams) {
+        config.port_count = 2 * degree_of(rank) + 1;
+        config.datagram_port_of = datagram_port_of;
+    }
     for (int i = 0; i < config.port_count; i++) {
         ports[rank][i] = (fake_port_t){.base = {.ops = &ops, .descriptor = -1}, .self = {rank, i}};
         port_lists[rank][i] = &ports[rank][i].base;
@@ -336,7 +367,7 @@ void wires_open(const char *fabric, int ranks_per_host, bool source_routed, uint
         abort();
     }
     weft_fabric_destroy(site);
-    router = source_routed ? NULL : weft_fabric_router_create(wires.fabric);
+    router = weft_fabric_router_create(wires.fabric);
 
     /* Sequence and transaction numbers start from the key, so these wrap almost at once. */
     const uint64_t key = wires_random(UINT64_MAX) | (UINT32_MAX & ~UINT64_C(7));

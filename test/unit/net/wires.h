@@ -6,13 +6,14 @@
 #include "weft/net/counters.h"
 #include "weft/net/port.h"
 
-enum { MAX_RANKS = 40, MAX_LINKS = 1200, MAX_PORTS = 4 };
+enum { MAX_RANKS = 40, MAX_LINKS = 1200, MAX_PORTS = 9 };
 
 #define MS UINT64_C(1000000)
 
 /* Chances are in percent. */
 typedef struct weather {
     int loss;
+    int datagram_loss; /* on top of that */
     int duplication;
     int delay;    /* of up to `longest_delay`, which reorders frames */
     int deferral; /* of a port reading a packet only after `send` has returned */
@@ -32,6 +33,7 @@ typedef struct wires {
     bool jammed[2 * MAX_LINKS];            /* arcs that are cut in their own direction only */
     bool firewalled[MAX_RANKS][MAX_PORTS]; /* nothing reaches the port */
     bool portless[2 * MAX_LINKS];          /* arcs that leave a host through no port */
+    bool forwards;                         /* the kernels route datagrams along shortest routes */
     bool failing;                          /* ports hand back the packets that they hold as lost */
     bool proving[MAX_RANKS];               /* the rank only answers probes */
     const char *reason;                    /* that ports give */
@@ -58,6 +60,9 @@ extern wires_t wires;
 
 /* Set before wires_open: the nets measure their links, and ranks poll instead of sleeping. */
 extern bool wires_adapt;
+
+/* Likewise: the nets have ports for datagrams too. */
+extern bool wires_datagrams;
 
 /* `fabric` is the text of a fabric file. Without `source_routed`, frames take shortest routes. */
 void wires_open(const char *fabric, int ranks_per_host, bool source_routed, uint64_t seed);

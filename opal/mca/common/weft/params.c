@@ -14,6 +14,7 @@
 static const weft_config_t defaults = {
     .enable = true,
     .adapt = true,
+    .datagrams = true,
     .path = WEFT_PATH_AUTO,
     .point_to_point = WEFT_P2P_AUTO,
     .progress_polls = 8,
@@ -66,6 +67,8 @@ static const parameter_t parameters[] = {
      "Float reductions give the same bits on any placement and fabric"},
     {"adapt", MCA_BASE_VAR_TYPE_BOOL, AT(adapt), FIXED,
      "Measure the links' rates from the job's traffic, and plan by them"},
+    {"datagrams", MCA_BASE_VAR_TYPE_BOOL, AT(datagrams), FIXED,
+     "Between TCP ports, send small fragments by UDP wherever it gets through"},
     {"progress_threads", MCA_BASE_VAR_TYPE_INT, AT(progress_threads), ANY_RANK,
      "Threads that advance nonblocking collectives; a running job can only lower it"},
     {"progress_polls", MCA_BASE_VAR_TYPE_INT, AT(progress_polls), FIXED,

@@ -231,3 +231,36 @@ weft_status_t weft_fabric_devices_list(weft_device_t **devices, int *count)
     *count = listing.count;
     return WEFT_OK;
 }
+
+int weft_fabric_device_toward(const weft_address_t *address)
+{
+    const bool v4 = address->family == WEFT_FAMILY_IPV4;
+    const size_t length = v4 ? 4 : WEFT_ADDRESS_BYTES;
+    struct {
+        struct nlmsghdr header;
+        struct rtmsg body;
+        struct rtattr attribute;
+        uint8_t destination[WEFT_ADDRESS_BYTES];
+    } request = {.header = {.nlmsg_len = (uint32_t) (sizeof request - WEFT_ADDRESS_BYTES + length),
+                            .nlmsg_type = RTM_GETROUTE,
+                            .nlmsg_flags = NLM_F_REQUEST},
+                 .body.rtm_family = v4 ? AF_INET : AF_INET6,
+                 .attribute = {.rta_len = (uint16_t) RTA_LENGTH(length), .rta_type = RTA_DST}};
+    memcpy(request.destination, address->bytes, length);
+
+    const int netlink = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_ROUTE);
+    if (netlink < 0) {
+        return 0;
+    }
+    _Alignas(struct nlmsghdr) char reply[1024];
+    const struct nlmsghdr *message = (const struct nlmsghdr *) reply;
+    const ssize_t got = send(netlink, &request, request.header.nlmsg_len, 0) > 0
+                            ? recv(netlink, reply, sizeof reply, 0)
+                            : 0;
+    close(netlink);
+    int index = 0;
+    if (NLMSG_OK(message, got) && message->nlmsg_type == RTM_NEWROUTE) {
+        get_attribute(attributes_of(message, sizeof(struct rtmsg)), RTA_OIF, &index, sizeof index);
+    }
+    return index;
+}

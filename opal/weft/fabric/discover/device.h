@@ -29,4 +29,7 @@ weft_status_t weft_fabric_devices_list(weft_device_t **devices, int *count);
 /* The place in such a list of the device that has `index`, or -1. */
 int weft_fabric_devices_find(const weft_device_t *devices, int count, int index);
 
+/* The index of the device through which the kernel would send to an IP address, or 0. */
+int weft_fabric_device_toward(const weft_address_t *address);
+
 #endif

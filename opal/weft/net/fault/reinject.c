@@ -6,6 +6,10 @@
  * been named, and twice as long after each resend that brings nothing. */
 enum { MAX_DOUBLINGS = 3 };
 
+/* An acknowledgement may wait for a tick at its sender, and the first tick here may come at once.
+ */
+enum { DATAGRAM_TICKS = 3 };
+
 static void mark_lost(weft_net_buffer_t *buffer)
 {
     buffer->needs_send = true;
@@ -123,6 +127,25 @@ static bool has_timed_out(const weft_stream_t *stream)
     return hop_answers && net->timer.now - stream->reinject.last_resend >= timeout;
 }
 
+static void check_datagrams(weft_stream_t *stream)
+{
+    const weft_net_timer_t *timer = &stream->net->timer;
+    if (timer->now - stream->reinject.last_ack < DATAGRAM_TICKS * timer->tick_ns) {
+        return;
+    }
+    bool any = false;
+    for (weft_net_buffer_t *buffer = stream->oldest; buffer != NULL; buffer = buffer->next) {
+        if (buffer->is_datagram) {
+            buffer->is_datagram = false;
+            mark_lost(buffer);
+            any = true;
+        }
+    }
+    if (any) {
+        weft_net_datagram_rest(stream);
+    }
+}
+
 /* Under a congestion window, only the fragments within the window go, or they would be shed again.
  */
 static void resend_lost(weft_stream_t *stream)
@@ -166,6 +189,7 @@ bool weft_net_reinject_tick(weft_stream_t *stream)
             net->links.generation - 1; /* reroute again, in case memory was short */
         weft_net_reinject_all(stream);
     }
+    check_datagrams(stream);
     resend_lost(stream);
     return true;
 }

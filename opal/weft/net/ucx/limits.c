@@ -102,29 +102,34 @@ static bool can_bind(const char *device, int number)
     return free;
 }
 
+weft_port_range_t weft_net_ucx_port_range(const weft_ucx_site_t *site)
+{
+    const char *own = getenv("UCX_TCP_PORT_RANGE");
+    if (own == NULL) {
+        return (weft_port_range_t){site->first_tcp_port, site->last_tcp_port};
+    }
+    char *end = NULL;
+    const int first = (int) strtol(own, &end, 10);
+    return (weft_port_range_t){first, *end == '-' ? (int) strtol(end + 1, NULL, 10) : first};
+}
+
 static weft_status_t check_listeners(const char *device, const weft_ucx_site_t *site,
                                      weft_error_t *error)
 {
-    int first = site->first_tcp_port;
-    int last = site->last_tcp_port;
-    const char *own = getenv("UCX_TCP_PORT_RANGE");
-    if (own != NULL) {
-        char *end = NULL;
-        first = (int) strtol(own, &end, 10);
-        last = *end == '-' ? (int) strtol(end + 1, NULL, 10) : first;
-    }
+    const weft_port_range_t range = weft_net_ucx_port_range(site);
     const int needed = LISTENERS_PER_PORT * site->local_ranks;
     int found = 0;
-    for (int number = last; number >= first && found < needed; number--) {
+    for (int number = range.last; number >= range.first && found < needed; number--) {
         found += can_bind(device, number);
     }
-    if (last == 0 || found == needed) {
+    if (range.last == 0 || found == needed) {
         return WEFT_OK;
     }
     return weft_error_set(error, WEFT_UNAVAILABLE,
                           "UCX needs %d free TCP ports on %s, and %d to %d has %d. Widen %s.",
-                          needed, device, first, last, found,
-                          own != NULL ? "UCX_TCP_PORT_RANGE" : "btl_tcp_port_range_v4");
+                          needed, device, range.first, range.last, found,
+                          getenv("UCX_TCP_PORT_RANGE") != NULL ? "UCX_TCP_PORT_RANGE"
+                                                               : "btl_tcp_port_range_v4");
 }
 
 weft_status_t weft_net_ucx_check_limits(const char *const *devices, int count,

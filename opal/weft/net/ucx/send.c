@@ -184,6 +184,7 @@ weft_status_t weft_net_ucx_send(weft_port_t *base, weft_port_address_t to, weft_
         status = endpoint->backlog.first == NULL ? try_send(port, endpoint, packet) : WEFT_AGAIN;
     }
     weft_net_ucx_muted = false;
+    base->is_quiet &= status == WEFT_OK;
     if (status != WEFT_AGAIN) {
         return status;
     }
@@ -264,6 +265,7 @@ int weft_net_ucx_progress(weft_port_t *base)
                         request->status == UCS_OK ? WEFT_OK : WEFT_UNREACHABLE);
         weft_net_ucp.request_free(request);
     }
+    base->is_quiet = port->immediate && events == 0 && port->blocked == NULL && port->requests == 0;
     return events > 0;
 }
 
@@ -276,6 +278,7 @@ void weft_net_ucx_reset(weft_port_t *base, weft_port_address_t to)
         close_endpoint(port, endpoint);
         weft_net_ucx_muted = false;
         port->polls_to_skip = 0;
+        base->is_quiet = false;
     }
 }
 

@@ -31,6 +31,14 @@ typedef struct weft_ucx_site {
     int last_tcp_port;
 } weft_ucx_site_t;
 
+typedef struct weft_port_range {
+    int first;
+    int last;
+} weft_port_range_t;
+
+/* Where to listen; 0 and 0 for anywhere. */
+weft_port_range_t weft_net_ucx_port_range(const weft_ucx_site_t *site);
+
 /* Whether a device is an interface such as "eth0", rather than an RDMA port such as "mlx5_0:1". */
 bool weft_net_ucx_is_tcp(const char *device);
 
