@@ -39,14 +39,34 @@ size_t weft_diag_figures_bytes(const weft_figures_t *figures)
     return offset_of(figures->counts, WEFT_PART_COUNT);
 }
 
-void weft_diag_tcp_figures_add(weft_tcp_figures_t *sum, const weft_tcp_figures_t *more)
+static void add_tcp_figures(weft_tcp_figures_t *sum, const weft_tcp_figures_t *more)
 {
     for (int end = 0; end < 2; end++) {
         sum->bytes[end] += more->bytes[end];
+        sum->rates[end] += more->rates[end];
         sum->busy_ns[end] = weft_max(sum->busy_ns[end], more->busy_ns[end]);
     }
-    sum->backlog_ns = weft_max(sum->backlog_ns, more->backlog_ns);
     sum->bits_per_second = weft_max(sum->bits_per_second, more->bits_per_second);
+    if (more->backlog.ns > sum->backlog.ns) {
+        sum->backlog = more->backlog;
+    }
+}
+
+void weft_diag_links_add_flow(weft_link_figures_t *links, const weft_route_t *route,
+                              const weft_tcp_flow_t *flow)
+{
+    weft_tcp_backlog_t backlog = {.ns = flow->backlog_ns};
+    if (route->length <= WEFT_TCP_MAX_ARCS) {
+        backlog.length = route->length;
+        memcpy(backlog.arcs, route->arcs, (size_t) route->length * sizeof *route->arcs);
+    }
+    for (const weft_arc_t *arc = route->arcs; arc < route->arcs + route->length; arc++) {
+        weft_tcp_figures_t tcp = {.bits_per_second = flow->bits_per_second, .backlog = backlog};
+        tcp.bytes[*arc % 2] = flow->bytes;
+        tcp.rates[*arc % 2] = flow->bits_per_second;
+        tcp.busy_ns[*arc % 2] = flow->busy_ns;
+        add_tcp_figures(&links[*arc / 2].tcp, &tcp);
+    }
 }
 
 static void add_totals(weft_figures_t *sum, const weft_figures_t *more)
@@ -68,7 +88,7 @@ static void add_totals(weft_figures_t *sum, const weft_figures_t *more)
         link->counters.streams += other->counters.streams;
         link->counters.reinjections += other->counters.reinjections;
         link->counters.route_changes += other->counters.route_changes;
-        weft_diag_tcp_figures_add(&link->tcp, &other->tcp);
+        add_tcp_figures(&link->tcp, &other->tcp);
     }
 }
 

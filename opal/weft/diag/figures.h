@@ -4,6 +4,7 @@
 #define WEFT_DIAG_FIGURES_H
 
 #include "weft/diag/usage.h"
+#include "weft/fabric/fabric.h"
 #include "weft/net/counters.h"
 #include "weft/probe/probe.h"
 
@@ -38,13 +39,24 @@ typedef struct weft_host_figures {
     weft_energy_t energy;
 } weft_host_figures_t;
 
-/* What the kernel says of the TCP connections over a link. Arrays are by direction. */
+enum { WEFT_TCP_MAX_ARCS = 11 };
+
+/* For how long a connection had more in flight than a delayed acknowledgement explains. */
+typedef struct weft_tcp_backlog {
+    uint64_t ns;
+    int length; /* of its route; 0 if that is too long to keep */
+    weft_arc_t arcs[WEFT_TCP_MAX_ARCS];
+} weft_tcp_backlog_t;
+
+/* What the kernel says of the TCP connections over a link. */
 typedef struct weft_tcp_figures {
+    /* Sums, by direction. */
     uint64_t bytes[2];
+    uint64_t rates[2]; /* of each connection while it was sending, in bits per second */
     /* The most of any one connection. */
     uint64_t busy_ns[2]; /* with data in flight, and room at the receiver */
-    uint64_t backlog_ns; /* with more in flight than a delayed acknowledgement explains */
     uint64_t bits_per_second;
+    weft_tcp_backlog_t backlog;
 } weft_tcp_figures_t;
 
 typedef struct weft_link_figures {
@@ -93,6 +105,16 @@ size_t weft_diag_figures_bytes(const weft_figures_t *figures);
 /* The sum of all those that are not NULL, as the first is not. NULL when out of memory. */
 weft_figures_t *weft_diag_figures_merge(weft_figures_t *const *all, int count);
 
-void weft_diag_tcp_figures_add(weft_tcp_figures_t *sum, const weft_tcp_figures_t *more);
+/* What one TCP connection has sent. */
+typedef struct weft_tcp_flow {
+    uint64_t bytes;
+    uint64_t busy_ns;
+    uint64_t backlog_ns;
+    uint64_t bits_per_second;
+} weft_tcp_flow_t;
+
+/* Adds it to each link of its route. */
+void weft_diag_links_add_flow(weft_link_figures_t *links, const weft_route_t *route,
+                              const weft_tcp_flow_t *flow);
 
 #endif

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "weft/base/array.h"
 #include "weft/base/clock.h"
 #include "weft/base/minmax.h"
 #include "weft/base/scale.h"
@@ -103,67 +104,102 @@ static weft_arc_t arc_at(const weft_path_t *path, int descriptor, bool is_own)
     return -1;
 }
 
-/* `flow` has its figures in direction 0. */
-static void add_to_arc(weft_link_figures_t *links, weft_arc_t arc, weft_tcp_figures_t flow)
+static weft_tcp_flow_t flow_of(const struct tcp_info *info, uint64_t backlog_ns)
 {
-    weft_tcp_figures_t turned = {.backlog_ns = flow.backlog_ns,
-                                 .bits_per_second = flow.bits_per_second};
-    turned.bytes[arc % 2] = flow.bytes[0];
-    turned.busy_ns[arc % 2] = flow.busy_ns[0];
-    weft_diag_tcp_figures_add(&links[arc / 2].tcp, &turned);
+    const uint64_t busy_us =
+        info->tcpi_busy_time - weft_min(info->tcpi_busy_time, info->tcpi_rwnd_limited);
+    const uint64_t busy_ns = weft_max(busy_us, JIFFY_US) * WEFT_US;
+    /* Delayed acknowledgements keep a connection busy too. One with no backlog was quicker. */
+    const uint64_t sending_ns = weft_min(busy_ns, 2 * backlog_ns + SHORTEST_PERIOD_NS);
+    return (weft_tcp_flow_t){.bytes = info->tcpi_bytes_acked,
+                             .busy_ns = busy_ns,
+                             .backlog_ns = weft_min(backlog_ns, busy_ns),
+                             .bits_per_second =
+                                 weft_scale(8 * info->tcpi_bytes_acked, WEFT_SECOND, sending_ns)};
 }
 
-static void add_to_route(const weft_fabric_t *fabric, weft_router_t *router,
-                         const weft_arc_t ends[2], weft_tcp_figures_t flow,
-                         weft_link_figures_t *links)
+typedef struct connection {
+    weft_arc_t ends[2]; /* those that leave this host and the peer's */
+    weft_tcp_flow_t flow;
+} connection_t;
+
+typedef struct connections {
+    size_t count;
+    connection_t *at;
+} connections_t;
+
+/* Those that have carried bulk data to another host of the fabric. */
+static connections_t list_connections(const weft_tcp_flows_t *flows, const weft_context_t *context)
 {
-    if (ends[0] < 0 || ends[1] < 0 ||
-        weft_fabric_arc_tail(fabric, ends[0]) == weft_fabric_arc_tail(fabric, ends[1])) {
-        return;
-    }
-    add_to_arc(links, ends[0], flow);
-    if (ends[0] == weft_fabric_arc_reverse(ends[1])) {
-        return;
-    }
-    add_to_arc(links, weft_fabric_arc_reverse(ends[1]), flow);
-    weft_route_t between = {0};
-    weft_fabric_router_search(router, weft_fabric_arc_head(fabric, ends[0]), NULL);
-    if (weft_fabric_router_route(router, weft_fabric_arc_head(fabric, ends[1]), &between) ==
-        WEFT_OK) {
-        for (int i = 0; i < between.length; i++) {
-            add_to_arc(links, between.arcs[i], flow);
+    const weft_fabric_t *fabric = context->job.fabric;
+    connections_t connections = {0};
+    DIR *descriptors = opendir("/proc/self/fd");
+    struct tcp_info info;
+    for (int descriptor; (descriptor = next_socket(descriptors, &info)) >= 0;) {
+        if (info.tcpi_bytes_acked < BULK_BYTES) {
+            continue;
+        }
+        const weft_arc_t own = arc_at(&context->path, descriptor, true);
+        const weft_arc_t far = arc_at(&context->path, descriptor, false);
+        if (own < 0 || far < 0 ||
+            weft_fabric_arc_tail(fabric, own) == weft_fabric_arc_tail(fabric, far)) {
+            continue;
+        }
+        connection_t *grown = weft_array_grow(connections.at, connections.count, sizeof *grown);
+        if (grown != NULL) {
+            const uint64_t backlog_ns =
+                descriptor < flows->capacity ? flows->backlog_ns[descriptor] : 0;
+            grown[connections.count++] = (connection_t){{own, far}, flow_of(&info, backlog_ns)};
+            connections.at = grown;
         }
     }
+    return connections;
+}
+
+static int by_own_port(const void *left, const void *right)
+{
+    return ((const connection_t *) left)->ends[0] - ((const connection_t *) right)->ends[0];
+}
+
+/* The router has searched from beyond the first end. `arcs` has room for any route. */
+static weft_route_t route_between(const weft_fabric_t *fabric, weft_router_t *router,
+                                  const weft_arc_t ends[2], weft_arc_t *arcs)
+{
+    int length = 0;
+    arcs[length++] = ends[0];
+    if (ends[0] != weft_fabric_arc_reverse(ends[1])) {
+        weft_route_t middle = {0};
+        weft_fabric_router_route(router, weft_fabric_arc_head(fabric, ends[1]), &middle);
+        for (int i = 0; i < middle.length; i++) {
+            arcs[length++] = middle.arcs[i];
+        }
+        arcs[length++] = weft_fabric_arc_reverse(ends[1]);
+    }
+    return (weft_route_t){length, arcs};
 }
 
 void weft_diag_tcp_flows_read(const weft_tcp_flows_t *flows, const weft_context_t *context,
                               weft_link_figures_t *links)
 {
     const weft_fabric_t *fabric = context->job.fabric;
-    weft_router_t *router = weft_fabric_router_create(fabric);
-    DIR *descriptors = router != NULL ? opendir("/proc/self/fd") : NULL;
-    struct tcp_info info;
-    for (int descriptor; (descriptor = next_socket(descriptors, &info)) >= 0;) {
-        if (info.tcpi_bytes_acked < BULK_BYTES) {
-            continue;
-        }
-        const uint64_t busy_us =
-            info.tcpi_busy_time - weft_min(info.tcpi_busy_time, info.tcpi_rwnd_limited);
-        const uint64_t busy_ns = weft_max(busy_us, JIFFY_US) * WEFT_US;
-        const uint64_t backlog_ns =
-            descriptor < flows->capacity ? flows->backlog_ns[descriptor] : 0;
-        /* Delayed acknowledgements keep a connection busy too. One with no backlog was quicker. */
-        const uint64_t sending_ns = weft_min(busy_ns, 2 * backlog_ns + SHORTEST_PERIOD_NS);
-        const weft_tcp_figures_t flow = {
-            .bytes = {info.tcpi_bytes_acked},
-            .busy_ns = {busy_ns},
-            .backlog_ns = backlog_ns,
-            .bits_per_second = weft_scale(8 * info.tcpi_bytes_acked, WEFT_SECOND, sending_ns)};
-        const weft_arc_t ends[] = {arc_at(&context->path, descriptor, true),
-                                   arc_at(&context->path, descriptor, false)};
-        add_to_route(fabric, router, ends, flow, links);
+    const connections_t connections = list_connections(flows, context);
+    if (connections.count == 0) {
+        return;
     }
+    qsort(connections.at, connections.count, sizeof *connections.at, by_own_port);
+    weft_router_t *router = weft_fabric_router_create(fabric);
+    weft_arc_t *arcs = calloc((size_t) fabric->vertex_count + 1, sizeof *arcs);
+    for (size_t i = 0; router != NULL && arcs != NULL && i < connections.count; i++) {
+        const connection_t *next = &connections.at[i];
+        if (i == 0 || next->ends[0] != next[-1].ends[0]) {
+            weft_fabric_router_search(router, weft_fabric_arc_head(fabric, next->ends[0]), NULL);
+        }
+        const weft_route_t route = route_between(fabric, router, next->ends, arcs);
+        weft_diag_links_add_flow(links, &route, &next->flow);
+    }
+    free(arcs);
     weft_fabric_router_destroy(router);
+    free(connections.at);
 }
 
 void weft_diag_tcp_flows_clear(weft_tcp_flows_t *flows)

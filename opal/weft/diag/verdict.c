@@ -65,72 +65,112 @@ static uint64_t tcp_bytes(const weft_tcp_figures_t *tcp)
 
 static bool has_backlog(const weft_tcp_figures_t *tcp)
 {
-    return tcp->backlog_ns >= MIN_BACKLOG_NS &&
-           4 * tcp->backlog_ns >= weft_max(tcp->busy_ns[0], tcp->busy_ns[1]);
+    return tcp->backlog.ns >= MIN_BACKLOG_NS &&
+           4 * tcp->backlog.ns >= weft_max(tcp->busy_ns[0], tcp->busy_ns[1]);
 }
 
-/* Every link on the route of a slow connection looks slow. The blame goes to a neighbour whose
- * connections are no faster, if it is full, has more of them, or has passed the blame on. */
-static bool explains(const weft_tcp_figures_t *own, const weft_tcp_figures_t *other,
-                     const weft_link_verdict_t *verdict)
+typedef struct evidence {
+    const weft_fabric_t *fabric;
+    const weft_link_figures_t *links;
+    uint64_t reachable; /* the rate that a connection is known to be capable of */
+} evidence_t;
+
+static uint64_t shown_rate(const weft_tcp_figures_t *tcp)
 {
-    if (!has_backlog(other) || other->bits_per_second > 3 * own->bits_per_second) {
+    return weft_max(tcp_rate(tcp), tcp->bits_per_second);
+}
+
+/* Every link on the route of a slow connection may look so. */
+static bool looks_slow(const evidence_t *evidence, int link)
+{
+    const weft_tcp_figures_t *tcp = &evidence->links[link].tcp;
+    const uint64_t stated = evidence->fabric->links[link].bits_per_second;
+    return has_backlog(tcp) && shown_rate(tcp) <= 3 * tcp_rate(tcp) &&
+           3 * shown_rate(tcp) < weft_min(stated, evidence->reachable);
+}
+
+/* A connection waits only while some link of its route is full, and a sound link is full for no
+ * longer than its bytes take at its rate. A tenth is added for headers. */
+static bool load_explains(const evidence_t *evidence, const weft_tcp_backlog_t *backlog)
+{
+    uint64_t full_ns = 0;
+    for (const weft_arc_t *arc = backlog->arcs; arc < backlog->arcs + backlog->length; arc++) {
+        const weft_tcp_figures_t *tcp = &evidence->links[*arc / 2].tcp;
+        const uint64_t stated = evidence->fabric->links[*arc / 2].bits_per_second;
+        full_ns += stated != 0 ? weft_scale(8 * tcp->bytes[*arc % 2], WEFT_SECOND, stated) : 0;
+    }
+    return backlog->length == 0 || backlog->ns <= full_ns + full_ns / 10;
+}
+
+/* Whether `fast` let a connection go so much faster than any of `slow` that unfair sharing does
+ * not explain it. That takes less if the link's connections add up to its rate. Between switches,
+ * where they add up to little, the fastest may just have had a slow link to itself. */
+static bool is_cleared(const evidence_t *evidence, int fast, int slow)
+{
+    const weft_link_t *cable = &evidence->fabric->links[fast];
+    const weft_tcp_figures_t *own = &evidence->links[fast].tcp;
+    const uint64_t sum = weft_max(own->rates[0], own->rates[1]);
+    if (cable->port[0] == NULL && cable->port[1] == NULL &&
+        3 * sum < weft_min(cable->bits_per_second, evidence->reachable)) {
         return false;
     }
-    if (verdict->is_slow) {
-        return 4 * tcp_bytes(other) > 5 * tcp_bytes(own);
-    }
-    return 2 * tcp_bytes(other) > tcp_bytes(own);
+    const uint64_t factor = cable->bits_per_second != 0 && sum >= cable->bits_per_second ? 2 : 3;
+    return own->bits_per_second > factor * evidence->links[slow].tcp.bits_per_second;
 }
 
-static bool is_explained(const weft_fabric_t *fabric, const weft_link_figures_t *links,
-                         const weft_link_verdict_t *verdicts, int link)
+/* For how long a link can have been full, at the rate that it has shown. */
+static uint64_t longest_full_ns(const weft_tcp_figures_t *tcp)
 {
-    for (int end = 0; end < 2; end++) {
-        const weft_vertex_t *vertex = &fabric->vertices[fabric->links[link].vertex[end]];
-        for (int i = 0; vertex->kind == WEFT_VERTEX_SWITCH && i < vertex->degree; i++) {
-            const int other = vertex->arcs[i] / 2;
-            const bool passes_on = verdicts[other].is_explained;
-            /* The blame never comes back from a host's link, which ends the route. */
-            if (passes_on &&
-                weft_fabric_is_host(fabric, weft_fabric_arc_head(fabric, vertex->arcs[i]))) {
-                continue;
-            }
-            if (passes_on && 4 * tcp_bytes(&links[other].tcp) < 3 * tcp_bytes(&links[link].tcp)) {
-                continue;
-            }
-            if (other != link && explains(&links[link].tcp, &links[other].tcp, &verdicts[other])) {
-                return true;
-            }
-        }
+    return weft_scale(8 * weft_max(tcp->bytes[0], tcp->bytes[1]), WEFT_SECOND, shown_rate(tcp) + 1);
+}
+
+/* Gives 0 for two that are within a quarter of each other. */
+static int compare_roughly(uint64_t a, uint64_t b)
+{
+    return (a > b + b / 4) - (b > a + a / 4);
+}
+
+/* Whether `other` is more likely than `link`, which looks slow, to have held up a connection that
+ * crosses both. */
+static bool is_likelier(const evidence_t *evidence, int other, int link)
+{
+    if (is_cleared(evidence, other, link)) {
+        return false;
     }
-    return false;
+    if (is_cleared(evidence, link, other) || !looks_slow(evidence, other)) {
+        return true;
+    }
+    const weft_tcp_figures_t *own = &evidence->links[link].tcp;
+    const weft_tcp_figures_t *its = &evidence->links[other].tcp;
+    int order = compare_roughly(longest_full_ns(its), longest_full_ns(own));
+    order = order != 0 ? order : compare_roughly(tcp_bytes(its), tcp_bytes(own));
+    return order != 0 ? order > 0 : its->bits_per_second < own->bits_per_second;
+}
+
+/* Judges by the link's connection that waited longest. */
+static bool is_to_blame(const evidence_t *evidence, int link)
+{
+    const weft_tcp_backlog_t *backlog = &evidence->links[link].tcp.backlog;
+    bool blamed = looks_slow(evidence, link) && !load_explains(evidence, backlog);
+    for (int i = 0; blamed && i < backlog->length; i++) {
+        blamed = !is_likelier(evidence, backlog->arcs[i] / 2, link);
+    }
+    return blamed;
 }
 
 static void judge_by_tcp(const weft_fabric_t *fabric, const weft_link_figures_t *links,
                          weft_link_verdict_t *verdicts)
 {
-    uint64_t reachable = TCP_BITS_PER_SECOND;
+    evidence_t evidence = {fabric, links, TCP_BITS_PER_SECOND};
     for (int link = 0; link < fabric->link_count; link++) {
-        reachable = weft_max(reachable, links[link].tcp.bits_per_second);
+        evidence.reachable = weft_max(evidence.reachable, links[link].tcp.bits_per_second);
     }
     for (int link = 0; link < fabric->link_count; link++) {
         const uint64_t stated = fabric->links[link].bits_per_second;
-        const uint64_t together = tcp_rate(&links[link].tcp);
-        const uint64_t rate = weft_max(together, links[link].tcp.bits_per_second);
-        verdicts[link] = (weft_link_verdict_t){
-            .bits_per_second = stated != 0 ? weft_min(rate, stated) : rate,
-            .is_slow = has_backlog(&links[link].tcp) && rate <= 3 * together &&
-                       3 * rate < weft_min(stated, reachable)};
-    }
-    for (bool changed = true; changed;) {
-        changed = false;
-        for (int link = 0; link < fabric->link_count; link++) {
-            if (verdicts[link].is_slow && is_explained(fabric, links, verdicts, link)) {
-                verdicts[link].is_slow = false;
-                verdicts[link].is_explained = changed = true;
-            }
-        }
+        const uint64_t rate = shown_rate(&links[link].tcp);
+        verdicts[link] =
+            (weft_link_verdict_t){.bits_per_second = stated != 0 ? weft_min(rate, stated) : rate,
+                                  .is_slow = is_to_blame(&evidence, link)};
     }
 }
 

@@ -17,7 +17,6 @@ double weft_diag_rank_late_seconds(const weft_rank_figures_t *ranks, int count, 
 typedef struct weft_link_verdict {
     uint64_t bits_per_second; /* as measured; 0 if it was not */
     bool is_slow;
-    bool is_explained; /* its connections were held up by another link */
 } weft_link_verdict_t;
 
 /* Fills `verdicts`, which like `links` has an entry for each link. */

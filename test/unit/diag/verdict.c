@@ -1,11 +1,13 @@
 /* The figures of a large job, and who gets the blame. */
 #include "weft/diag/verdict.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "../fabric/support.h"
 #include "weft/base/clock.h"
+#include "weft/base/hash.h"
 #include "weft/diag/ledger.h"
 
 #define S ((uint64_t) WEFT_SECOND)
@@ -37,32 +39,45 @@ static void a_rank_is_late_only_by_a_margin(void **state)
     assert_int_equal(late_among((int[]){10, 9000, 9000, 9000}), 0); /* a master and its workers */
 }
 
-enum { LINKS = 5, UPLINK = 4 };
+/* Even hosts are on one switch, and odd ones on the other. */
+enum { HOSTS = 8, UPLINK = HOSTS, LINKS };
 
-/* A connection that ran for a second. Hosts 0 and 1 are on one switch, and 2 and 3 on the other. */
+static const char SCATTERED[] = "link h0:e s 400M\nlink h1:e t 400M\nlink h2:e s 400M\n"
+                                "link h3:e t 400M\nlink h4:e s 400M\nlink h5:e t 400M\n"
+                                "link h6:e s 400M\nlink h7:e t 400M\nlink s t 100M";
+
 typedef struct flow {
     int from;
     int to;
-    int megabits;
-    bool queues;
+    double megabits;
+    double seconds;
+    bool is_idle; /* it was busy for that long, but never had a backlog */
 } flow_t;
+
+static weft_route_t route_of(const flow_t *flow, weft_arc_t arcs[3])
+{
+    arcs[0] = 2 * flow->from;
+    arcs[1] = 2 * flow->to + 1;
+    arcs[2] = 2 * UPLINK + flow->from % 2;
+    return (weft_route_t){flow->from % 2 == flow->to % 2 ? 2 : 3, arcs};
+}
 
 /* Returns a bit for each slow link. */
 static unsigned slow_among(const flow_t *flows, int count, const weft_epoch_t *epoch)
 {
-    weft_fabric_t *fabric =
-        fabric_from("link h[0-1]:e s 1Gb/s\nlink h[2-3]:e t 1Gb/s\nlink s t 200Mb/s");
+    weft_fabric_t *fabric = fabric_from(SCATTERED);
     weft_link_figures_t links[LINKS] = {0};
     for (const flow_t *flow = flows; flow < flows + count; flow++) {
-        const int arcs[] = {2 * flow->from, 2 * flow->to + 1, 2 * UPLINK + flow->from / 2};
-        for (int i = 0; i < (flow->from / 2 == flow->to / 2 ? 2 : 3); i++) {
-            weft_tcp_figures_t tcp = {.backlog_ns = flow->queues ? S : 0,
-                                      .bits_per_second = (flow->queues ? 1 : 20) *
-                                                         UINT64_C(1000000) * flow->megabits};
-            tcp.bytes[arcs[i] % 2] = UINT64_C(125000) * flow->megabits;
-            tcp.busy_ns[arcs[i] % 2] = S;
-            weft_diag_tcp_figures_add(&links[arcs[i] / 2].tcp, &tcp);
-        }
+        const uint64_t ns = (uint64_t) (flow->seconds * S);
+        const double rate = 1e6 * flow->megabits / flow->seconds;
+        weft_arc_t arcs[3];
+        const weft_route_t route = route_of(flow, arcs);
+        weft_diag_links_add_flow(
+            links, &route,
+            &(weft_tcp_flow_t){.bytes = (uint64_t) (125000 * flow->megabits),
+                               .busy_ns = ns,
+                               .backlog_ns = flow->is_idle ? 0 : ns,
+                               .bits_per_second = (uint64_t) (flow->is_idle ? 20 * rate : rate)});
     }
     weft_link_log_t *log = weft_diag_link_log_create(LINKS);
     weft_diag_link_log_update(log, epoch);
@@ -81,20 +96,135 @@ static unsigned slow_among(const flow_t *flows, int count, const weft_epoch_t *e
 static void only_the_link_that_holds_connections_up_is_slow(void **state)
 {
     (void) state;
-    const flow_t full_uplink[] = {{0, 2, 100, true}, {1, 3, 100, true}};
-    const flow_t slow_uplink[] = {{0, 2, 5, true}, {1, 3, 5, true}};
-    const flow_t idle_beside_it[] = {
-        {0, 2, 5, true}, {1, 3, 5, true}, {0, 1, 10, false}, {2, 3, 10, false}};
+    const flow_t full_uplink[] = {{0, 1, 50, 1, false}, {2, 3, 50, 1, false}};
+    const flow_t slow_uplink[] = {
+        {0, 1, 2, 1, false}, {2, 3, 2, 1, false}, {0, 2, 4, 1, true}, {1, 3, 4, 1, true}};
     const flow_t slow_host[] = {
-        {0, 1, 50, true}, {1, 2, 50, true}, {2, 3, 900, true}, {3, 0, 190, true}};
-    const flow_t incast[] = {{1, 0, 15, true}, {2, 0, 15, true}, {3, 0, 15, true}};
-    const flow_t chatter[] = {{0, 1, 1, false}, {2, 3, 1, false}};
+        {0, 2, 20, 1, false}, {2, 1, 20, 1, false}, {1, 3, 360, 1, false}, {3, 0, 95, 1, false}};
+    const flow_t incast[] = {{2, 0, 6, 1, false}, {1, 0, 6, 1, false}, {3, 0, 6, 1, false}};
+    const flow_t chatter[] = {{0, 2, 1, 1, true}, {1, 3, 1, 1, true}};
+    const flow_t one_was_alone[] = {{0, 1, 1, 1, false},
+                                    {2, 3, 1, 1, false},
+                                    {4, 5, 1, 1, false},
+                                    {6, 7, 1, 1, false},
+                                    {0, 3, 4, 1, false}};
+    const flow_t fixed_pair[] = {{0, 2, 20, 1, false}};
     assert_int_equal(slow_among(full_uplink, 2, NULL), 0);
     assert_int_equal(slow_among(slow_uplink, 2, NULL), 1 << UPLINK);
-    assert_int_equal(slow_among(idle_beside_it, 4, NULL), 1 << UPLINK);
-    assert_int_equal(slow_among(slow_host, 4, NULL), 1 << 1);
+    assert_int_equal(slow_among(slow_uplink, 4, NULL), 1 << UPLINK);
+    assert_int_equal(slow_among(slow_host, 4, NULL), 1 << 2);
     assert_int_equal(slow_among(incast, 3, NULL), 1 << 0);
     assert_int_equal(slow_among(chatter, 2, NULL), 0);
+    assert_int_equal(slow_among(one_was_alone, 5, NULL), 1 << UPLINK);
+    assert_int_equal(slow_among(fixed_pair, 1, NULL), 1 << 0 | 1 << 2);
+}
+
+/* Each host sends 25 Mb to the next, in so many seconds. That fills the uplink for one. */
+static unsigned slow_in_shift(const double seconds[HOSTS])
+{
+    flow_t flows[HOSTS];
+    for (int i = 0; i < HOSTS; i++) {
+        flows[i] = (flow_t){i, (i + 1) % HOSTS, 25, seconds[i], false};
+    }
+    return slow_among(flows, HOSTS, NULL);
+}
+
+static void a_slow_host_is_told_from_its_share_of_a_full_uplink(void **state)
+{
+    (void) state;
+    assert_int_equal(slow_in_shift((double[]){1.0, 1.6, 1.6, 0.7, 0.7, 0.6, 0.7, 0.7}), 1 << 2);
+    /* Unfair shares; and the same of an uplink that another job takes half of. */
+    assert_int_equal(slow_in_shift((double[]){0.4, 1.0, 1.0, 0.4, 0.7, 0.6, 0.7, 0.7}), 0);
+    assert_int_equal(slow_in_shift((double[]){2.5, 2.8, 1.3, 1.3, 1.5, 2.5, 2.5, 1.7}), 0);
+}
+
+enum { MAX_FLOWS = 16 };
+
+/* Raises the rates of the flows that have something `left` in proportion to their weights, each
+ * until a link of its route is full. */
+static void share_links(const flow_t *flows, const double *left, const double *weights,
+                        const double capacities[LINKS], double *rates)
+{
+    double used[2 * LINKS] = {0};
+    for (bool rose = true; rose;) {
+        rose = false;
+        for (int i = 0; i < MAX_FLOWS; i++) {
+            weft_arc_t arcs[3];
+            const int length = route_of(&flows[i], arcs).length;
+            const double step = weights[i] * fmax(0.02, rates[i] / weights[i] / 16);
+            double room = left[i] > 0 ? step : 0;
+            for (int hop = 0; hop < length; hop++) {
+                room = fmin(room, capacities[arcs[hop] / 2] - used[arcs[hop]]);
+            }
+            for (int hop = 0; hop < length; hop++) {
+                used[arcs[hop]] += room;
+            }
+            rates[i] += room;
+            rose |= room > 1e-9;
+        }
+    }
+}
+
+/* Times the flows, which start one by one and share the links unfairly. */
+static void run_flows(flow_t *flows, const double capacities[LINKS], uint64_t seed)
+{
+    double left[MAX_FLOWS] = {0};
+    double weights[MAX_FLOWS];
+    for (int i = 0; i < MAX_FLOWS; i++) {
+        weights[i] = 1 + (double) (weft_hash(seed, 100 + i) % 100) / 100;
+    }
+    for (int started = 0, running = 0, turn = 0; started < MAX_FLOWS || running > 0; turn++) {
+        for (; started < MAX_FLOWS && (running == 0 || weft_hash(seed + turn, started) % 8 != 0);
+             started++, running++) {
+            left[started] = flows[started].megabits;
+        }
+        double rates[MAX_FLOWS] = {0};
+        share_links(flows, left, weights, capacities, rates);
+        double seconds = INFINITY;
+        for (int i = 0; i < MAX_FLOWS; i++) {
+            seconds = left[i] > 0 ? fmin(seconds, left[i] / rates[i]) : seconds;
+        }
+        running = 0;
+        for (int i = 0; i < MAX_FLOWS; i++) {
+            flows[i].seconds += left[i] > 0 ? seconds : 0;
+            left[i] -= rates[i] * seconds + 1e-6;
+            running += left[i] > 0;
+        }
+    }
+}
+
+/* The verdict on random traffic, while the links in `slowed` are at 5% of their rates. */
+static unsigned slow_in_random_job(uint64_t seed, unsigned slowed)
+{
+    double capacities[LINKS];
+    for (int link = 0; link < LINKS; link++) {
+        capacities[link] = (link == UPLINK ? 100 : 400) * (slowed >> link & 1 ? 0.05 : 0.95);
+    }
+    flow_t flows[MAX_FLOWS];
+    for (int i = 0; i < MAX_FLOWS; i++) {
+        const uint64_t dice = weft_hash(seed, i);
+        flows[i] = (flow_t){i % HOSTS, (i + 1 + (int) (dice % (HOSTS - 1))) % HOSTS,
+                            (double) (20 + (dice >> 16) % 200), 0, false};
+    }
+    run_flows(flows, capacities, seed);
+    return slow_among(flows, MAX_FLOWS, NULL);
+}
+
+static void random_traffic_blames_the_slow_link_and_never_a_sound_fabric(void **state)
+{
+    (void) state;
+    enum { JOBS = 900 };
+    int exact = 0;
+    int wrong = 0;
+    for (uint64_t seed = 0; seed < JOBS; seed++) {
+        const unsigned slowed = 1U << seed % LINKS;
+        const unsigned named = slow_in_random_job(seed, slowed);
+        exact += named == slowed;
+        wrong += (named & ~slowed) != 0;
+        assert_int_equal(slow_in_random_job(seed, 0), 0);
+    }
+    assert_in_range(exact, JOBS * 85 / 100, JOBS);
+    assert_in_range(wrong, 0, JOBS / 50);
 }
 
 static void a_link_that_the_net_measured_stays_named_after_it_recovers(void **state)
@@ -102,9 +232,9 @@ static void a_link_that_the_net_measured_stays_named_after_it_recovers(void **st
     (void) state;
     weft_epoch_t *epoch = weft_fabric_epoch_create(2);
     epoch->links[epoch->count++] = (weft_link_rate_t){0, 0};
-    epoch->links[epoch->count++] = (weft_link_rate_t){2, 50000};
+    epoch->links[epoch->count++] = (weft_link_rate_t){2, 20000};
     weft_fabric_epoch_seal(epoch);
-    assert_int_equal(slow_among((flow_t[]){{0, 2, 50, true}}, 1, epoch), 1 << 2);
+    assert_int_equal(slow_among((flow_t[]){{0, 4, 20, 1, false}}, 1, epoch), 1 << 2);
     weft_fabric_epoch_release(epoch);
 }
 
@@ -150,6 +280,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_rank_is_late_only_by_a_margin),
         cmocka_unit_test(only_the_link_that_holds_connections_up_is_slow),
+        cmocka_unit_test(a_slow_host_is_told_from_its_share_of_a_full_uplink),
+        cmocka_unit_test(random_traffic_blames_the_slow_link_and_never_a_sound_fabric),
         cmocka_unit_test(a_link_that_the_net_measured_stays_named_after_it_recovers),
         cmocka_unit_test(any_number_of_communicators_and_calls_takes_bounded_room),
     };
