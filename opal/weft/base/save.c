@@ -1,8 +1,10 @@
 #include "weft/base/save.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdlib.h>
@@ -12,12 +14,16 @@
 #include "weft/base/clock.h"
 #include "weft/base/hash.h"
 
+enum { READER_PATIENCE_MS = 5000 };
+
 /* A file being written. */
 typedef struct draft {
     char target[PATH_MAX];
     char temporary[PATH_MAX + 16]; /* empty if the target is a device or a pipe */
     FILE *out;
-    bool heeds_umask;
+    bool in_job;
+    int stream;       /* in a job, the descriptor of a device or a pipe */
+    int stream_error; /* after which nothing more is written to it */
 } draft_t;
 
 bool weft_save_is_stream(const char *path)
@@ -37,7 +43,7 @@ static int open_temporary(draft_t *draft, const struct stat *old)
     }
     struct stat created = {.st_mode = ACCESSPERMS};
     if (old != NULL &&
-        ((draft->heeds_umask && fstat(fileno(draft->out), &created) != 0) ||
+        ((draft->in_job && fstat(fileno(draft->out), &created) != 0) ||
          fchmod(fileno(draft->out), old->st_mode & created.st_mode & ACCESSPERMS) != 0)) {
         const int error = errno;
         fclose(draft->out);
@@ -48,10 +54,54 @@ static int open_temporary(draft_t *draft, const struct stat *old)
     return 0;
 }
 
+static ssize_t write_stream(void *cookie, const char *data, size_t bytes)
+{
+    draft_t *draft = cookie;
+    size_t done = 0;
+    while (done < bytes && draft->stream_error == 0) {
+        const ssize_t written = write(draft->stream, data + done, bytes - done);
+        if (written >= 0) {
+            done += (size_t) written;
+        } else if (errno != EAGAIN) {
+            draft->stream_error = errno;
+        } else if (poll(&(struct pollfd){draft->stream, POLLOUT, 0}, 1, READER_PATIENCE_MS) == 0) {
+            draft->stream_error = ETIMEDOUT;
+        }
+    }
+    return (ssize_t) done;
+}
+
+static int close_stream(void *cookie)
+{
+    const draft_t *draft = cookie;
+    close(draft->stream);
+    errno = draft->stream_error;
+    return errno == 0 ? 0 : EOF;
+}
+
+/* A job does not wait for a pipe's reader to come, nor long for it to read. */
+static int open_stream_in_job(const char *path, draft_t *draft)
+{
+    draft->stream = open(path, O_WRONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    if (draft->stream < 0) {
+        return errno;
+    }
+    draft->out = fopencookie(draft, "w",
+                             (cookie_io_functions_t){.write = write_stream, .close = close_stream});
+    if (draft->out == NULL) {
+        close(draft->stream);
+        return ENOMEM;
+    }
+    return 0;
+}
+
 /* Leaves draft->out NULL on failure. */
 static int open_draft(const char *path, draft_t *draft)
 {
     if (weft_save_is_stream(path)) {
+        if (draft->in_job) {
+            return open_stream_in_job(path, draft);
+        }
         draft->out = fopen(path, "we");
         return errno;
     }
@@ -85,9 +135,9 @@ int weft_save_check(const char *path)
     return 0;
 }
 
-static int save(const char *path, weft_printer_t *print, const void *subject, bool heeds_umask)
+static int save(const char *path, weft_printer_t *print, const void *subject, bool in_job)
 {
-    draft_t draft = {.heeds_umask = heeds_umask};
+    draft_t draft = {.in_job = in_job};
     int error = open_draft(path, &draft);
     if (draft.out == NULL) {
         return error;

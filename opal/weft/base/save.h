@@ -12,7 +12,8 @@ typedef void weft_printer_t(FILE *out, const void *subject);
 int weft_save(const char *path, weft_printer_t *print, const void *subject);
 
 /* The same in a user's process: it keeps only those permissions that the umask allows, and a limit
- * on files or a closed pipe raises no signal. */
+ * on files or a closed pipe raises no signal. A pipe gives ENXIO if it has no reader, and
+ * ETIMEDOUT if that takes nothing for five seconds. */
 int weft_save_in_job(const char *path, weft_printer_t *print, const void *subject);
 
 /* Whether it is a device or a pipe. */

@@ -1,5 +1,6 @@
 #include "weft/diag/report.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -81,12 +82,17 @@ static weft_figures_t *sum_figures(weft_reporter_t *reporter, bool is_final)
     return sum;
 }
 
+static const char *why_not_written(int error)
+{
+    return error == ENXIO || error == ETIMEDOUT ? "nothing is reading from it" : strerror(error);
+}
+
 static void say_not_written(const weft_reporter_t *reporter, const char *what, const char *path,
                             int error)
 {
     if (error != 0) {
         weft_log("%s: the %s was not written to %s: %s.", reporter->context->job.runtime->host,
-                 what, path, strerror(error));
+                 what, path, why_not_written(error));
     }
 }
 
@@ -106,18 +112,20 @@ static int write_files(const weft_reporter_t *reporter, weft_figures_t *figures)
     return weft_diag_report_save(&report, reporter->report_path);
 }
 
-static void pass_on(weft_reporter_t *reporter, bool is_final)
+/* Returns an errno value if rank 0 cannot write the report. */
+static int pass_on(weft_reporter_t *reporter, bool is_final)
 {
     const weft_job_t *job = &reporter->context->job;
     weft_diag_ledger_enter(reporter->ledger, WEFT_IN_TEST); /* a slow disk makes no rank late */
     weft_figures_t *figures = sum_figures(reporter, is_final);
+    int error = 0;
     if (figures == NULL) {
         weft_log_no_memory("the report");
     } else if (job->rank != 0) {
         job->runtime->ops->oob_send(job->runtime, WEFT_OOB_REPORT, parent_of(job->rank), figures,
                                     weft_diag_figures_bytes(figures));
     } else {
-        const int error = write_files(reporter, figures);
+        error = write_files(reporter, figures);
         say_not_written(reporter, "report", reporter->report_path, is_final ? error : 0);
         if (figures->is_partial && is_final) {
             weft_log(
@@ -126,39 +134,52 @@ static void pass_on(weft_reporter_t *reporter, bool is_final)
     }
     free(figures);
     weft_diag_ledger_leave(reporter->ledger);
+    return error;
 }
 
-static weft_status_t name_file(const weft_job_t *job, const char *what, const char *given,
-                               const char *ending, char **path)
+/* False when out of memory. */
+static bool name_file(const weft_job_t *job, const char *given, const char *ending, char **path)
 {
-    if (!weft_core_is_set(given)) {
-        return WEFT_OK;
-    }
-    *path = weft_diag_report_path(job, given, ending);
-    const int error = *path != NULL ? weft_save_check(*path) : 0;
-    if (error != 0) {
-        weft_log("%s: cannot write the %s to %s: %s. The job goes on, and tries again later. Make "
-                 "that path writable, or change coll_weft_%s.",
-                 job->runtime->host, what, *path, strerror(error), what);
-    }
-    return *path != NULL ? WEFT_OK : WEFT_NO_MEMORY;
+    return !weft_core_is_set(given) || (*path = weft_diag_report_path(job, given, ending)) != NULL;
 }
 
 static weft_status_t prepare_to_write(weft_reporter_t *reporter)
 {
     const weft_job_t *job = &reporter->context->job;
     reporter->link_log = weft_diag_link_log_create(weft_core_link_count(job));
-    const bool ready =
-        reporter->link_log != NULL &&
-        name_file(job, "report", job->config->report, ".json", &reporter->report_path) == WEFT_OK &&
-        name_file(job, "trace", job->config->trace, ".trace.json", &reporter->trace_path) ==
-            WEFT_OK;
+    const bool ready = reporter->link_log != NULL &&
+                       name_file(job, job->config->report, ".json", &reporter->report_path) &&
+                       name_file(job, job->config->trace, ".trace.json", &reporter->trace_path);
     return ready ? WEFT_OK : WEFT_NO_MEMORY;
 }
 
 static bool rewrites(const weft_config_t *config)
 {
     return weft_core_is_set(config->report) && config->report_interval > 0;
+}
+
+static void warn_unwritable(const weft_job_t *job, const char *what, const char *path, int error)
+{
+    if (error != 0) {
+        weft_log("%s: cannot write the %s to %s: %s. The job goes on, and tries again later. Make "
+                 "that path writable, or change coll_weft_%s.",
+                 job->runtime->host, what, path, strerror(error), what);
+    }
+}
+
+/* Writes the first report, if one is due, and checks the paths that are not written yet. */
+static void try_paths(weft_reporter_t *reporter)
+{
+    const weft_job_t *job = &reporter->context->job;
+    const char *report = reporter->report_path;
+    const char *trace = reporter->trace_path;
+    if (report != NULL) {
+        warn_unwritable(job, "report", report,
+                        rewrites(job->config) ? pass_on(reporter, false) : weft_save_check(report));
+    }
+    if (trace != NULL) {
+        warn_unwritable(job, "trace", trace, weft_save_check(trace));
+    }
 }
 
 /* The first rounds come sooner, so that a short job that is killed has something to show. */
@@ -194,9 +215,7 @@ weft_status_t weft_diag_report_open(weft_reporter_t *reporter, const weft_contex
     if (rewrites(job->config)) {
         schedule_round(reporter, 0);
     }
-    if (rewrites(job->config) && job->rank == 0) {
-        pass_on(reporter, false);
-    }
+    try_paths(reporter);
     weft_diag_stats_set_ledger(stats, reporter->ledger);
     return WEFT_OK;
 }

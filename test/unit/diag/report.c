@@ -1,11 +1,16 @@
 /* Statistics, the summary, and the report. */
 #include <ctype.h>
+#include <errno.h>
+#include <fcntl.h>
 #include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "../core/ranks.h"
+#include "weft/base/clock.h"
+#include "weft/base/save.h"
 #include "weft/diag/report.h"
 #include "weft/diag/report_path.h"
 #include "weft/diag/summary.h"
@@ -163,6 +168,49 @@ static void a_path_that_cannot_be_written_is_reported_at_both_ends(void **state)
     assert_said(1, "n0: the report was not written to /dev/null/report");
 }
 
+static void a_silent_rank_is_given_up_and_the_report_says_so(void **state)
+{
+    (void) state;
+    char path[] = "/tmp/weft-report-XXXXXX";
+    close(mkstemp(path));
+    ranks_create(3, 3);
+    run_measured_job(path);
+    assert_true(weft_diag_report_finish(&reporters[1]));
+    assert_false(weft_diag_report_finish(&reporters[0]));
+    assert_in_range(reporters[0].give_up_ns - weft_now_ns(), 1, UINT64_C(10) * WEFT_SECOND);
+    assert_said(0, "report is incomplete");
+    reporters[0].give_up_ns = weft_now_ns();
+    assert_true(weft_diag_report_finish(&reporters[0]));
+    close_reporters();
+    take_json(path);
+    assert_said(1, "report is incomplete");
+    assert_has("\"finished\":true,\"complete\":false,");
+    assert_has("\"totals\":{\"ranks\":2,");
+}
+
+static void print_lines(FILE *out, const void *count)
+{
+    for (int i = 0; i < *(const int *) count; i++) {
+        fputs("a line\n", out);
+    }
+}
+
+static void a_pipe_is_written_only_while_it_is_read(void **state)
+{
+    (void) state;
+    char path[] = "/tmp/weft-report-XXXXXX";
+    close(mkstemp(path));
+    unlink(path);
+    assert_int_equal(mkfifo(path, 0600), 0);
+    assert_int_equal(weft_save_in_job(path, print_lines, &(int){1}), ENXIO);
+    const int reader = open(path, O_RDONLY | O_NONBLOCK);
+    assert_int_equal(weft_save_in_job(path, print_lines, &(int){2}), 0);
+    assert_int_equal(read(reader, json, sizeof json), strlen("a line\na line\n"));
+    assert_int_equal(weft_save_in_job(path, print_lines, &(int){1 << 18}), ETIMEDOUT);
+    close(reader);
+    unlink(path);
+}
+
 static void names_are_filled_in_and_stay_in_their_directory(void **state)
 {
     (void) state;
@@ -187,6 +235,8 @@ int main(void)
         JOB_TEST(a_job_that_does_not_finish_leaves_a_report),
         JOB_TEST(names_are_filled_in_and_stay_in_their_directory),
         JOB_TEST(a_path_that_cannot_be_written_is_reported_at_both_ends),
+        JOB_TEST(a_silent_rank_is_given_up_and_the_report_says_so),
+        cmocka_unit_test(a_pipe_is_written_only_while_it_is_read),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
