@@ -134,14 +134,32 @@ static uint64_t size_of(ompi_communicator_t *comm, const weft_mpi_args_t *a)
     }
 }
 
-/* A nonblocking call, which may outlive its communicator. */
+/* A call that does not block, and so may outlive its communicator. */
 typedef struct started_call {
     /* If the binding retains types or an op, it passes the callback its data in place of the
      * request. */
     ompi_request_t stand_in;
     weft_timed_call_t call;
     char communicator[MPI_MAX_OBJECT_NAME];
+
+    /* A persistent request's own functions, in whose place ours stand. */
+    ompi_request_start_fn_t start;
+    ompi_request_free_fn_t free;
 } started_call_t;
+
+/* NULL when out of memory. */
+static started_call_t *copy_call(const weft_timed_call_t *call)
+{
+    started_call_t *started = malloc(sizeof *started);
+    if (started != NULL) {
+        started->stand_in.req_complete_cb_data = started;
+        started->call = *call;
+        started->call.communicator = started->communicator;
+        snprintf(started->communicator, sizeof started->communicator, "%s",
+                 call->communicator != NULL ? call->communicator : "");
+    }
+    return started;
+}
 
 static int record_completion(ompi_request_t *request)
 {
@@ -149,37 +167,41 @@ static int record_completion(ompi_request_t *request)
     if (weft_common.stats.ledger != NULL) {
         weft_diag_ledger_add_call(weft_common.stats.ledger, &started->call);
     }
-    free(started);
+    if (started->call.form != WEFT_FORM_PERSISTENT) {
+        free(started);
+    }
     return 0;
 }
 
 static void await_completion(ompi_request_t *request, const weft_timed_call_t *call)
 {
-    started_call_t *started = request->req_complete_cb == NULL ? malloc(sizeof *started) : NULL;
-    if (started == NULL || REQUEST_COMPLETE(request)) {
+    started_call_t *started =
+        request->req_complete_cb == NULL && !REQUEST_COMPLETE(request) ? copy_call(call) : NULL;
+    if (started == NULL) {
         weft_diag_ledger_add_call(weft_common.stats.ledger, call);
-        free(started);
-        return;
+    } else {
+        ompi_request_set_callback(request, record_completion, started);
     }
-    started->stand_in.req_complete_cb_data = started;
-    started->call = *call;
-    started->call.communicator = started->communicator;
-    snprintf(started->communicator, sizeof started->communicator, "%s",
-             call->communicator != NULL ? call->communicator : "");
-    ompi_request_set_callback(request, record_completion, started);
+}
+
+static weft_timed_call_t describe(const weft_module_t *module, const weft_mpi_args_t *mpi_args,
+                                  weft_form_t form)
+{
+    return (weft_timed_call_t){.comm = module->comm.base.name,
+                               .communicator = module->comm.label,
+                               .comm_size = module->comm.base.size,
+                               .collective = mpi_args->collective,
+                               .form = form,
+                               .algorithm = "stock",
+                               .bytes = size_of(module->ompi_comm, mpi_args)};
 }
 
 int weft_coll_observe(const weft_module_t *module, const weft_mpi_args_t *mpi_args,
                       ompi_request_t **request)
 {
     weft_ledger_t *ledger = nesting == 0 ? weft_common.stats.ledger : NULL;
-    weft_timed_call_t call = {.comm = module->comm.base.name,
-                              .communicator = module->comm.label,
-                              .comm_size = module->comm.base.size,
-                              .collective = mpi_args->collective,
-                              .form = request == NULL ? WEFT_FORM_BLOCKING : WEFT_FORM_NONBLOCKING,
-                              .algorithm = "stock",
-                              .bytes = size_of(module->ompi_comm, mpi_args)};
+    weft_timed_call_t call =
+        describe(module, mpi_args, request == NULL ? WEFT_FORM_BLOCKING : WEFT_FORM_NONBLOCKING);
     if (nesting == 0) {
         weft_diag_stats_count(&weft_common.stats, call.collective, call.bytes);
     }
@@ -209,8 +231,48 @@ int weft_coll_observe(const weft_module_t *module, const weft_mpi_args_t *mpi_ar
     return error;
 }
 
+/* Completion clears a request's callback, but leaves its data. */
+static int start_persistent(size_t count, ompi_request_t **requests)
+{
+    int error = MPI_SUCCESS;
+    for (size_t i = 0; i < count && error == MPI_SUCCESS; i++) {
+        started_call_t *started = requests[i]->req_complete_cb_data;
+        weft_diag_stats_count(&weft_common.stats, started->call.collective, started->call.bytes);
+        started->call.started_ns = weft_now_ns();
+        requests[i]->req_complete_cb = record_completion;
+        error = started->start(1, &requests[i]);
+    }
+    return error;
+}
+
+/* The component below uses its requests again, so it gets this one back as it was. */
+static int free_persistent(ompi_request_t **handle)
+{
+    ompi_request_t *request = *handle;
+    if (!REQUEST_COMPLETE(request)) {
+        return MPI_ERR_REQUEST;
+    }
+    started_call_t *started = request->req_complete_cb_data;
+    request->req_start = started->start;
+    request->req_free = started->free;
+    request->req_complete_cb = NULL;
+    request->req_complete_cb_data = NULL;
+    free(started);
+    return request->req_free(handle);
+}
+
 int weft_coll_observe_init(const weft_module_t *module, const weft_mpi_args_t *mpi_args,
                            ompi_request_t **request)
 {
-    return pass_on(module, mpi_args, WEFT_FORM_PERSISTENT, request);
+    const weft_timed_call_t call = describe(module, mpi_args, WEFT_FORM_PERSISTENT);
+    const int error = pass_on(module, mpi_args, call.form, request);
+    started_call_t *started = error == MPI_SUCCESS ? copy_call(&call) : NULL;
+    if (started != NULL) {
+        started->start = (*request)->req_start;
+        started->free = (*request)->req_free;
+        (*request)->req_start = start_persistent;
+        (*request)->req_free = free_persistent;
+        (*request)->req_complete_cb_data = started;
+    }
+    return error;
 }

@@ -8,7 +8,7 @@
 int weft_coll_observe(const weft_module_t *module, const weft_mpi_args_t *mpi_args,
                       ompi_request_t **request);
 
-/* Makes a persistent request. Its starts are not seen. */
+/* Makes a persistent request, whose starts are counted and timed. */
 int weft_coll_observe_init(const weft_module_t *module, const weft_mpi_args_t *mpi_args,
                            ompi_request_t **request);
 
