@@ -54,6 +54,17 @@ static void no_box_hides_the_load_of_an_uplink(void **state)
     free(text);
 }
 
+/* Each leaf has a host at a rate of its own, so that no two share a box. */
+static const char *unlike_leaves(int count)
+{
+    static char links[1 << 17];
+    int length = sprintf(links, "link long-name-of-a-leaf[1-%d] top\n", count);
+    for (int i = 1; i <= count; i++) {
+        length += sprintf(links + length, "link n%d:e long-name-of-a-leaf%d %dM\n", i, i, i);
+    }
+    return links;
+}
+
 static void boxes_are_apart_and_in_the_picture(void **state)
 {
     (void) state;
@@ -62,13 +73,15 @@ static void boxes_are_apart_and_in_the_picture(void **state)
         "link n[1-4]:e s 3G\nlink n[1-4]:f t 1G\nlink s t 1G",
         "link n[1-5]:e n[2-5,1]:f 2G\nlink n1:g n3:g 1G",
         "link a:e b:e\nlink c:e d:e\nlink x y",
-        "link n[1-30]:e long-name-of-a-leaf[1-30]\nlink long-name-of-a-leaf[1-1300] top",
+        unlike_leaves(1300),
     };
+    static const int boxes[] = {9, 6, 5, 6, 2601};
     static GVC_t *volatile context; /* never freed, for the reason given in graphviz.c */
     context = gvContext();
     for (size_t i = 0; i < sizeof fabrics / sizeof *fabrics; i++) {
         char *text = draw(fabrics[i], true);
         Agraph_t *graph = agmemread(text);
+        assert_int_equal(agnnodes(graph), boxes[i]);
         assert_int_equal(gvLayout(context, graph, agget(graph, "layout")), 0);
         const boxf picture = GD_bb(graph);
         for (Agnode_t *a = agfstnode(graph); a != NULL; a = agnxtnode(graph, a)) {
