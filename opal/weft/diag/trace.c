@@ -107,17 +107,12 @@ static void print_link_event(writer_t *writer, const weft_link_event_t *event)
     const weft_fabric_t *fabric = writer->job->fabric;
     const weft_link_t *link = &fabric->links[event->rate.link];
     const uint32_t rate = event->rate.kilobits_per_second;
-    char name[1024] = "";
-    for (int end = 0; end < 2; end++) {
-        const char *port = link->port[end];
-        WEFT_APPEND(name, "%s%s%s%s", fabric->vertices[link->vertex[end]].name,
-                    port != NULL ? ":" : "", port != NULL ? port : "", end == 0 ? " - " : "");
-    }
-    WEFT_APPEND(name, " %s",
+    weft_link_name_t name = weft_fabric_link_name(fabric, event->rate.link);
+    WEFT_APPEND(name.text, " %s",
                 rate == 0                   ? "is down"
                 : rate == WEFT_AS_DESCRIBED ? "is back"
                                             : "has a new rate");
-    open_event(writer, name, "i", -1);
+    open_event(writer, name.text, "i", -1);
     weft_json_string(&writer->json, "cat", "link");
     print_time(writer, event->time_ns);
     weft_json_open(&writer->json, "args", '{');

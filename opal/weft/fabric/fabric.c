@@ -7,6 +7,7 @@
 #include "weft/base/array.h"
 #include "weft/base/hash.h"
 #include "weft/base/names.h"
+#include "weft/base/words.h"
 
 struct weft_fabric_index {
     weft_names_t names[2]; /* by kind; they own the vertices' names */
@@ -141,4 +142,20 @@ uint64_t weft_fabric_digest(const weft_fabric_t *fabric)
         digest = weft_hash(weft_hash(digest, link->bits_per_second), link->latency_ns);
     }
     return digest;
+}
+
+weft_link_name_t weft_fabric_end_name(const weft_fabric_t *fabric, weft_arc_t arc)
+{
+    const char *port = weft_fabric_arc_port(fabric, arc);
+    weft_link_name_t name = {""};
+    WEFT_APPEND(name.text, "%s%s%s", fabric->vertices[weft_fabric_arc_tail(fabric, arc)].name,
+                port != NULL ? ":" : "", port != NULL ? port : "");
+    return name;
+}
+
+weft_link_name_t weft_fabric_link_name(const weft_fabric_t *fabric, int link)
+{
+    weft_link_name_t name = weft_fabric_end_name(fabric, 2 * link);
+    WEFT_APPEND(name.text, " - %s", weft_fabric_end_name(fabric, 2 * link + 1).text);
+    return name;
 }

@@ -73,6 +73,16 @@ int weft_fabric_find(const weft_fabric_t *fabric, const char *name, weft_vertex_
 /* Equal for fabrics that are equal and numbered alike. */
 uint64_t weft_fabric_digest(const weft_fabric_t *fabric);
 
+typedef struct weft_link_name {
+    char text[1024];
+} weft_link_name_t;
+
+/* The end that `arc` leaves, as in a fabric file: "n1:eth0", or "leaf" at a switch. */
+weft_link_name_t weft_fabric_end_name(const weft_fabric_t *fabric, weft_arc_t arc);
+
+/* Both ends, for a message: "n1:eth0 - leaf". */
+weft_link_name_t weft_fabric_link_name(const weft_fabric_t *fabric, int link);
+
 /* Accepts NULL as the empty set. */
 static inline bool weft_fabric_link_set_has(const weft_link_set_t *set, int link)
 {

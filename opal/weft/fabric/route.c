@@ -126,15 +126,6 @@ weft_route_t weft_fabric_route_reversed(const weft_route_t *route, weft_arc_t *a
     return (weft_route_t){route->length, arcs};
 }
 
-uint64_t weft_fabric_route_bandwidth(const weft_fabric_t *fabric, const weft_route_t *route)
-{
-    best_route_t best = {.thinnest = UINT64_MAX};
-    for (int hop = 0; hop < route->length; hop++) {
-        best = extend_route(fabric, best, route->arcs[hop]);
-    }
-    return best.thinnest == UINT64_MAX ? 0 : best.thinnest;
-}
-
 const char *weft_fabric_port_kind(const char *port)
 {
     static const struct {

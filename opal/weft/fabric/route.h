@@ -34,9 +34,6 @@ weft_status_t weft_fabric_router_route(weft_router_t *router, int target, weft_r
 /* Writes the reverse of `route` into `arcs`, and returns it. */
 weft_route_t weft_fabric_route_reversed(const weft_route_t *route, weft_arc_t *arcs);
 
-/* The least of the rates that are known, in bits per second; 0 if none is. */
-uint64_t weft_fabric_route_bandwidth(const weft_fabric_t *fabric, const weft_route_t *route);
-
 /* The link type that a port's name implies: ib, opa, hsn, tb, numa, eth, or net for "*". */
 const char *weft_fabric_port_kind(const char *port);
 

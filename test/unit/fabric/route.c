@@ -7,6 +7,16 @@
 
 enum { VERTICES = 12, FAR = 1000 };
 
+static uint64_t least_rate(const weft_fabric_t *fabric, const weft_route_t *route)
+{
+    uint64_t least = UINT64_MAX;
+    for (int hop = 0; hop < route->length; hop++) {
+        const uint64_t rate = fabric->links[route->arcs[hop] / 2].bits_per_second;
+        least = rate < least ? rate : least;
+    }
+    return least;
+}
+
 static void prefers_few_links_then_fast_ones(void **state)
 {
     (void) state;
@@ -24,7 +34,7 @@ static void prefers_few_links_then_fast_ones(void **state)
     assert_int_equal(weft_fabric_router_route(router, b, &route), WEFT_OK);
     weft_fabric_route_name(fabric, &route, name, sizeof name);
     assert_string_equal(name, "ib-ib");
-    assert_int_equal(weft_fabric_route_bandwidth(fabric, &route), 10000000000);
+    assert_int_equal(least_rate(fabric, &route), 10000000000);
     assert_int_equal(weft_fabric_route_latency_ns(fabric, &route), 2000);
 
     const weft_link_set_t down = {2, (int32_t[]){0, 2}};
@@ -105,8 +115,7 @@ static void routes_are_best_on_random_fabrics(void **state)
             }
             assert_true(!found ||
                         (at == target &&
-                         distance(fabric, target, weft_fabric_route_bandwidth(fabric, &route) + 1) >
-                             route.length));
+                         distance(fabric, target, least_rate(fabric, &route) + 1) > route.length));
         }
         weft_fabric_router_destroy(router);
         weft_fabric_destroy(fabric);

@@ -70,13 +70,19 @@ weft_fabric_t *weft_tool_fabric_load_part(const char *operand, const char *hosts
     return part;
 }
 
+int *weft_tool_fabric_islands(const weft_fabric_t *fabric)
+{
+    int *sets = weft_tool_sets(fabric->vertex_count);
+    for (int i = 0; i < fabric->link_count; i++) {
+        weft_sets_join(sets, fabric->links[i].vertex[0], fabric->links[i].vertex[1]);
+    }
+    return sets;
+}
+
 weft_fabric_t *weft_tool_fabric_load_job(const char *operand, const char *hosts)
 {
     weft_fabric_t *whole = weft_tool_fabric_load_part(operand, hosts);
-    int *sets = weft_tool_sets(whole->vertex_count);
-    for (int i = 0; i < whole->link_count; i++) {
-        weft_sets_join(sets, whole->links[i].vertex[0], whole->links[i].vertex[1]);
-    }
+    int *sets = weft_tool_fabric_islands(whole);
     int *sizes = weft_tool_alloc(whole->vertex_count + 1, sizeof *sizes);
     int largest = whole->vertex_count;
     for (int host = 0; host < whole->host_count; host++) {

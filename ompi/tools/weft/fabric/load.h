@@ -17,6 +17,9 @@ weft_fabric_t *weft_tool_fabric_load_part(const char *operand, const char *hosts
 /* The same, but NULL means the hosts of the largest island, and it says so if there are others. */
 weft_fabric_t *weft_tool_fabric_load_job(const char *operand, const char *hosts);
 
+/* Disjoint sets of the vertices that links connect, in the command's bookkeeping memory. */
+int *weft_tool_fabric_islands(const weft_fabric_t *fabric);
+
 /* The host that `name` means, as in a job, or the switch of that name; or WEFT_NO_VERTEX. */
 int weft_tool_fabric_lookup(const weft_fabric_t *fabric, const char *name);
 

@@ -6,6 +6,7 @@
 
 #include "cli/memory.h"
 #include "cli/output.h"
+#include "fabric/load.h"
 #include "weft/base/words.h"
 #include "weft/fabric/file/file.h"
 #include "weft/fabric/hostlist.h"
@@ -115,10 +116,7 @@ static void note_unknowns(weft_import_t *import)
 static weft_status_t note_islands(weft_import_t *import)
 {
     const weft_fabric_t *fabric = import->fabric;
-    int *sets = weft_tool_sets(fabric->vertex_count);
-    for (int i = 0; i < fabric->link_count; i++) {
-        weft_sets_join(sets, fabric->links[i].vertex[0], fabric->links[i].vertex[1]);
-    }
+    int *sets = weft_tool_fabric_islands(fabric);
     int islands = 0;
     int unlinked = 0;
     for (int v = 0, first = WEFT_NO_VERTEX; v < fabric->vertex_count; v++) {

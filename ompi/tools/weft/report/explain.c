@@ -31,13 +31,7 @@ static const char *rate_text(uint64_t bits_per_second)
 
 static const char *link_text(const weft_fabric_t *fabric, int link)
 {
-    const char *ends[2];
-    for (int end = 0; end < 2; end++) {
-        const char *name = fabric->vertices[fabric->links[link].vertex[end]].name;
-        const char *port = fabric->links[link].port[end];
-        ends[end] = port != NULL ? weft_tool_format("%s:%s", name, port) : name;
-    }
-    return weft_tool_format("%s - %s", ends[0], ends[1]);
+    return weft_tool_format("%s", weft_fabric_link_name(fabric, link).text);
 }
 
 static const char *mean_size_text(uint64_t bytes, uint64_t calls)

@@ -197,7 +197,6 @@ static weft_status_t read_root(const json_t *root, const weft_source_t *source,
             (uintmax_t) count_at(root, "version"), NEWEST_VERSION);
     }
     report->job = text_at(root, "job", "");
-    report->path = text_at(root, "path", NULL);
     report->ranks = ranks_at(root, "ranks");
     report->seconds = real_at(root, "seconds");
     if (report->ranks == 0 || isnan(report->seconds)) {

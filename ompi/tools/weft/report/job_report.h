@@ -51,7 +51,6 @@ typedef struct weft_reported_link {
 /* All but the fabric is in the command's bookkeeping memory. */
 typedef struct weft_job_report {
     const char *job;
-    const char *path; /* NULL on one host */
     int ranks;
     double seconds;
     bool observed;

@@ -15,30 +15,20 @@ typedef struct phrase {
     char text[384];
 } phrase_t;
 
-/* The end that `arc` leaves, as in a fabric file. */
-static void append_end(phrase_t *phrase, const weft_net_t *net, weft_arc_t arc)
+static weft_link_name_t end_name(const weft_net_t *net, weft_arc_t arc)
 {
-    const weft_fabric_t *fabric = net->config.members.fabric;
-    WEFT_APPEND(phrase->text, "%s", fabric->vertices[weft_fabric_arc_tail(fabric, arc)].name);
-    if (weft_fabric_arc_port(fabric, arc) != NULL) {
-        WEFT_APPEND(phrase->text, ":");
-        WEFT_APPEND(phrase->text, "%s", weft_fabric_arc_port(fabric, arc));
-    }
+    return weft_fabric_end_name(net->config.members.fabric, arc);
 }
 
-static void append_ends(phrase_t *phrase, const weft_net_t *net, weft_arc_t first, weft_arc_t last,
-                        const char *between)
+static weft_link_name_t link_name(const weft_net_t *net, int link)
 {
-    append_end(phrase, net, first);
-    WEFT_APPEND(phrase->text, "%s", between);
-    append_end(phrase, net, weft_fabric_arc_reverse(last));
+    return weft_fabric_link_name(net->config.members.fabric, link);
 }
 
-static phrase_t link_name(const weft_net_t *net, int link)
+/* The end at which a route arrives. */
+static weft_link_name_t last_end_name(const weft_net_t *net, const weft_arc_t *arcs, int length)
 {
-    phrase_t name = {""};
-    append_ends(&name, net, 2 * link, 2 * link, " - ");
-    return name;
+    return end_name(net, weft_fabric_arc_reverse(arcs[length - 1]));
 }
 
 static phrase_t new_route(weft_net_t *net, int peer)
@@ -49,11 +39,9 @@ static phrase_t new_route(weft_net_t *net, int peer)
     }
     phrase_t phrase = {"the route is now"};
     for (int i = 0; i < route.length; i++) {
-        WEFT_APPEND(phrase.text, " ");
-        append_end(&phrase, net, route.arcs[i]);
+        WEFT_APPEND(phrase.text, " %s", end_name(net, route.arcs[i]).text);
     }
-    WEFT_APPEND(phrase.text, " ");
-    append_end(&phrase, net, weft_fabric_arc_reverse(route.arcs[route.length - 1]));
+    WEFT_APPEND(phrase.text, " %s", last_end_name(net, route.arcs, route.length).text);
     return phrase;
 }
 
@@ -115,7 +103,8 @@ void weft_net_report_fault(weft_net_t *net, weft_record_t *record, const weft_ho
         return;
     }
     phrase_t ends = {""};
-    append_ends(&ends, net, hop->arcs[0], hop->arcs[hop->route.length - 1], " has not heard from ");
+    WEFT_APPEND(ends.text, "%s has not heard from %s", end_name(net, hop->arcs[0]).text,
+                last_end_name(net, hop->arcs, hop->route.length).text);
     const bool down = record->update.value == WEFT_LINK_DOWN;
     net->config.log("link %s is %s: %s for %llu ms; %s.%s%s%s",
                     link_name(net, record->update.subject).text, down ? "down" : "suspect",
