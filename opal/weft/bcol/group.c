@@ -78,6 +78,15 @@ weft_status_t weft_bcol_group_init(weft_group_t *group, const weft_setting_t *se
     return WEFT_OK;
 }
 
+void weft_bcol_group_init_like(weft_group_t *group, const weft_setting_t *setting,
+                               const weft_group_t *model)
+{
+    *group = *model;
+    group->setting = setting;
+    group->borrows = true;
+    weft_lru_init(&group->schedules);
+}
+
 /* `numbers` has room for all of the hierarchy's arrays. */
 static void fill_hierarchy(weft_hierarchy_t *hierarchy, const weft_group_t *group,
                            const member_t *members, int *numbers)
@@ -142,6 +151,9 @@ bool weft_bcol_group_is_cabled(const weft_group_t *group)
 void weft_bcol_group_clear(weft_group_t *group)
 {
     weft_packing_schedules_trim(&group->schedules, 0);
+    if (group->borrows) {
+        return;
+    }
     for (int i = 0; i < WEFT_ARRANGEMENT_COUNT; i++) {
         free(group->hierarchies[i].ranks);
     }

@@ -59,6 +59,7 @@ typedef struct weft_group {
     int size;
     int host_count;
     int ranks_per_host; /* on the fullest */
+    bool borrows;       /* its places and hierarchies */
     weft_place_t *places;
     weft_hierarchy_t hierarchies[WEFT_ARRANGEMENT_COUNT]; /* through weft_bcol_group_hierarchy */
     weft_lru_t schedules;                                 /* the cache of packing/schedule.h */
@@ -67,6 +68,10 @@ typedef struct weft_group {
 /* Copies `places` and borrows `setting`. The group must not move. A failure allocates nothing. */
 weft_status_t weft_bcol_group_init(weft_group_t *group, const weft_setting_t *setting,
                                    const weft_place_t *places, int size);
+
+/* The same, but borrows the places and hierarchies of `model`, which has them all. */
+void weft_bcol_group_init_like(weft_group_t *group, const weft_setting_t *setting,
+                               const weft_group_t *model);
 
 /* Made on first use and owned by the group. NULL when out of memory. */
 const weft_hierarchy_t *weft_bcol_group_hierarchy(weft_group_t *group,

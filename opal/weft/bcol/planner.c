@@ -34,6 +34,21 @@ weft_status_t weft_bcol_planner_create(const weft_setting_t *setting, const weft
     return WEFT_OK;
 }
 
+weft_status_t weft_bcol_planner_create_like(const weft_setting_t *setting,
+                                            const weft_group_t *model, int rank,
+                                            weft_planner_t **planner)
+{
+    weft_planner_t *made = calloc(1, sizeof *made);
+    if (made == NULL) {
+        return WEFT_NO_MEMORY;
+    }
+    weft_bcol_group_init_like(&made->group, setting, model);
+    made->rank = rank;
+    weft_lru_init(&made->cache.plans);
+    *planner = made;
+    return WEFT_OK;
+}
+
 weft_group_t *weft_bcol_planner_group(weft_planner_t *planner)
 {
     return &planner->group;

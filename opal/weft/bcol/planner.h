@@ -14,6 +14,11 @@ typedef struct weft_planner weft_planner_t;
 weft_status_t weft_bcol_planner_create(const weft_setting_t *setting, const weft_place_t *places,
                                        int size, int rank, weft_planner_t **planner);
 
+/* The same in constant time, borrowing from `model`: see weft_bcol_group_init_like. */
+weft_status_t weft_bcol_planner_create_like(const weft_setting_t *setting,
+                                            const weft_group_t *model, int rank,
+                                            weft_planner_t **planner);
+
 /* Gives the caller a reference to the plan for `shape`. Borrows nothing from `shape`. */
 weft_status_t weft_bcol_planner_get(weft_planner_t *planner, const weft_shape_t *shape,
                                     weft_plan_t **plan);

@@ -3,6 +3,8 @@ libweft_la_SOURCES += \
 	%D%/call.h \
 	%D%/card.c \
 	%D%/card.h \
+	%D%/census.c \
+	%D%/census.h \
 	%D%/communicator.c \
 	%D%/communicator.h \
 	%D%/config.h \
@@ -12,6 +14,8 @@ libweft_la_SOURCES += \
 	%D%/discovery.h \
 	%D%/epoch.c \
 	%D%/epoch.h \
+	%D%/exchange.c \
+	%D%/exchange.h \
 	%D%/history.c \
 	%D%/history.h \
 	%D%/job.c \
@@ -31,8 +35,12 @@ libweft_la_SOURCES += \
 	%D%/runtime.h \
 	%D%/sequence.c \
 	%D%/sequence.h \
+	%D%/store.c \
+	%D%/store.h \
 	%D%/ucx_ports.c \
-	%D%/ucx_ports.h
+	%D%/ucx_ports.h \
+	%D%/world.c \
+	%D%/world.h
 
 check_PROGRAMS += test/unit/core/epochs
 TESTS += test/unit/core/epochs
@@ -49,7 +57,7 @@ fake_runtime = test/unit/core/ports.c test/unit/core/ports.h \
 	test/unit/core/ranks.c test/unit/core/ranks.h
 fake_runtime_wraps = -Wl,--wrap=weft_log,--wrap=weft_fabric_interfaces_scan \
 	-Wl,--wrap=weft_net_ucx_load,--wrap=weft_net_ucx_version,--wrap=weft_net_ucx_check_limits \
-	-Wl,--wrap=weft_net_ucx_open,--wrap=weft_net_ucx_address
+	-Wl,--wrap=weft_net_ucx_open,--wrap=weft_net_ucx_address,--wrap=weft_shm_file_open
 
 check_PROGRAMS += test/unit/core/communicators test/unit/core/startup test/unit/core/threads
 TESTS += test/unit/core/communicators test/unit/core/startup test/unit/core/threads

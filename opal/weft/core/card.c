@@ -119,34 +119,6 @@ static size_t take_name(char name[WEFT_HOST_NAME_BYTES], const char *packed, siz
     return weft_min(length + 1, bytes);
 }
 
-/* Of another build's card, only the names are read. Returns false if the rank has no card, and sets
- * `objection` if it has one of those. */
-static bool fetch_card(const weft_runtime_t *runtime, int rank, weft_card_t *card,
-                       weft_error_t *objection)
-{
-    size_t bytes = 0;
-    char *packed = runtime->ops->lookup(runtime, rank, CARD_KEY, &bytes);
-    if (packed == NULL) {
-        return false;
-    }
-    size_t used = take_name(card->host, packed, bytes);
-    used += take_name(card->node, packed + used, bytes - used);
-    const uint64_t build = build_term(runtime);
-    if (bytes - used >= FIXED_BYTES && memcmp(packed + used, &build, sizeof build) == 0) {
-        memcpy((char *) card + offsetof(weft_card_t, terms), packed + used, FIXED_BYTES);
-        used += FIXED_BYTES;
-        if (card->objects) {
-            weft_error_set(objection, WEFT_UNAVAILABLE, "on %s: %s", card->host, packed + used);
-        } else if (used < bytes) {
-            card->interfaces.count = (int) ((bytes - used) / sizeof(weft_interface_t));
-            card->interfaces.at = memmove(packed, packed + used, bytes - used);
-            return true;
-        }
-    }
-    free(packed);
-    return true;
-}
-
 static weft_status_t report_absence(const weft_runtime_t *runtime, int rank, weft_error_t *error)
 {
     char *host = runtime->ops->host_of(runtime, rank);
@@ -158,78 +130,60 @@ static weft_status_t report_absence(const weft_runtime_t *runtime, int rank, wef
     return WEFT_UNAVAILABLE;
 }
 
-static weft_status_t compare_terms(const weft_card_t *cards, int rank, weft_error_t *error)
+weft_status_t weft_core_card_fetch(const weft_runtime_t *runtime, int rank, weft_card_t *card,
+                                   weft_error_t *error)
+{
+    size_t bytes = 0;
+    char *packed = runtime->ops->lookup(runtime, rank, CARD_KEY, &bytes);
+    *card = (weft_card_t){.exists = packed != NULL};
+    if (packed == NULL) {
+        return report_absence(runtime, rank, error);
+    }
+    size_t used = take_name(card->host, packed, bytes);
+    used += take_name(card->node, packed + used, bytes - used);
+    const uint64_t build = build_term(runtime);
+    if (bytes - used >= FIXED_BYTES && memcmp(packed + used, &build, sizeof build) == 0) {
+        memcpy((char *) card + offsetof(weft_card_t, terms), packed + used, FIXED_BYTES);
+        used += FIXED_BYTES;
+        if (card->objects) {
+            weft_error_set(error, WEFT_UNAVAILABLE, "on %s: %s", card->host, packed + used);
+        } else if (used < bytes) {
+            card->interfaces.count = (int) ((bytes - used) / sizeof(weft_interface_t));
+            card->interfaces.at = memmove(packed, packed + used, bytes - used);
+            return WEFT_OK;
+        }
+    }
+    free(packed);
+    return card->objects ? WEFT_UNAVAILABLE : WEFT_OK;
+}
+
+weft_status_t weft_core_card_compare(const weft_card_t *card, int rank, const weft_card_t *first,
+                                     weft_error_t *error)
 {
     for (int term = 0; term < WEFT_TERM_COUNT; term++) {
-        if (cards[rank].terms[term] != cards[0].terms[term]) {
+        if (card->terms[term] != first->terms[term]) {
             return weft_error_set(error, WEFT_UNAVAILABLE,
                                   "rank %d on %s has another %s than rank 0 on %s. Make it the "
                                   "same on every host.",
-                                  rank, cards[rank].host, term_names[term], cards[0].host);
+                                  rank, card->host, term_names[term], first->host);
         }
     }
     return WEFT_OK;
 }
 
 /* UCX, libfabric, PSM2 and UCC take device pointers whether or not Open MPI knows of the GPU. */
-static weft_status_t check_gpus(const weft_runtime_t *runtime, const weft_card_t *cards,
-                                weft_error_t *error)
+weft_status_t weft_core_card_check_gpu(const weft_runtime_t *runtime, const weft_card_t *card,
+                                       weft_error_t *error)
 {
     const char *pml = runtime->pml;
     const bool pml_takes = strcmp(pml, "ucx") == 0 || strcmp(pml, "cm") == 0;
-    for (const weft_card_t *card = cards; card < cards + runtime->size; card++) {
-        if (card->gpu != WEFT_GPU_NONE && (pml_takes || card->has_ucc)) {
-            return weft_error_set(error, WEFT_UNAVAILABLE,
-                                  "%s has a %s driver, so %s/%s may be given GPU buffers, which "
-                                  "Weft serves only through an accelerator of Open MPI 5. If the "
-                                  "job has none, set %s to use Weft.",
-                                  card->host, weft_gpu_driver_name(card->gpu),
-                                  pml_takes ? "pml" : "coll", pml_takes ? pml : "ucc",
-                                  pml_takes ? "pml=ob1" : "coll_ucc_enable=0");
-        }
+    if (card->gpu == WEFT_GPU_NONE || !(pml_takes || card->has_ucc)) {
+        return WEFT_OK;
     }
-    return WEFT_OK;
-}
-
-const char *weft_core_cards_bar_btl(const weft_runtime_t *runtime, const weft_config_t *config,
-                                    const weft_card_t *cards)
-{
-    if (config->observe) {
-        return "coll_weft_observe is set";
-    }
-    if (config->point_to_point == WEFT_P2P_OFF) {
-        return "coll_weft_point_to_point is off";
-    }
-    if (strcmp(runtime->pml, "ob1") != 0) {
-        return "only ob1 uses BTLs. Set pml=ob1 to change that";
-    }
-    for (int rank = 0; rank < runtime->size; rank++) {
-        if (!cards[rank].has_btl) {
-            return "some rank lacks btl/weft, or began with a session. If the btl parameter is a "
-                   "list, add weft to it";
-        }
-    }
-    return NULL;
-}
-
-weft_status_t weft_core_cards_collect(const weft_runtime_t *runtime, weft_card_t *cards,
-                                      int *speaker, weft_error_t *error)
-{
-    *speaker = 0;
-    while (*speaker < runtime->size && !fetch_card(runtime, *speaker, &cards[*speaker], error)) {
-        ++*speaker;
-    }
-    if (*speaker > 0) {
-        *speaker = *speaker < runtime->size ? *speaker : 0;
-        return report_absence(runtime, 0, error);
-    }
-    for (int rank = 0; rank < runtime->size; rank++) {
-        if (rank > 0 && !fetch_card(runtime, rank, &cards[rank], error)) {
-            return report_absence(runtime, rank, error);
-        }
-        if (cards[rank].objects || compare_terms(cards, rank, error) != WEFT_OK) {
-            return WEFT_UNAVAILABLE;
-        }
-    }
-    return check_gpus(runtime, cards, error);
+    return weft_error_set(error, WEFT_UNAVAILABLE,
+                          "%s has a %s driver, so %s/%s may be given GPU buffers, which "
+                          "Weft serves only through an accelerator of Open MPI 5. If the "
+                          "job has none, set %s to use Weft.",
+                          card->host, weft_gpu_driver_name(card->gpu), pml_takes ? "pml" : "coll",
+                          pml_takes ? pml : "ucc", pml_takes ? "pml=ob1" : "coll_ucc_enable=0");
 }

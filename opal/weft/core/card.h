@@ -37,11 +37,13 @@ enum { WEFT_HOST_NAME_BYTES = 128 };
 typedef struct weft_card {
     char host[WEFT_HOST_NAME_BYTES];
     char node[WEFT_HOST_NAME_BYTES]; /* the launcher's name for the host, if that is another */
-    weft_interfaces_t interfaces;    /* only on the first rank of each of several hosts */
+    bool exists;
+    weft_interfaces_t interfaces; /* only on the first rank of each of several hosts */
 
     uint64_t terms[WEFT_TERM_COUNT];
     uint64_t random;
     weft_segment_address_t segment;
+    weft_segment_address_t store; /* only on a host's first rank */
     weft_cpu_share_t cpus;
     weft_place_t place;    /* its host is the lowest rank that the launcher put there */
     weft_gpu_driver_t gpu; /* looked for only if some component may take device pointers */
@@ -50,19 +52,22 @@ typedef struct weft_card {
     bool objects; /* it cannot run Weft */
 } weft_card_t;
 
-/* Completes `card`, in which the caller has set the segment, the interfaces and the terms that come
- * from files, and publishes it with `objection`, which may be NULL. */
+/* Completes `card`, in which the caller has set the segment, the store, the interfaces and the
+ * terms that come from files, and publishes it with `objection`, which may be NULL. */
 void weft_core_card_publish(const weft_runtime_t *runtime, const weft_config_t *config,
                             weft_card_t *card, const weft_error_t *objection);
 
-/* Fills `cards`, which are zeros and one for each rank. WEFT_UNAVAILABLE, on all ranks alike, if
- * they do not agree to run Weft. In any case the caller frees their interfaces, and *speaker is
- * the lowest rank that has Weft. */
-weft_status_t weft_core_cards_collect(const weft_runtime_t *runtime, weft_card_t *cards,
-                                      int *speaker, weft_error_t *error);
+/* WEFT_UNAVAILABLE if the rank has no card, or objects. Of another build's card, only the names are
+ * read, and the rest is zeros. In any case the caller frees the card's interfaces. */
+weft_status_t weft_core_card_fetch(const weft_runtime_t *runtime, int rank, weft_card_t *card,
+                                   weft_error_t *error);
 
-/* Why the BTL may not carry this job's messages, alike on all ranks; or NULL. */
-const char *weft_core_cards_bar_btl(const weft_runtime_t *runtime, const weft_config_t *config,
-                                    const weft_card_t *cards);
+/* WEFT_UNAVAILABLE unless the card of `rank` has the terms of rank 0's. */
+weft_status_t weft_core_card_compare(const weft_card_t *card, int rank, const weft_card_t *first,
+                                     weft_error_t *error);
+
+/* WEFT_UNAVAILABLE if its process may be given GPU buffers that Weft cannot serve. */
+weft_status_t weft_core_card_check_gpu(const weft_runtime_t *runtime, const weft_card_t *card,
+                                       weft_error_t *error);
 
 #endif

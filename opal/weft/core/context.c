@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "weft/base/debug.h"
+#include "weft/core/world.h"
 #include "weft/engine/settings.h"
 
 static bool shares_memory(const weft_context_t *context)
@@ -38,14 +39,18 @@ static weft_status_t fill_card(weft_context_t *context, weft_card_t *card, weft_
         weft_core_rings_open(&context->rings);
         card->segment = context->rings.segment.address;
     }
+    if (shares_memory(context) && context->job.rank == context->job.runtime->first_local_rank) {
+        weft_core_store_create(&context->store);
+        card->store = context->store.address;
+    }
     return WEFT_OK;
 }
 
 void weft_core_context_open(weft_context_t *context, const weft_runtime_t *runtime,
                             const weft_config_t *config, const weft_error_t *objection)
 {
-    *context = (weft_context_t){.job = {.runtime = runtime, .config = config},
-                                .lock = PTHREAD_MUTEX_INITIALIZER};
+    *context = (weft_context_t){.lock = PTHREAD_MUTEX_INITIALIZER};
+    weft_core_job_init(&context->job, runtime, config, &context->store);
     weft_lru_init(&context->members.unused);
     weft_node_init(&context->communicators);
     weft_card_t card = {0};
@@ -94,20 +99,38 @@ static bool open_p2p(weft_context_t *context)
         return true;
     }
     weft_engine_poll_always(context->engine);
-    const weft_roster_t roster = weft_core_path_roster(&context->path, &context->job);
+    const weft_roster_t roster = weft_core_path_roster(&context->job);
     context->p2p = weft_p2p_create(context->path.net, &roster);
     return context->p2p != NULL;
 }
 
+/* Why the BTL may not carry this job's messages, alike on all ranks; or NULL. */
+static const char *bar_btl(const weft_context_t *context)
+{
+    const weft_job_t *job = &context->job;
+    if (job->config->observe) {
+        return "coll_weft_observe is set";
+    }
+    if (job->config->point_to_point == WEFT_P2P_OFF) {
+        return "coll_weft_point_to_point is off";
+    }
+    if (strcmp(job->runtime->pml, "ob1") != 0) {
+        return "only ob1 uses BTLs. Set pml=ob1 to change that";
+    }
+    if (!context->agreement->all_have_btl) {
+        return "some rank lacks btl/weft, or began with a session. If the btl parameter is a "
+               "list, add weft to it";
+    }
+    return NULL;
+}
+
 /* Returns false when out of memory. */
-static bool activate(weft_context_t *context, const weft_card_t *cards)
+static bool activate(weft_context_t *context)
 {
     weft_job_t *job = &context->job;
-    context->no_p2p = weft_core_cards_bar_btl(job->runtime, job->config, cards);
+    context->no_p2p = bar_btl(context);
     const bool for_btl = context->no_p2p == NULL && job->config->point_to_point == WEFT_P2P_ON;
-    if (weft_core_job_build(job, cards) != WEFT_OK ||
-        weft_core_path_connect(&context->path, job, &context->discovery, cards, for_btl) !=
-            WEFT_OK) {
+    if (weft_core_path_connect(&context->path, job, &context->discovery, for_btl) != WEFT_OK) {
         return false;
     }
     if (job->fabric != NULL && weft_core_measures(job->config) &&
@@ -121,6 +144,9 @@ static bool activate(weft_context_t *context, const weft_card_t *cards)
     setting->source_routed = context->path.ucx != NULL;
     setting->crowded = job->crowded;
     setting->reproducible = job->config->reproducible;
+    if (weft_core_world_open(job, setting) != WEFT_OK) {
+        return false;
+    }
 
     const bool has_threads = context->path.ucx != NULL || job->config->progress_threads > 0;
     context->progress_threads = job->config->progress_threads;
@@ -135,7 +161,7 @@ static bool activate(weft_context_t *context, const weft_card_t *cards)
         return false;
     }
     if (shares_memory(context)) {
-        weft_core_rings_connect(&context->rings, job, cards, context->engine);
+        weft_core_rings_connect(&context->rings, job, context->engine);
     }
     if (has_threads) {
         start_threads(context);
@@ -151,47 +177,30 @@ static _Noreturn void abort_for_memory(const weft_context_t *context)
 
 static const weft_agreement_t *read_cards(weft_context_t *context)
 {
-    const weft_runtime_t *runtime = context->job.runtime;
-    weft_agreement_t *agreement = &context->agreement;
-    if (agreement->cards == NULL) {
-        agreement->cards = calloc((size_t) runtime->size, sizeof *agreement->cards);
-        if (agreement->cards == NULL) {
-            abort_for_memory(context);
-        }
-        agreement->agreed = weft_core_cards_collect(runtime, agreement->cards, &agreement->speaker,
-                                                    &agreement->why_not) == WEFT_OK;
+    if (context->agreement == NULL) {
+        context->agreement = weft_core_census_take(&context->job);
     }
-    return agreement;
-}
-
-static void free_cards(weft_context_t *context)
-{
-    weft_card_t *cards = context->agreement.cards;
-    for (int rank = 0; cards != NULL && rank < context->job.runtime->size; rank++) {
-        free(cards[rank].interfaces.at);
+    if (context->agreement == NULL) {
+        abort_for_memory(context);
     }
-    free(cards);
-    context->agreement.cards = NULL;
+    return context->agreement;
 }
 
 bool weft_core_context_wants_btl(weft_context_t *context)
 {
-    const weft_agreement_t *agreement = read_cards(context);
-    return agreement->agreed && weft_core_cards_bar_btl(context->job.runtime, context->job.config,
-                                                        agreement->cards) == NULL;
+    return read_cards(context)->agreed && bar_btl(context) == NULL;
 }
 
 bool weft_core_context_start(weft_context_t *context, int *speaker, weft_error_t *why_not)
 {
     assert(context->engine == NULL);
     const weft_agreement_t *agreement = read_cards(context);
-    if (agreement->agreed && !activate(context, agreement->cards)) {
+    if (agreement->agreed && !activate(context)) {
         abort_for_memory(context);
     }
     *speaker = agreement->speaker;
     *why_not = agreement->why_not;
     weft_core_discovery_clear(&context->discovery);
-    free_cards(context);
     return agreement->agreed;
 }
 
@@ -204,11 +213,11 @@ void weft_core_context_close(weft_context_t *context)
     weft_p2p_destroy(context->p2p);
     weft_engine_destroy(context->engine);
     weft_gpu_staging_destroy(context->staging);
-    free_cards(context);
     weft_core_rings_close(&context->rings);
     weft_core_discovery_clear(&context->discovery);
     weft_core_policy_release(context->policy);
     weft_core_job_clear(&context->job);
+    weft_core_store_close(&context->store);
     *context = (weft_context_t){0};
 }
 

@@ -5,6 +5,7 @@
 
 #include <pthread.h>
 
+#include "weft/core/census.h"
 #include "weft/core/members.h"
 #include "weft/core/path.h"
 #include "weft/core/rings.h"
@@ -14,27 +15,20 @@
 
 enum { WEFT_MAX_SAID = 1024 };
 
-/* What the cards say, from when they are first read until Weft has started. */
-typedef struct weft_agreement {
-    weft_card_t *cards; /* by rank; NULL until then */
-    bool agreed;
-    int speaker;
-    weft_error_t why_not;
-} weft_agreement_t;
-
 typedef struct weft_context {
     weft_engine_t *engine; /* NULL unless Weft is active */
     bool threaded;         /* by the application's threads or by Weft's */
     atomic_int progress_threads;
     weft_engine_threads_t *threads;
+    weft_store_t store;
     weft_job_t job;
     weft_discovery_t discovery;
     weft_path_t path;
     weft_rings_t rings;
-    weft_gpu_staging_t *staging; /* NULL without a GPU's driver */
-    weft_p2p_t *p2p;             /* NULL unless it carries the program's messages */
-    const char *no_p2p;          /* why not, in a job on several hosts */
-    weft_agreement_t agreement;
+    weft_gpu_staging_t *staging;       /* NULL without a GPU's driver */
+    weft_p2p_t *p2p;                   /* NULL unless it carries the program's messages */
+    const char *no_p2p;                /* why not, in a job on several hosts */
+    const weft_agreement_t *agreement; /* NULL until the cards are read */
 
     pthread_mutex_t lock;  /* if threaded, guards the rest; may be taken under the engine's */
     weft_policy_t *policy; /* for new communicators */

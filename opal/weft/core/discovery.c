@@ -6,7 +6,6 @@
 #include "weft/base/array.h"
 #include "weft/fabric/discover/ucx_gain.h"
 #include "weft/fabric/file/file.h"
-#include "weft/fabric/select.h"
 
 static weft_filter_t site_limits(const weft_runtime_t *runtime)
 {
@@ -69,21 +68,42 @@ static void report_lists(const weft_discovery_t *discovery, const weft_job_t *jo
     }
 }
 
-weft_status_t weft_core_discovery_resolve(weft_discovery_t *discovery, weft_job_t *job,
-                                          const weft_card_t *cards, bool with_rdma)
+static weft_status_t list_hosts(weft_discovery_t *discovery, const weft_job_t *job, bool with_rdma)
 {
-    const bool warns = discovery->hosts == NULL && job->rank == 0;
+    size_t count = 0;
+    for (int host = 0; host < job->host_count; host++) {
+        count += (size_t) job->hosts[host].interface_count;
+    }
     free(discovery->hosts);
-    discovery->hosts = calloc((size_t) job->host_count, sizeof *discovery->hosts);
-    if (discovery->hosts == NULL) {
+    discovery->hosts = calloc((size_t) job->host_count + 1, sizeof *discovery->hosts);
+    weft_interface_t *next = (weft_interface_t *) job->interfaces;
+    if (!with_rdma) { /* the job's are read-only */
+        next = discovery->without_rdma = calloc(count + 1, sizeof *next);
+    }
+    if (discovery->hosts == NULL || next == NULL) {
         return WEFT_NO_MEMORY;
     }
-    for (int host = 0; host < job->host_count; host++) {
-        discovery->hosts[host] = cards[job->hosts[host].first_rank].interfaces;
-        discovery->hosts[host].host = job->hosts[host].name;
+    if (!with_rdma) {
+        memcpy(next, job->interfaces, count * sizeof *next);
+    }
+    for (int i = 0; i < job->host_count; i++) {
+        const weft_host_t *host = &job->hosts[i];
+        discovery->hosts[i] =
+            (weft_interfaces_t){.host = host->name, .count = host->interface_count, .at = next};
+        next += host->interface_count;
         if (!with_rdma) {
-            weft_fabric_interfaces_forgo_rdma(&discovery->hosts[host]);
+            weft_fabric_interfaces_forgo_rdma(&discovery->hosts[i]);
         }
+    }
+    return WEFT_OK;
+}
+
+weft_status_t weft_core_discovery_resolve(weft_discovery_t *discovery, weft_job_t *job,
+                                          bool with_rdma)
+{
+    const bool warns = discovery->hosts == NULL && job->rank == 0;
+    if (list_hosts(discovery, job, with_rdma) != WEFT_OK) {
+        return WEFT_NO_MEMORY;
     }
     if (warns) {
         report_lists(discovery, job);
@@ -96,12 +116,7 @@ weft_status_t weft_core_discovery_resolve(weft_discovery_t *discovery, weft_job_
                                     .usage = &discovery->usage};
     weft_fabric_destroy(job->fabric);
     job->fabric = NULL;
-    const weft_status_t status = weft_fabric_assemble(&hosts, &job->fabric);
-    for (int rank = 0; rank < job->size && status == WEFT_OK; rank++) {
-        const int leaf = weft_fabric_switch_of(job->fabric, weft_core_host_of(job, rank));
-        job->places[rank].at[WEFT_LEVEL_SWITCH] = leaf != WEFT_NO_VERTEX ? leaf : WEFT_ANYWHERE;
-    }
-    return status;
+    return weft_fabric_assemble(&hosts, &job->fabric);
 }
 
 const char *weft_core_discovery_gain(const weft_discovery_t *discovery, const weft_job_t *job,
@@ -164,5 +179,6 @@ void weft_core_discovery_clear(weft_discovery_t *discovery)
 {
     weft_fabric_destroy(discovery->site); /* it may be far larger than the job */
     free(discovery->hosts);
+    free(discovery->without_rdma);
     *discovery = (weft_discovery_t){0};
 }

@@ -7,9 +7,11 @@
 
 /* What start-up needs until the path is chosen. Starts as zeros. */
 typedef struct weft_discovery {
-    weft_fabric_t *site;      /* from the fabric file, or NULL */
-    weft_error_t left_out;    /* the ports that the site's limits bar, or empty */
-    weft_interfaces_t *hosts; /* borrowed from the cards, from the first resolve on */
+    weft_fabric_t *site;   /* from the fabric file, or NULL */
+    weft_error_t left_out; /* the ports that the site's limits bar, or empty */
+    weft_interfaces_t
+        *hosts; /* from the first resolve on; their arrays are the job's, or else in: */
+    weft_interface_t *without_rdma;
     weft_port_usage_t usage;
 } weft_discovery_t;
 
@@ -18,12 +20,12 @@ typedef struct weft_discovery {
 weft_status_t weft_core_discovery_open(weft_discovery_t *discovery, const weft_job_t *job,
                                        weft_card_t *card, weft_error_t *error);
 
-/* After the fence, in a job of several hosts: sets job->fabric, and the switch of every place.
+/* After the fence, in a job of several hosts: sets job->fabric.
  * Every rank gets the same fabric, numbered alike. It fails only for lack of memory.
  * If RDMA ports cannot be opened or do not answer, call it again with `with_rdma` false: it then
  * replaces job->fabric with one on the ports' interfaces. Warnings are printed once. */
 weft_status_t weft_core_discovery_resolve(weft_discovery_t *discovery, weft_job_t *job,
-                                          const weft_card_t *cards, bool with_rdma);
+                                          bool with_rdma);
 
 /* What Weft's own UCX ports would add to this job, such as "for a second port"; or NULL, with the
  * reason. Without `heed_pml` it assumes a PML over TCP and uses only what the hosts published, so

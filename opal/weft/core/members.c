@@ -35,22 +35,42 @@ static void destroy_members(void *item)
     free(members);
 }
 
+static weft_status_t list_members(const weft_job_t *job, const weft_setting_t *setting,
+                                  const weft_rank_map_t *ranks, weft_members_t *members)
+{
+    weft_place_t *places = malloc((size_t) ranks->size * sizeof *places);
+    if (places == NULL) {
+        return WEFT_NO_MEMORY;
+    }
+    for (int rank = 0; rank < ranks->size; rank++) {
+        members->own_ranks[rank] = ranks->job_rank_of(ranks->group, rank);
+        places[rank] = job->places[members->own_ranks[rank]];
+    }
+    members->job_ranks = members->own_ranks;
+    const weft_status_t status =
+        weft_bcol_planner_create(setting, places, ranks->size, ranks->rank, &members->planner);
+    free(places);
+    return status;
+}
+
+static weft_status_t borrow_world(const weft_job_t *job, const weft_setting_t *setting,
+                                  weft_members_t *members)
+{
+    members->job_ranks = job->world.hierarchies[WEFT_BY_RANK].ranks;
+    return weft_bcol_planner_create_like(setting, &job->world, job->rank, &members->planner);
+}
+
 static weft_members_t *create_members(const weft_job_t *job, weft_policy_t *policy,
-                                      const weft_rank_map_t *ranks)
+                                      const weft_rank_map_t *ranks, bool is_world)
 {
     const int size = ranks->size;
-    weft_members_t *members = calloc(1, sizeof *members + (size_t) size * sizeof(int));
-    weft_place_t *places = malloc((size_t) size * sizeof *places);
-    weft_status_t status = members != NULL && places != NULL ? WEFT_OK : WEFT_NO_MEMORY;
-    for (int rank = 0; rank < size && status == WEFT_OK; rank++) {
-        members->job_ranks[rank] = ranks->job_rank_of(ranks->group, rank);
-        places[rank] = job->places[members->job_ranks[rank]];
+    weft_members_t *members =
+        calloc(1, sizeof *members + (is_world ? 0 : (size_t) size * sizeof(int)));
+    if (members == NULL) {
+        return NULL;
     }
-    if (status == WEFT_OK) {
-        status = weft_bcol_planner_create(&policy->setting, places, size, ranks->rank,
-                                          &members->planner);
-    }
-    free(places);
+    const weft_status_t status = is_world ? borrow_world(job, &policy->setting, members)
+                                          : list_members(job, &policy->setting, ranks, members);
     if (status != WEFT_OK) {
         free(members);
         return NULL;
@@ -66,17 +86,19 @@ weft_status_t weft_core_members_get(weft_members_table_t *table, const weft_job_
                                     weft_members_t **members)
 {
     uint64_t digest = 0;
+    bool is_world = ranks->size == job->size;
     for (int rank = 0; rank < ranks->size; rank++) {
         const int job_rank = ranks->job_rank_of(ranks->group, rank);
         if (job_rank < 0) {
             return WEFT_UNAVAILABLE;
         }
         digest = weft_hash(digest, (uint64_t) job_rank);
+        is_world &= job_rank == rank;
     }
     const uint64_t key = weft_hash(digest, (uintptr_t) policy);
     weft_members_t *shared = find_by_key(&table->by_key, key);
     if (shared == NULL) {
-        shared = create_members(job, policy, ranks);
+        shared = create_members(job, policy, ranks, is_world);
         if (shared == NULL) {
             return WEFT_NO_MEMORY;
         }

@@ -15,7 +15,8 @@ typedef struct weft_members {
     weft_policy_t *policy;
     weft_planner_t *planner;
     int size;
-    int job_ranks[];
+    const int *job_ranks; /* the next, unless the members are the world's */
+    int own_ranks[];
 } weft_members_t;
 
 /* Starts as zeros, with `unused` initialized. The roots are tsearch's. */

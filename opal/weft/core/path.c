@@ -7,16 +7,16 @@
 #include "weft/base/debug.h"
 #include "weft/net/ucx/ucx.h"
 
-weft_roster_t weft_core_path_roster(const weft_path_t *path, const weft_job_t *job)
+weft_roster_t weft_core_path_roster(const weft_job_t *job)
 {
-    return (weft_roster_t){job->size, job->rank, job->key, job->fabric, path->hosts};
+    return (weft_roster_t){job->size, job->rank, job->key, job->fabric, job->host_of};
 }
 
-static weft_net_config_t net_config(const weft_path_t *path, const weft_job_t *job)
+static weft_net_config_t net_config(const weft_job_t *job)
 {
     const weft_config_t *config = job->config;
     return (weft_net_config_t){
-        .members = weft_core_path_roster(path, job),
+        .members = weft_core_path_roster(job),
         .controls = {&config->reinject, &config->reroute_timeout, &config->drop_timeout,
                      &config->partition_timeout},
         .adapts = config->adapt,
@@ -27,10 +27,9 @@ static weft_net_config_t net_config(const weft_path_t *path, const weft_job_t *j
 
 /* `asked` says which parameter asks for UCX, or is NULL. Returns as weft_core_ucx_ports_connect. */
 static weft_status_t connect_ucx(weft_path_t *path, weft_job_t *job, weft_discovery_t *discovery,
-                                 const weft_card_t *cards, const char *asked, bool with_rdma,
-                                 weft_error_t *why_not)
+                                 const char *asked, bool with_rdma, weft_error_t *why_not)
 {
-    if (weft_core_discovery_resolve(discovery, job, cards, with_rdma) != WEFT_OK) {
+    if (weft_core_discovery_resolve(discovery, job, with_rdma) != WEFT_OK) {
         return WEFT_NO_MEMORY;
     }
     if (job->config->observe) {
@@ -48,9 +47,9 @@ static weft_status_t connect_ucx(weft_path_t *path, weft_job_t *job, weft_discov
     weft_error_t objection;
     const bool objects =
         asked == NULL && weft_core_discovery_gain(discovery, job, true, &objection) == NULL;
-    const weft_net_config_t config = net_config(path, job);
+    const weft_net_config_t config = net_config(job);
     const weft_status_t status =
-        weft_core_ucx_ports_connect(job, &config, with_rdma ? 1 : 2, objects ? &objection : NULL,
+        weft_core_ucx_ports_connect(job, &config, with_rdma ? 0 : 1, objects ? &objection : NULL,
                                     &path->ucx, &path->net, why_not);
     if (status == WEFT_OK) {
         snprintf(path->summary, sizeof path->summary, "UCX %s on %s, %s", weft_net_ucx_version(),
@@ -61,7 +60,7 @@ static weft_status_t connect_ucx(weft_path_t *path, weft_job_t *job, weft_discov
 
 static weft_status_t connect_pml(weft_path_t *path, const weft_job_t *job)
 {
-    weft_net_config_t config = net_config(path, job);
+    weft_net_config_t config = net_config(job);
     weft_port_t *port = job->runtime->ops->open_pml(job->runtime);
     if (port == NULL) {
         return WEFT_NO_MEMORY;
@@ -78,16 +77,8 @@ static weft_status_t connect_pml(weft_path_t *path, const weft_job_t *job)
 }
 
 weft_status_t weft_core_path_connect(weft_path_t *path, weft_job_t *job,
-                                     weft_discovery_t *discovery, const weft_card_t *cards,
-                                     bool for_btl)
+                                     weft_discovery_t *discovery, bool for_btl)
 {
-    path->hosts = calloc((size_t) job->size, sizeof *path->hosts);
-    if (path->hosts == NULL) {
-        return WEFT_NO_MEMORY;
-    }
-    for (int rank = 0; rank < job->size; rank++) {
-        path->hosts[rank] = weft_core_host_of(job, rank);
-    }
     if (job->host_count == 1) {
         snprintf(path->summary, sizeof path->summary, "PML, where shared memory does not serve");
         return connect_pml(path, job);
@@ -95,12 +86,12 @@ weft_status_t weft_core_path_connect(weft_path_t *path, weft_job_t *job,
     weft_error_t why_not;
     const char *asked = for_btl ? "as coll_weft_point_to_point asks" : NULL;
     asked = job->config->path == WEFT_PATH_UCX ? "as coll_weft_path asks" : asked;
-    weft_status_t status = connect_ucx(path, job, discovery, cards, asked, true, &why_not);
+    weft_status_t status = connect_ucx(path, job, discovery, asked, true, &why_not);
     if (status == WEFT_UNREACHABLE && discovery->usage.rdma.found) {
         if (job->rank == 0) {
             weft_log("the job leaves out its RDMA ports: %s", why_not.text);
         }
-        status = connect_ucx(path, job, discovery, cards, asked, false, &why_not);
+        status = connect_ucx(path, job, discovery, asked, false, &why_not);
     }
     if (status != WEFT_UNAVAILABLE && status != WEFT_UNREACHABLE) {
         return status;
@@ -120,7 +111,6 @@ void weft_core_path_close(weft_path_t *path)
 {
     weft_net_destroy(path->net);
     weft_core_ucx_ports_close(path->ucx);
-    free(path->hosts);
     free(path->port_addresses.at);
     *path = (weft_path_t){0};
 }

@@ -11,7 +11,6 @@ typedef struct weft_path {
     /* One of these is NULL. Only over UCX do sends follow routes, and may threads drive the net. */
     weft_ucx_ports_t *ucx;
     weft_port_t *pml;
-    int *hosts;                           /* by rank */
     weft_port_addresses_t port_addresses; /* only in a job that measures */
     char summary[1100];                   /* for `verbose`: which path and ports, and why */
 } weft_path_t;
@@ -20,11 +19,10 @@ typedef struct weft_path {
  * and then through the modex. `for_btl` makes `auto` take UCX even where
  * collectives would gain nothing. Fails only for lack of memory. */
 weft_status_t weft_core_path_connect(weft_path_t *path, weft_job_t *job,
-                                     weft_discovery_t *discovery, const weft_card_t *cards,
-                                     bool for_btl);
+                                     weft_discovery_t *discovery, bool for_btl);
 
-/* Borrows from both. */
-weft_roster_t weft_core_path_roster(const weft_path_t *path, const weft_job_t *job);
+/* Borrows from the job. */
+weft_roster_t weft_core_path_roster(const weft_job_t *job);
 
 /* Destroys the net and closes the ports, however far connect got. */
 void weft_core_path_close(weft_path_t *path);

@@ -15,6 +15,7 @@
 
 #include "weft/base/clock.h"
 #include "weft/base/words.h"
+#include "weft/core/exchange.h"
 #include "weft/core/proof.h"
 #include "weft/net/ucx/ucx.h"
 
@@ -38,7 +39,7 @@ typedef struct prover {
     const weft_net_config_t *config;
     weft_net_t *net;
     weft_proof_t proof;
-    char key[32];
+    weft_records_t records;
     int probe_count;
     probe_t *probes; /* this rank's */
     atomic_bool fenced;
@@ -61,12 +62,8 @@ static port_name_t end_name(const weft_fabric_t *fabric, weft_arc_t arc)
 
 static int counterpart_on(const weft_job_t *job, int host)
 {
-    int place = 0;
-    for (int rank = 0; rank < job->rank; rank++) {
-        place += weft_core_host_of(job, rank) == weft_core_host_of(job, job->rank);
-    }
     int rank = job->hosts[host].first_rank;
-    for (place %= job->hosts[host].rank_count; place > 0;) {
+    for (int place = weft_core_job_local_index(job) % job->hosts[host].rank_count; place > 0;) {
         place -= weft_core_host_of(job, ++rank) == host;
     }
     return rank;
@@ -181,7 +178,7 @@ static bool has_small_only(const char *record, size_t count)
 
 /* Other ranks may still be probing, so a thread answers during the fence. A process that cannot
  * start it could not start its monitor either, and so reports no answers. */
-static weft_status_t publish_and_fence(prover_t *prover)
+static weft_status_t exchange_answers(prover_t *prover, int round)
 {
     const weft_job_t *job = prover->job;
     const size_t count = (size_t) prover->probe_count;
@@ -206,15 +203,14 @@ static weft_status_t publish_and_fence(prover_t *prover)
     if (answers) {
         memcpy(record + count, text.text, strlen(text.text));
     }
-    job->runtime->ops->publish(job->runtime, prover->key, record,
-                               answers ? count + strlen(text.text) + 1 : 1);
+    const weft_status_t status = weft_core_exchange(
+        job, round, record, answers ? count + strlen(text.text) + 1 : 1, &prover->records);
     free(record);
-    job->runtime->ops->fence(job->runtime);
     if (answers) {
         atomic_store(&prover->fenced, true);
         pthread_join(thread, NULL);
     }
-    return WEFT_OK;
+    return status;
 }
 
 /* Fills `answers`, by trial. Unless `why` has a cause already, sets it to the first silence. */
@@ -231,9 +227,8 @@ static weft_status_t gather_answers(const prover_t *prover, weft_answer_t *answe
         const int *first = &prover->proof.first[host];
         const size_t count = (size_t) (first[1] - first[0]);
         size_t bytes = 0;
-        char *record = job->runtime->ops->lookup(job->runtime, rank, prover->key, &bytes);
+        const char *record = weft_core_record_of(&prover->records, rank, &bytes);
         if (bytes <= count) {
-            free(record);
             return weft_error_set(why, WEFT_UNREACHABLE,
                                   "rank %d on %s has no memory or no thread for UCX. Raise its "
                                   "limits (ulimit -v, ulimit -u).",
@@ -248,7 +243,6 @@ static weft_status_t gather_answers(const prover_t *prover, weft_answer_t *answe
             settled = small_only;
             weft_error_set(why, WEFT_OK, "%s.", record + count);
         }
-        free(record);
     }
     return WEFT_OK;
 }
@@ -343,10 +337,9 @@ static weft_status_t agree_on_links(const prover_t *prover, weft_answer_t *answe
 }
 
 weft_status_t weft_core_prove_links(const weft_job_t *job, const weft_net_config_t *config,
-                                    weft_net_t *net, int attempt, weft_error_t *why)
+                                    weft_net_t *net, int round, weft_error_t *why)
 {
     prover_t prover = {.job = job, .config = config, .net = net};
-    snprintf(prover.key, sizeof prover.key, "weft.proof.%d", attempt);
     if (weft_core_proof_plan(job->fabric, job->host_count, &prover.proof) != WEFT_OK) {
         return WEFT_NO_MEMORY;
     }
@@ -356,7 +349,7 @@ weft_status_t weft_core_prove_links(const weft_job_t *job, const weft_net_config
     weft_status_t status = answers != NULL && down != NULL ? plan_probes(&prover) : WEFT_NO_MEMORY;
     if (status == WEFT_OK) {
         probe_until_answered(&prover);
-        status = publish_and_fence(&prover);
+        status = exchange_answers(&prover, round);
     }
     if (status == WEFT_OK) {
         status = agree_on_links(&prover, answers, down, why);

@@ -8,11 +8,6 @@ void weft_core_rings_open(weft_rings_t *rings)
     rings->error = weft_shm_segment_create(&rings->segment) == WEFT_OK ? 0 : errno;
 }
 
-static bool is_local(const weft_job_t *job, int rank)
-{
-    return weft_core_host_of(job, rank) == weft_core_host_of(job, job->rank);
-}
-
 /* Returns an errno value. */
 static int attach(weft_segment_address_t address, int writer, int processes, weft_ring_t *ring)
 {
@@ -23,31 +18,27 @@ static int attach(weft_segment_address_t address, int writer, int processes, wef
     return weft_shm_segment_attach(address, writer, size, ring) == WEFT_OK ? 0 : errno;
 }
 
-void weft_core_rings_connect(weft_rings_t *rings, const weft_job_t *job, const weft_card_t *cards,
-                             weft_engine_t *engine)
+void weft_core_rings_connect(weft_rings_t *rings, const weft_job_t *job, weft_engine_t *engine)
 {
     const weft_host_t *host = weft_core_own_host(job);
     const weft_ring_size_t size =
         weft_shm_segment_ring_size(rings->segment.address, host->rank_count);
-    int mine = 0;
-    for (int rank = 0; rank < job->rank; rank++) {
-        mine += is_local(job, rank);
-    }
+    const int mine = weft_core_job_local_index(job);
 
     if (job->places[job->rank].at[WEFT_LEVEL_NUMA] != WEFT_ANYWHERE) {
         weft_shm_segment_place_here(&rings->segment);
     }
     int error = rings->error;
-    for (int rank = 0, theirs = 0; rank < job->size; rank++) {
-        if (is_local(job, rank) && rank != job->rank) {
+    for (int theirs = 0; theirs < host->rank_count; theirs++) {
+        const weft_local_rank_t *local = &job->local_ranks[theirs];
+        if (theirs != mine) {
             weft_ring_t to = {0};
-            const int failure = attach(cards[rank].segment, mine, host->rank_count, &to);
+            const int failure = attach(local->segment, mine, host->rank_count, &to);
             rings->peers += failure == 0;
             error = error != 0 ? error : failure;
-            weft_engine_connect(engine, rank, weft_shm_segment_ring(&rings->segment, theirs, size),
-                                to);
+            weft_engine_connect(engine, local->rank,
+                                weft_shm_segment_ring(&rings->segment, theirs, size), to);
         }
-        theirs += is_local(job, rank);
     }
     if (!job->crowded) {
         weft_engine_assume_cores(engine, job->runtime->ops->read_peer);

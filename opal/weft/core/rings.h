@@ -16,8 +16,7 @@ typedef struct weft_rings {
 void weft_core_rings_open(weft_rings_t *rings);
 
 /* Gives the engine every ring that can be mapped, and says so once a host if some cannot. */
-void weft_core_rings_connect(weft_rings_t *rings, const weft_job_t *job, const weft_card_t *cards,
-                             weft_engine_t *engine);
+void weft_core_rings_connect(weft_rings_t *rings, const weft_job_t *job, weft_engine_t *engine);
 
 /* After the engine is destroyed. */
 void weft_core_rings_close(weft_rings_t *rings);

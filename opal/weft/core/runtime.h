@@ -75,6 +75,7 @@ struct weft_runtime {
     /* Known after it. */
     const char *pml; /* such as "ob1", "ucx" or "cm" */
     bool has_rdma_btl;
+    bool btl_is_late;  /* before Weft started, ob1 chose the BTLs for a peer on another host */
     bool hooks_memory; /* Open MPI has patched munmap for a registration cache of its own */
     bool thread_multiple;
 };

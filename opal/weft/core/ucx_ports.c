@@ -10,18 +10,14 @@
 #include <string.h>
 
 #include "weft/base/words.h"
+#include "weft/core/exchange.h"
 #include "weft/core/prover.h"
 #include "weft/fabric/discover/filter.h"
 #include "weft/fabric/route.h"
 #include "weft/net/ucx/ucx.h"
 #include "weft/net/udp.h"
 
-enum { DECLINES = 1, HAS_RDMA_BTL = 2 };
-
-typedef struct record {
-    char *bytes; /* NULL if the rank published none */
-    size_t length;
-} record_t;
+enum { DECLINES = 1, HAS_RDMA_BTL = 2, BTL_IS_LATE = 4 };
 
 typedef struct entry {
     const char *name; /* NULL past the last */
@@ -32,7 +28,7 @@ typedef struct entry {
 struct weft_ucx_ports {
     const weft_job_t *job;
     weft_ucx_site_t site;
-    record_t *records;   /* by rank */
+    weft_records_t records;
     weft_port_t **ports; /* in the order of this rank's record */
     int port_count;
     int ucx_count;  /* the ports that are not for datagrams */
@@ -41,19 +37,25 @@ struct weft_ucx_ports {
     char names[256];
 };
 
+static char flags_of(const weft_ucx_ports_t *table, int rank)
+{
+    return *weft_core_record_of(&table->records, rank, &(size_t){0});
+}
+
 static const char *complaint_of(const weft_ucx_ports_t *table, int rank)
 {
-    return table->records[rank].bytes + 1;
+    return weft_core_record_of(&table->records, rank, &(size_t){0}) + 1;
 }
 
 /* The ranks have agreed that they run the same build, so a record is well formed. */
 static entry_t entry_at(const weft_ucx_ports_t *table, int rank, int index)
 {
-    const record_t *record = &table->records[rank];
+    size_t bytes = 0;
+    const char *record = weft_core_record_of(&table->records, rank, &bytes);
     entry_t entry = {.address = strchr(complaint_of(table, rank), '\0') + 1};
     for (int i = 0; i <= index; i++) {
         entry.name = entry.address + entry.address_bytes;
-        if (entry.name == record->bytes + record->length) {
+        if (entry.name == record + bytes) {
             return (entry_t){0};
         }
         const char *after_name = strchr(entry.name, '\0') + 1;
@@ -212,16 +214,18 @@ static void open_datagram_ports(weft_ucx_ports_t *table, const weft_vertex_t *ho
     free(interfaces.at);
 }
 
-static void publish_record(const weft_ucx_ports_t *table, const char *key, bool declines,
-                           const char *complaint, const char *const *names)
+static weft_status_t exchange_records(weft_ucx_ports_t *table, int round, bool declines,
+                                      const char *complaint, const char *const *names)
 {
     char *record = NULL;
     size_t bytes = 0;
     FILE *out = open_memstream(&record, &bytes);
     if (out == NULL) {
-        return;
+        return weft_core_exchange(table->job, round, NULL, 0, &table->records);
     }
-    fputc(declines * DECLINES | table->job->runtime->has_rdma_btl * HAS_RDMA_BTL, out);
+    fputc(declines * DECLINES | table->job->runtime->has_rdma_btl * HAS_RDMA_BTL |
+              table->job->runtime->btl_is_late * BTL_IS_LATE,
+          out);
     fwrite(complaint, strlen(complaint) + 1, 1, out);
     for (int i = 0; i < table->port_count; i++) {
         size_t length = sizeof(weft_udp_address_t);
@@ -231,15 +235,16 @@ static void publish_record(const weft_ucx_ports_t *table, const char *key, bool 
         fwrite(&length, sizeof length, 1, out);
         fwrite(address != NULL ? address : "", length, 1, out);
     }
-    const bool whole = !ferror(out);
-    if (fclose(out) == 0 && whole) {
-        table->job->runtime->ops->publish(table->job->runtime, key, record, bytes);
-    }
+    const bool written = !ferror(out);
+    const bool whole = fclose(out) == 0 && written;
+    const weft_status_t status =
+        weft_core_exchange(table->job, round, whole ? record : NULL, bytes, &table->records);
     free(record);
+    return status;
 }
 
-static weft_status_t open_and_publish(weft_ucx_ports_t *table, const char *key,
-                                      const weft_error_t *objection)
+static weft_status_t open_and_exchange(weft_ucx_ports_t *table, int round,
+                                       const weft_error_t *objection)
 {
     const weft_job_t *job = table->job;
     const int host = weft_core_host_of(table->job, job->rank);
@@ -247,10 +252,8 @@ static weft_status_t open_and_publish(weft_ucx_ports_t *table, const char *key,
     const size_t most_ports = 2 * (size_t) vertex->degree + 1;
     const char **names = calloc(most_ports, sizeof(const char *));
     table->ports = calloc(most_ports, sizeof(weft_port_t *));
-    table->records = calloc((size_t) job->size, sizeof *table->records);
     table->portless = calloc((size_t) job->fabric->link_count, sizeof *table->portless);
-    if (names == NULL || table->ports == NULL || table->records == NULL ||
-        table->portless == NULL) {
+    if (names == NULL || table->ports == NULL || table->portless == NULL) {
         free((void *) names);
         return WEFT_NO_MEMORY;
     }
@@ -262,9 +265,9 @@ static weft_status_t open_and_publish(weft_ucx_ports_t *table, const char *key,
     if (job->config->datagrams && !declines) {
         open_datagram_ports(table, vertex, names);
     }
-    publish_record(table, key, declines, complaint.text, names);
+    const weft_status_t status = exchange_records(table, round, declines, complaint.text, names);
     free((void *) names);
-    return WEFT_OK;
+    return status;
 }
 
 static const char *host_name_of(const weft_ucx_ports_t *table, int rank)
@@ -274,23 +277,19 @@ static const char *host_name_of(const weft_ucx_ports_t *table, int rank)
 
 /* Sets `complaint` to the first that any rank has, if none of them ends the attempt. A launcher
  * that passes on nothing after its own fence leaves each rank with only some of the records. */
-static weft_status_t gather_records(weft_ucx_ports_t *table, const char *key,
-                                    weft_error_t *complaint)
+static weft_status_t check_records(const weft_ucx_ports_t *table, weft_error_t *complaint)
 {
-    const weft_runtime_t *runtime = table->job->runtime;
     weft_status_t status = WEFT_OK;
     complaint->text[0] = '\0';
     for (int rank = 0; rank < table->job->size; rank++) {
-        record_t *record = &table->records[rank];
-        record->bytes = runtime->ops->lookup(runtime, rank, key, &record->length);
-        if (record->bytes == NULL) {
+        if (weft_core_record_of(&table->records, rank, &(size_t){0}) == NULL) {
             return weft_error_set(complaint, WEFT_UNAVAILABLE,
                                   "the launcher did not pass on the addresses of %s's ports. Under "
                                   "Slurm, use srun --mpi=pmix.",
                                   host_name_of(table, rank));
         }
         const char *text = complaint_of(table, rank);
-        if (record->bytes[0] & DECLINES) {
+        if (flags_of(table, rank) & DECLINES) {
             return weft_error_set(complaint, WEFT_UNAVAILABLE, "on %s, %s",
                                   host_name_of(table, rank), text);
         }
@@ -334,8 +333,8 @@ static weft_status_t check_distances(const weft_job_t *job, weft_error_t *why_no
     return status;
 }
 
-static weft_status_t create_and_prove(weft_ucx_ports_t *table, weft_net_config_t config,
-                                      int attempt, weft_net_t **net, weft_error_t *complaint)
+static weft_status_t create_and_prove(weft_ucx_ports_t *table, weft_net_config_t config, int round,
+                                      weft_net_t **net, weft_error_t *complaint)
 {
     config.port_count = table->port_count;
     config.ports = table->ports;
@@ -345,7 +344,7 @@ static weft_status_t create_and_prove(weft_ucx_ports_t *table, weft_net_config_t
     weft_net_t *created = NULL;
     table->handed_over = weft_net_create(&config, &created) == WEFT_OK;
     const weft_status_t status =
-        weft_core_prove_links(table->job, &config, created, attempt, complaint);
+        weft_core_prove_links(table->job, &config, created, round, complaint);
     if (status == WEFT_OK) {
         *net = created;
     } else {
@@ -370,19 +369,16 @@ weft_status_t weft_core_ucx_ports_connect(const weft_job_t *job, const weft_net_
                                     .context = table,
                                     .first_tcp_port = job->runtime->site.first_tcp_port,
                                     .last_tcp_port = job->runtime->site.last_tcp_port};
-    char key[32];
-    snprintf(key, sizeof key, "weft.ports.%d", attempt);
     weft_status_t status = check_distances(job, why_not);
     if (status == WEFT_OK) {
-        status = open_and_publish(table, key, objection);
+        status = open_and_exchange(table, 2 * attempt, objection);
     }
     if (status == WEFT_OK) {
-        job->runtime->ops->fence(job->runtime);
-        status = gather_records(table, key, why_not);
+        status = check_records(table, why_not);
     }
     if (status == WEFT_OK) {
         find_portless_links(table);
-        status = create_and_prove(table, *config, attempt, net, why_not);
+        status = create_and_prove(table, *config, 2 * attempt + 1, net, why_not);
     }
     if (status == WEFT_OK) {
         *connected = table;
@@ -397,13 +393,23 @@ const char *weft_core_ucx_ports_names(const weft_ucx_ports_t *table)
     return table->names;
 }
 
-bool weft_core_ucx_ports_any_rdma_btl(const weft_ucx_ports_t *table)
+static bool any_rank_has(const weft_ucx_ports_t *table, char flag)
 {
     bool any = false;
     for (int rank = 0; rank < table->job->size; rank++) {
-        any |= (table->records[rank].bytes[0] & HAS_RDMA_BTL) != 0;
+        any |= (flags_of(table, rank) & flag) != 0;
     }
     return any;
+}
+
+bool weft_core_ucx_ports_any_rdma_btl(const weft_ucx_ports_t *table)
+{
+    return any_rank_has(table, HAS_RDMA_BTL);
+}
+
+bool weft_core_ucx_ports_any_late_btl(const weft_ucx_ports_t *table)
+{
+    return any_rank_has(table, BTL_IS_LATE);
 }
 
 void weft_core_ucx_ports_close(weft_ucx_ports_t *table)
@@ -414,10 +420,6 @@ void weft_core_ucx_ports_close(weft_ucx_ports_t *table)
     for (int i = 0; !table->handed_over && i < table->port_count; i++) {
         table->ports[i]->ops->destroy(table->ports[i]);
     }
-    for (int rank = 0; table->records != NULL && rank < table->job->size; rank++) {
-        free(table->records[rank].bytes);
-    }
-    free(table->records);
     free(table->portless);
     free((void *) table->ports);
     free(table);

@@ -327,7 +327,7 @@ static void list_absentees(const census_t *census, weft_absentees_t *absentees)
         if (absentees->count < WEFT_MAX_ABSENT) {
             struct weft_absentee *absentee = &absentees->at[absentees->count];
             absentee->rank = rank;
-            snprintf(absentee->host, sizeof absentee->host, "%s",
+            snprintf(absentee->host, sizeof absentee->host, "%.*s", (int) sizeof absentee->host - 1,
                      job->hosts[weft_core_host_of(job, rank)].name);
         }
         absentees->count++;

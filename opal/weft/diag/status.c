@@ -51,7 +51,8 @@ void weft_diag_status_open(weft_status_board_t *board, const weft_job_t *job)
                                        .updated_ns = now_ns,
                                        .since_ns = now_ns};
     snprintf(board->page.job, sizeof board->page.job, "%s", job->id);
-    snprintf(board->page.host, sizeof board->page.host, "%s", weft_core_own_host(job)->name);
+    snprintf(board->page.host, sizeof board->page.host, "%.*s", (int) sizeof board->page.host - 1,
+             weft_core_own_host(job)->name);
     if (board->shown != NULL) {
         exchange_page(board);
     }

@@ -66,25 +66,38 @@ static size_t allowed_bytes(void)
     return limited ? weft_round_down(limit.rlim_cur, RING_ALIGNMENT) : WEFT_SEGMENT_BYTES;
 }
 
-weft_status_t weft_shm_segment_create(weft_segment_t *segment)
+weft_status_t weft_shm_file_create(const char *name, size_t bytes, weft_segment_address_t *created)
 {
-    *segment = (weft_segment_t){0};
-    weft_segment_address_t address = {.pid = getpid(), .bytes = allowed_bytes()};
-    if (address.bytes == 0) {
-        errno = EFBIG;
-        return WEFT_UNAVAILABLE;
-    }
-    address.descriptor = memfd_create("weft", MFD_CLOEXEC);
+    weft_segment_address_t address = {
+        .pid = getpid(), .descriptor = memfd_create(name, MFD_CLOEXEC), .bytes = bytes};
     if (address.descriptor < 0) {
         return WEFT_UNAVAILABLE;
     }
-    void *memory = MAP_FAILED;
-    if (fchmod(address.descriptor, S_IRUSR | S_IWUSR) == 0 &&
-        ftruncate(address.descriptor, (off_t) address.bytes) == 0 &&
-        getrandom(&address.cookie, sizeof address.cookie, 0) >= 0 &&
-        pwrite(address.descriptor, &address.cookie, sizeof address.cookie, 0) >= 0) {
-        memory = map_shared(address.descriptor, address.bytes);
+    if (fchmod(address.descriptor, S_IRUSR | S_IWUSR) != 0 ||
+        ftruncate(address.descriptor, (off_t) address.bytes) != 0 ||
+        getrandom(&address.cookie, sizeof address.cookie, 0) < 0 ||
+        pwrite(address.descriptor, &address.cookie, sizeof address.cookie, 0) < 0) {
+        close_keeping_errno(address.descriptor);
+        return WEFT_NO_MEMORY;
     }
+    *created = address;
+    return WEFT_OK;
+}
+
+weft_status_t weft_shm_segment_create(weft_segment_t *segment)
+{
+    *segment = (weft_segment_t){0};
+    const size_t bytes = allowed_bytes();
+    if (bytes == 0) {
+        errno = EFBIG;
+        return WEFT_UNAVAILABLE;
+    }
+    weft_segment_address_t address;
+    const weft_status_t status = weft_shm_file_create("weft", bytes, &address);
+    if (status != WEFT_OK) {
+        return status;
+    }
+    void *memory = map_shared(address.descriptor, address.bytes);
     if (memory == MAP_FAILED) {
         close_keeping_errno(address.descriptor);
         return WEFT_NO_MEMORY;
@@ -147,8 +160,8 @@ weft_ring_size_t weft_shm_segment_ring_size(weft_segment_address_t address, int 
     return (weft_ring_size_t){0};
 }
 
-/* Returns a descriptor, or -1. Only the owner's user can open another process's descriptors. */
-static int open_segment(weft_segment_address_t address)
+/* Only the owner's user can open another process's descriptors. */
+int weft_shm_file_open(weft_segment_address_t address)
 {
     char path[64];
     snprintf(path, sizeof path, "/proc/%d/fd/%d", address.pid, address.descriptor);
@@ -177,7 +190,7 @@ static int open_segment(weft_segment_address_t address)
 weft_status_t weft_shm_segment_attach(weft_segment_address_t address, int writer,
                                       weft_ring_size_t size, weft_ring_t *ring)
 {
-    const int descriptor = open_segment(address);
+    const int descriptor = weft_shm_file_open(address);
     if (descriptor < 0) {
         return WEFT_UNAVAILABLE;
     }

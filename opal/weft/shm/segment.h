@@ -23,6 +23,13 @@ typedef struct weft_segment {
     char *memory;
 } weft_segment_t;
 
+/* A sparse file in memory, of the kind that a segment is. It begins with its cookie. The caller
+ * closes its descriptor. On failure, sets errno and leaves *created unchanged. */
+weft_status_t weft_shm_file_create(const char *name, size_t bytes, weft_segment_address_t *created);
+
+/* Returns a descriptor for another process's file, or -1 and sets errno. */
+int weft_shm_file_open(weft_segment_address_t address);
+
 /* Takes no memory until it is touched. On failure, sets errno and leaves zeros in *segment. */
 weft_status_t weft_shm_segment_create(weft_segment_t *segment);
 

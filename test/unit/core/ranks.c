@@ -44,6 +44,12 @@ static void *allocate(size_t bytes)
 
 // NOLINTBEGIN(bugprone-reserved-identifier): the linker's name
 __typeof__(weft_log) __wrap_weft_log;
+__typeof__(weft_shm_file_open) __wrap_weft_shm_file_open, __real_weft_shm_file_open;
+
+int __wrap_weft_shm_file_open(weft_segment_address_t address)
+{
+    return ranks[ports_rank].lacks_store ? -1 : __real_weft_shm_file_open(address);
+}
 
 void __wrap_weft_log(const char *format, ...)
 {
@@ -97,6 +103,7 @@ static void *lookup(const weft_runtime_t *runtime, int rank, const char *key, si
     const bool is_local = ranks[rank].runtime.first_local_rank == runtime->first_local_rank;
     const int last_fence = ranks_fence_locally && !is_local ? 1 : ranks[runtime->rank].fences;
     void *copy = NULL;
+    ranks[runtime->rank].lookups++;
     *bytes = 0;
     pthread_mutex_lock(&lock);
     for (const record_t *record = records[rank]; record < records[rank] + MAX_RECORDS; record++) {

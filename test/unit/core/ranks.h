@@ -23,12 +23,14 @@ typedef struct rank {
     const weft_error_t *objection;
     bool lacks_weft;
     bool lacks_pml;
-    int lost_fence; /* what it publishes for this fence is lost; the runtime's own is the first */
+    bool lacks_store; /* it cannot open its host's, as in a container of its own */
+    int lost_fence;   /* what it publishes for this fence is lost; the runtime's own is the first */
 
     bool active;
     int speaker;
     weft_error_t why_not;
     int fences;
+    int lookups;
     weft_context_t context;
     weft_communicator_t world; /* open if it is active */
     weft_stats_t stats;

@@ -58,6 +58,51 @@ static void hosts_with_two_rails_take_ucx(void **state)
     }
 }
 
+static void one_rank_of_a_host_reads_the_cards_for_all(void **state)
+{
+    (void) state;
+    ranks_create(4, 4);
+    ranks_start();
+    assert_all_run(false);
+    /* Each but the first also finds the store. */
+    assert_int_equal(ranks[0].lookups + ranks[1].lookups + ranks[2].lookups + ranks[3].lookups,
+                     4 + 3);
+}
+
+static void ranks_that_cannot_open_the_store_decide_as_the_others_do(void **state)
+{
+    static const weft_error_t objection = {"this rank objects."};
+    for (int lacking = 0; lacking < 8; lacking++) {
+        const bool objects = lacking >= 4;
+        ranks_create(4, 3);
+        ranks[1].lacks_store = (lacking & 1) != 0;
+        ranks[2].lacks_store = (lacking & 2) != 0;
+        ranks[3].objection = objects ? &objection : NULL;
+        ranks_start();
+        if (objects) {
+            assert_all_step_aside(0, "on n1: this rank objects.");
+        } else {
+            assert_all_run(true);
+        }
+        for (int i = 0; i < 3; i++) {
+            assert_int_equal(ranks[i].context.store.sections[WEFT_SECTION_CENSUS].is_mapped,
+                             !ranks[i].lacks_store);
+        }
+        ranks_destroy(state);
+    }
+}
+
+static void ranks_step_aside_wherever_on_a_host_one_lacks_weft(void **state)
+{
+    for (int absent = 0; absent < 4; absent++) {
+        ranks_create(4, 2);
+        ranks[absent].lacks_weft = true;
+        ranks_start();
+        assert_all_step_aside(absent == 0, "lacks Weft");
+        ranks_destroy(state);
+    }
+}
+
 static void one_ranks_rdma_btl_keeps_the_messages_of_all(void **state)
 {
     (void) state;
@@ -191,6 +236,7 @@ static void a_record_that_a_later_fence_loses_makes_all_take_the_pml(void **stat
         const int fence = 2 + i / 4;
         ranks_create(4, 2);
         ranks[i % 4].lost_fence = fence;
+        ranks[i % 4].lacks_store = true; /* or its host's first rank would publish for it */
         ranks_start();
         assert_int_equal(ranks[0].fences, fence);
         assert_all_take_the_pml(fence == 2 ? "the launcher did not pass on" : "has no memory");
@@ -269,6 +315,9 @@ int main(void)
         cmocka_unit_test(a_rank_that_fails_after_the_agreement_aborts_the_job),
         JOB_TEST(one_host_runs_on_shared_memory_with_no_second_fence),
         JOB_TEST(hosts_with_two_rails_take_ucx),
+        JOB_TEST(one_rank_of_a_host_reads_the_cards_for_all),
+        cmocka_unit_test(ranks_that_cannot_open_the_store_decide_as_the_others_do),
+        cmocka_unit_test(ranks_step_aside_wherever_on_a_host_one_lacks_weft),
         JOB_TEST(one_ranks_rdma_btl_keeps_the_messages_of_all),
         JOB_TEST(hosts_that_share_a_name_go_by_the_launchers),
         JOB_TEST(a_rank_of_another_build_makes_all_step_aside),
