@@ -17,8 +17,9 @@ class Weft(AutotoolsPackage):
         depends_on(tool, type="build")
     # It must have its internal headers: see "Packages" in docs/install.md.
     depends_on("openmpi@4.1:5.0")
-    for library in ("hwloc", "libevent", "pmix", "jansson", "libyaml", "graphviz"):
+    for library in ("hwloc", "libevent", "pmix", "jansson", "libyaml"):
         depends_on(library)
+    depends_on("graphviz+expat")  # the pictures have HTML-like labels
     depends_on("ucx", when="+ucx")
 
     def configure_args(self) -> list[str]:
