@@ -36,12 +36,13 @@ libweft_tool_la_SOURCES = \
 	%D%/discover/flow.c \
 	%D%/discover/flow.h \
 	%D%/discover/flow_server.c \
-	%D%/discover/flow_socket.c \
+	%D%/discover/flow_tcp.c \
 	%D%/discover/report.c \
 	%D%/discover/testbed.c \
 	%D%/discover/testbed.h \
 	%D%/discover/tomography.c \
 	%D%/discover/tomography.h \
+	%D%/discover/transports.c \
 	%D%/draw/diagram.c \
 	%D%/draw/diagram.h \
 	%D%/draw/draw.c \
@@ -99,6 +100,12 @@ libweft_tool_la_SOURCES = \
 	%D%/tune/tune.c \
 	%D%/tune/tune.h
 
+if HAVE_UCX
+libweft_tool_la_SOURCES += %D%/discover/flow_rdma.c
+else
+libweft_tool_la_SOURCES += %D%/discover/flow_rdma_absent.c
+endif
+
 tool_tests = \
 	test/unit/tool/audit \
 	test/unit/tool/diagram \
@@ -106,6 +113,7 @@ tool_tests = \
 	test/unit/tool/import \
 	test/unit/tool/output \
 	test/unit/tool/tomography \
+	test/unit/tool/transports \
 	test/unit/tool/workload
 check_PROGRAMS += $(tool_tests)
 TESTS += $(tool_tests)
@@ -121,6 +129,8 @@ test_unit_tool_output_CPPFLAGS = $(TOOL_ALL_CPPFLAGS)
 test_unit_tool_output_LDADD = libweft_tool.la $(UNIT_LIBS)
 test_unit_tool_tomography_CPPFLAGS = $(TOOL_ALL_CPPFLAGS)
 test_unit_tool_tomography_LDADD = libweft_tool.la $(UNIT_LIBS)
+test_unit_tool_transports_CPPFLAGS = $(TOOL_ALL_CPPFLAGS)
+test_unit_tool_transports_LDADD = libweft_tool.la $(UNIT_LIBS)
 test_unit_tool_workload_CPPFLAGS = $(TOOL_ALL_CPPFLAGS)
 test_unit_tool_workload_LDADD = libweft_tool.la $(UNIT_LIBS)
 

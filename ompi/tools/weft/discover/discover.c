@@ -181,15 +181,15 @@ const weft_command_t weft_tool_command_fabric_discover = {
     .name = "fabric discover",
     .summary = "measure the wiring between a job's hosts",
     .description =
-        "Writes a fabric file from TCP transfers between the job's own hosts: which ports reach "
+        "Writes a fabric file from TCP and RDMA transfers between the job's own hosts: which ports "
+        "reach "
         "each other, their rates and latencies, and the uplinks that they share. The speed that an "
         "interface reports is never used, and a path through another host is not a cable.\n"
         "Two ports that reach only each other become a cable. Switches appear where an uplink "
         "limits the traffic of the job's hosts. A network is left out if its hosts are also joined "
         "by ones over eight times as fast.\n"
-        "It fills each link in turn, so run it while the network is quiet. Ports with no IP "
-        "address are not seen, and TCP may not fill a very fast one: for InfiniBand, use 'weft "
-        "fabric import'.",
+        "A network is measured by RDMA, and its RDMA ports are named, if they join all its hosts.\n"
+        "It fills each link in turn, so run it while the network is quiet.",
     .example = "mpirun --map-by ppr:1:node --bind-to none weft fabric discover -o site.fabric",
     .in_job = true,
     .options = options,

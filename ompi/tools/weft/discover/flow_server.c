@@ -1,4 +1,4 @@
-/* The sending end of flows: a thread that accepts, and one for each connection. */
+/* The sending end of TCP flows: a thread that accepts, and one for each connection. */
 #include <endian.h>
 #include <poll.h>
 #include <pthread.h>
@@ -102,15 +102,15 @@ static int listen_on(weft_tool_endpoint_t *endpoint)
 {
     weft_socket_address_t here = {.v6 = {0}};
     socklen_t length = sizeof here;
+    uint64_t *key = &endpoint->tcp.key;
     const int fd = weft_tool_flow_socket(&endpoint->interface);
-    const bool listening =
-        fd >= 0 && getrandom(&endpoint->key, sizeof endpoint->key, 0) == sizeof endpoint->key &&
-        listen(fd, SOMAXCONN) == 0 && getsockname(fd, &here.any, &length) == 0;
-    endpoint->tcp_port = listening ? ntohs(here.v4.sin_port) : 0;
-    if (!listening && fd >= 0) {
+    endpoint->is_open = fd >= 0 && getrandom(key, sizeof *key, 0) == sizeof *key &&
+                        listen(fd, SOMAXCONN) == 0 && getsockname(fd, &here.any, &length) == 0;
+    endpoint->tcp.port = ntohs(here.v4.sin_port);
+    if (!endpoint->is_open && fd >= 0) {
         close(fd);
     }
-    return listening ? fd : -1;
+    return endpoint->is_open ? fd : -1;
 }
 
 static void close_sockets(weft_flow_server_t *server)
@@ -128,9 +128,10 @@ weft_flow_server_t *weft_tool_flow_server_start(weft_tool_endpoint_t *endpoints,
         weft_tool_alloc(1, sizeof *server + ((size_t) count + 1) * sizeof *server->polls);
     server->keys = weft_tool_alloc(count, sizeof *server->keys);
     for (; server->count < count; server->count++) {
-        server->polls[server->count] =
-            (struct pollfd){listen_on(&endpoints[server->count]), POLLIN, 0};
-        server->keys[server->count] = endpoints[server->count].key;
+        weft_tool_endpoint_t *endpoint = &endpoints[server->count];
+        const int fd = weft_tool_endpoint_is_rdma(endpoint) ? -1 : listen_on(endpoint);
+        server->polls[server->count] = (struct pollfd){fd, POLLIN, 0};
+        server->keys[server->count] = endpoint->tcp.key;
     }
     server->polls[server->count] = (struct pollfd){eventfd(0, EFD_CLOEXEC), POLLIN, 0};
     if (server->polls[count].fd < 0 ||

@@ -125,7 +125,8 @@ static void print_file(FILE *out, const void *subject)
 {
     const report_t *report = subject;
     const weft_discovery_t *discovery = report->discovery;
-    fprintf(out, "# Measured by 'weft fabric discover' on %d hosts. Latencies include TCP's own.\n",
+    fprintf(out,
+            "# Measured by 'weft fabric discover' on %d hosts. Latencies include the hosts' own.\n",
             discovery->testbed.leaders.size);
     for (int i = 0; i < discovery->lan_count; i++) {
         const weft_lan_t *lan = &discovery->lans[i];

@@ -1,5 +1,6 @@
 #include "discover/testbed.h"
 
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,18 +9,20 @@
 #include "cli/progress.h"
 #include "weft/base/minmax.h"
 
-/* Takes one address of each wire, and IPv4 where there is a choice. Returns how many. */
+/* Takes one address of each wire, and IPv4 where there is a choice; and its RDMA port. Returns how
+ * many. */
 static int choose_endpoints(const weft_interfaces_t *interfaces, weft_tool_endpoint_t *endpoints)
 {
     int count = 0;
-    for (int family = WEFT_FAMILY_IPV4; family <= WEFT_FAMILY_IPV6; family++) {
+    for (int family = WEFT_FAMILY_IPV4; family <= WEFT_FAMILY_INFINIBAND; family++) {
         for (int i = 0; i < interfaces->count && count < WEFT_TESTBED_MAX_PORTS; i++) {
             const weft_interface_t *interface = &interfaces->at[i];
-            bool wanted = weft_fabric_interface_usable(interface) &&
-                          interface->address.family == family &&
-                          (interface->flags & WEFT_INTERFACE_RDMA) == 0;
+            const bool is_rdma = weft_fabric_interface_is(interface, WEFT_INTERFACE_RDMA);
+            bool wanted =
+                weft_fabric_interface_usable(interface) && interface->address.family == family;
             for (int taken = 0; taken < count; taken++) {
-                wanted = wanted && endpoints[taken].interface.wire != interface->wire;
+                wanted &= endpoints[taken].interface.wire != interface->wire ||
+                          weft_tool_endpoint_is_rdma(&endpoints[taken]) != is_rdma;
             }
             if (wanted) {
                 endpoints[count++] = (weft_tool_endpoint_t){.interface = *interface};
@@ -27,6 +30,16 @@ static int choose_endpoints(const weft_interfaces_t *interfaces, weft_tool_endpo
         }
     }
     return count;
+}
+
+static void open_rdma_ports(const char *host, weft_tool_endpoint_t *endpoints, int count)
+{
+    for (weft_tool_endpoint_t *at = endpoints; at < endpoints + count; at++) {
+        weft_error_t error;
+        if (weft_tool_endpoint_is_rdma(at) && weft_tool_flow_rdma_listen(at, &error) != WEFT_OK) {
+            weft_log("%s:%s is left out: %s", host, at->interface.name, error.text);
+        }
+    }
 }
 
 /* Returns the number of this host's endpoints, or -1 after saying what is wrong. */
@@ -39,6 +52,7 @@ static int open_endpoints(weft_testbed_t *testbed, const weft_filter_t *filter,
     if (weft_fabric_interfaces_scan(&interfaces, &error) == WEFT_OK &&
         weft_fabric_filter_apply(filter, &interfaces, &error) == WEFT_OK) {
         count = choose_endpoints(&interfaces, endpoints);
+        open_rdma_ports(interfaces.host, endpoints, count);
         testbed->server = weft_tool_flow_server_start(endpoints, count);
     }
     free(interfaces.at);
@@ -93,6 +107,17 @@ static void allreduce_or(const weft_testbed_t *testbed, void *data, size_t bytes
     MPI_Allreduce(MPI_IN_PLACE, data, (int) bytes, MPI_BYTE, MPI_BOR, testbed->leaders.control);
 }
 
+/* A barrier in which this host accepts connections. */
+static void serve_until_all_arrive(const weft_testbed_t *testbed)
+{
+    MPI_Request request = MPI_REQUEST_NULL;
+    MPI_Ibarrier(testbed->leaders.control, &request);
+    for (int done = 0; !done; sched_yield()) {
+        weft_tool_flow_rdma_progress();
+        MPI_Test(&request, &done, MPI_STATUS_IGNORE);
+    }
+}
+
 /* Whether some port of `host`, or of any host if that is -1, has this address. */
 static bool is_address_of(const weft_testbed_t *testbed, int host, const weft_address_t *address)
 {
@@ -129,6 +154,20 @@ static bool is_routed(const weft_testbed_t *testbed, const char *interface)
     return has_gateway && !through_host;
 }
 
+/* A RoCE port has the routes of its interface. */
+static void find_routed_ports(weft_testbed_t *testbed)
+{
+    const weft_testbed_port_t *end = testbed->ports + testbed->port_count;
+    for (const weft_testbed_port_t *port = testbed->ports; port < end; port++) {
+        if (port->host == testbed->leaders.rank &&
+            is_routed(testbed, port->endpoint.interface.name)) {
+            for (weft_testbed_port_t *other = testbed->ports; other < end; other++) {
+                other->routed |= weft_tool_ports_share_wire(port, other);
+            }
+        }
+    }
+}
+
 /* Routers count as switches, but only between ports of one name, or they would join every rail. */
 static bool may_be_routed(const weft_testbed_port_t *a, const weft_testbed_port_t *b)
 {
@@ -142,7 +181,10 @@ static bool is_worth_trying(const weft_testbed_t *testbed, const weft_testbed_po
     const weft_address_t *here = &near->endpoint.interface.address;
     const weft_address_t *there = &far->endpoint.interface.address;
     const weft_address_t subnet = weft_fabric_address_subnet(here);
-    return far->endpoint.tcp_port != 0 && here->family == there->family &&
+    return near->endpoint.is_open && far->endpoint.is_open &&
+           weft_tool_endpoint_is_rdma(&near->endpoint) ==
+               weft_tool_endpoint_is_rdma(&far->endpoint) &&
+           here->family == there->family &&
            (weft_fabric_subnet_has(&subnet, there) || may_be_routed(near, far)) &&
            !is_address_of(testbed, near->host, there);
 }
@@ -153,7 +195,6 @@ static weft_tool_flow_t flow_for(const weft_testbed_t *testbed, int from, int to
         .near = &testbed->ports[to].endpoint,
         .far = &testbed->ports[from].endpoint,
         .routed = may_be_routed(&testbed->ports[from], &testbed->ports[to]),
-        .fd = -1,
     };
 }
 
@@ -184,11 +225,11 @@ static void find_reach(weft_testbed_t *testbed)
         for (int i = 0; i < size; i++) {
             const size_t a = port_of(testbed, batch[i].near);
             const size_t b = port_of(testbed, batch[i].far);
-            testbed->reach[a * total + b] = testbed->reach[b * total + a] = batch[i].fd >= 0;
+            testbed->reach[a * total + b] = testbed->reach[b * total + a] = batch[i].is_open;
         }
         weft_tool_flow_close_all(batch, size);
     }
-    weft_tool_session_barrier(&testbed->leaders, 0);
+    serve_until_all_arrive(testbed);
     allreduce_or(testbed, testbed->reach, total * total);
 }
 
@@ -209,14 +250,11 @@ weft_exit_t weft_tool_testbed_open(weft_testbed_t *testbed, MPI_Comm comm,
     gather_ports(testbed, endpoints, count);
     const size_t bytes = (size_t) testbed->port_count * sizeof *testbed->ports;
     allreduce_or(testbed, testbed->ports, bytes);
-    for (weft_testbed_port_t *port = testbed->ports; port < testbed->ports + testbed->port_count;
-         port++) {
-        port->routed = port->host == testbed->leaders.rank &&
-                       is_routed(testbed, port->endpoint.interface.name);
-    }
+    find_routed_ports(testbed);
     allreduce_or(testbed, testbed->ports, bytes);
     weft_tool_progress_show(0, "finding who reaches whom");
     find_reach(testbed);
+    weft_tool_testbed_choose_transports(testbed);
     return WEFT_EXIT_OK;
 }
 
@@ -240,10 +278,10 @@ void weft_tool_testbed_experiment(void *context, weft_transfer_t *transfers, int
     }
     weft_tool_flow_connect_all(testbed->flows, mine);
     weft_tool_flow_ping_all(testbed->flows, mine);
-    weft_tool_session_barrier(&testbed->leaders, 0);
+    serve_until_all_arrive(testbed);
     weft_tool_flow_run_all(testbed->flows, mine, testbed->seconds);
     weft_tool_flow_close_all(testbed->flows, mine);
-    weft_tool_session_barrier(&testbed->leaders, 0);
+    serve_until_all_arrive(testbed);
     for (int i = 0, done = 0; i < count && done < mine; i++) {
         if (is_mine(testbed, &transfers[i])) {
             transfers[i].bits_per_second = testbed->flows[done].bits_per_second;

@@ -8,7 +8,7 @@
 #include "job/session.h"
 #include "weft/fabric/discover/filter.h"
 
-enum { WEFT_TESTBED_MAX_HOSTS = 512, WEFT_TESTBED_MAX_PORTS = 32 /* on a host */ };
+enum { WEFT_TESTBED_MAX_HOSTS = 512, WEFT_TESTBED_MAX_PORTS = 64 /* on a host */ };
 
 typedef struct weft_testbed_host {
     char name[MPI_MAX_PROCESSOR_NAME];
@@ -19,6 +19,12 @@ typedef struct weft_testbed_port {
     bool routed; /* it has a gateway, and none of its gateways is a host of the job */
     weft_tool_endpoint_t endpoint;
 } weft_testbed_port_t;
+
+static inline bool weft_tool_ports_share_wire(const weft_testbed_port_t *a,
+                                              const weft_testbed_port_t *b)
+{
+    return a->host == b->host && a->endpoint.interface.wire == b->endpoint.interface.wire;
+}
 
 typedef struct weft_testbed {
     weft_session_t leaders; /* the session as if each host had just one rank */
@@ -37,6 +43,10 @@ typedef struct weft_testbed {
  * stops the server. */
 weft_exit_t weft_tool_testbed_open(weft_testbed_t *testbed, MPI_Comm comm,
                                    const weft_filter_t *filter, double seconds);
+
+/* A wire may have both an interface and an RDMA port. This leaves in `reach` the RDMA ports of each
+ * network on which they join all the wires, and the interfaces of the others. Not collective. */
+void weft_tool_testbed_choose_transports(weft_testbed_t *testbed);
 
 /* A weft_experiment_t whose context is the testbed. */
 void weft_tool_testbed_experiment(void *context, weft_transfer_t *transfers, int count);

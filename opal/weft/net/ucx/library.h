@@ -17,6 +17,8 @@ typedef struct weft_ucp {
     __typeof__(ucp_ep_close_nbx) *ep_close_nbx;
     __typeof__(ucp_ep_create) *ep_create;
     __typeof__(ucp_ep_flush_nbx) *ep_flush_nbx;
+    __typeof__(ucp_ep_rkey_unpack) *ep_rkey_unpack;
+    __typeof__(ucp_get_nbx) *get_nbx;
     __typeof__(ucp_get_version) *get_version;
     __typeof__(ucp_get_version_string) *get_version_string;
     __typeof__(ucp_init_version) *init_version;
@@ -24,6 +26,9 @@ typedef struct weft_ucp {
     __typeof__(ucp_mem_unmap) *mem_unmap;
     __typeof__(ucp_request_check_status) *request_check_status;
     __typeof__(ucp_request_free) *request_free;
+    __typeof__(ucp_rkey_buffer_release) *rkey_buffer_release;
+    __typeof__(ucp_rkey_destroy) *rkey_destroy;
+    __typeof__(ucp_rkey_pack) *rkey_pack;
     __typeof__(ucp_worker_arm) *worker_arm;
     __typeof__(ucp_worker_create) *worker_create;
     __typeof__(ucp_worker_destroy) *worker_destroy;
