@@ -23,13 +23,14 @@ mpi_tests = \
 	%D%/programs.test \
 	%D%/report.test \
 	%D%/resources.test \
+	%D%/roce.test \
 	%D%/schedules.test \
 	%D%/start.test \
 	%D%/uncrowded.test
 
 TESTS += $(mpi_tests)
 EXTRA_DIST += $(mpi_tests) %D%/cluster %D%/env-on-ranks %D%/fabrics %D%/faults.sh \
-	%D%/launch %D%/reports %D%/tap.sh
+	%D%/guests %D%/launch %D%/reports %D%/tap.sh
 
 MPI_TEST_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CPPFLAGS)
 MPI_TEST_LIBS = %D%/libsupport.la $(MPI_LIBS) -lm -ldl
