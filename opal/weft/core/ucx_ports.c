@@ -168,7 +168,8 @@ static void open_datagram_port(weft_ucx_ports_t *table, const weft_interface_t *
         (family != WEFT_FAMILY_IPV4 && family != WEFT_FAMILY_IPV6)) {
         return;
     }
-    table->ports[table->port_count] = weft_net_udp_open(&interface->address, &table->site);
+    table->ports[table->port_count] =
+        weft_net_udp_open(&interface->address, table->job->rank, &table->site);
     if (table->ports[table->port_count] != NULL) {
         names[table->port_count++] = name;
     }

@@ -79,7 +79,8 @@ net_tests = \
 	test/unit/net/silence \
 	test/unit/net/storms \
 	test/unit/net/switches \
-	test/unit/net/ucx
+	test/unit/net/ucx \
+	test/unit/net/udp
 check_PROGRAMS += $(net_tests)
 TESTS += $(net_tests)
 
@@ -93,6 +94,7 @@ test_unit_net_silence_LDADD = libweft_simulator.la $(UNIT_LIBS)
 test_unit_net_switches_LDADD = libweft_simulator.la $(UNIT_LIBS)
 test_unit_net_storms_LDADD = libweft_simulator.la $(UNIT_LIBS)
 test_unit_net_storms_LDFLAGS = -Wl,--wrap=weft_net_stream_acknowledge,--wrap=weft_net_buffer_copy
+test_unit_net_udp_LDFLAGS = -Wl,--wrap=weft_net_received
 
 if HAVE_UCX
 check_PROGRAMS += test/unit/net/ucx_limits

@@ -2,7 +2,6 @@
 
 enum {
     /* What a stream may have unacknowledged. A socket's usual buffer holds a few times as much. */
-    MOST_FRAGMENTS = 128,
     MOST_BYTES = 32 * 1024,
 
     /* In reroute timeouts. A path that always loses datagrams then costs 4% of the time. */
@@ -94,7 +93,6 @@ bool weft_net_datagram_suits(weft_stream_t *stream, const weft_net_buffer_t *buf
     return net->config.datagram_port_of != NULL && path->route.length > 0 &&
            buffer->bytes <= WEFT_MAX_DATAGRAM_PAYLOAD && !buffer->was_sent && !buffer->scavenges &&
            stream->pace.in_flight < MOST_BYTES &&
-           stream->next_psn - stream->acked_psn < MOST_FRAGMENTS &&
            choose_path(net, path->first_hop, net->config.members.rank, stream->peer,
                        &path->route) != NULL;
 }

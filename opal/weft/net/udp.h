@@ -12,9 +12,9 @@ typedef struct weft_udp_address {
     uint8_t number[2]; /* in network order */
 } weft_udp_address_t;
 
-/* Opens a port on one of this host's IP addresses, with a number from the site's range. Copies
- * `site`, whose `address_of` must give a weft_udp_address_t. NULL if that cannot be done. */
-weft_port_t *weft_net_udp_open(const weft_address_t *host, const weft_ucx_site_t *site);
+/* Opens a port for `rank` on one of this host's IP addresses, with a number from the site's range.
+ * Copies `site`, whose `address_of` must give a weft_udp_address_t. NULL if that cannot be done. */
+weft_port_t *weft_net_udp_open(const weft_address_t *host, int rank, const weft_ucx_site_t *site);
 
 /* It lives as long as the port. */
 const weft_udp_address_t *weft_net_udp_address(const weft_port_t *port);

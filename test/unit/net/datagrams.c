@@ -65,14 +65,14 @@ static void kernels_that_forward_spare_the_relays(void **state)
     assert_int_equal(count_at(1, WEFT_NET_BYTES_RELAYED), 8);
 }
 
-/* As behind a firewall that drops UDP, or only IP's fragments. */
+/* As behind a firewall that drops UDP, or where the MTU is small. */
 static void a_path_that_loses_its_probe_delays_nothing(void **state)
 {
     (void) state;
-    for (int fragments_only = 0; fragments_only < 2; fragments_only++) {
+    for (int long_only = 0; long_only < 2; long_only++) {
         open_traffic(RING, true, 1);
-        wires.weather.datagram_loss = fragments_only ? 0 : 100;
-        wires.weather.mtu = fragments_only ? 1400 : 0;
+        wires.weather.datagram_loss = long_only ? 0 : 100;
+        wires.weather.mtu = long_only ? 1400 : 0;
         const flow_t *flow = hundred_to(2, 8);
         assert_true(traffic_finish(2000 * MS));
         assert_int_equal(count_at(0, WEFT_NET_DATAGRAMS_SENT), 0);

@@ -65,7 +65,7 @@ const char weft_bcol_default_rules[] =
     "alltoall hosts=2..65 ranks_per_host=2.. bytes=..4KiB use bundles\n"
     "alltoall hosts=4.. bytes=..1KiB use bruck radix=2\n"
     /* Without a switch, every host on the way handles each message again. */
-    "alltoall hosts=4.. bytes=..4KiB use direct/bruck\n"
+    "alltoall hosts=4.. bytes=..2KiB use direct/bruck\n"
     /* In a ring, no two hosts compete for a third one's link. */
     "allgather,reduce_scatter_block hosts=3..33 bytes=32KiB.. use slices radix=1\n"
     "allgatherv,reduce_scatter hosts=3..9 bytes=128KiB.. use slices radix=1\n"
