@@ -65,6 +65,7 @@ typedef struct weft_frame {
     uint16_t held;
     uint16_t ack_held;
     weft_arc_t arcs[WEFT_MAX_ROUTE];
+    char padding[WEFT_PAYLOAD_ALIGNMENT]; /* room for that of the longest route */
 } weft_frame_t;
 
 /* The processes that frames can come from and go to. */
