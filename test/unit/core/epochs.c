@@ -1,5 +1,5 @@
 /* The engine, the real net and schedule switching together, under faults. A call gives right data
- * or an error. WEFT_SEEDS=COUNT and WEFT_FIRST_SEED=N choose other seeds for the storms. */
+ * or an error. WEFT_SEEDS=COUNT and WEFT_FIRST_SEED=N choose other seeds. */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -14,6 +14,10 @@
 enum { SEEDS = 30, BULK = 512 * 1024 };
 
 #define FAST_PAIR "version 1\nlink h[0-1]:f0 s0 100Gb/s\n"
+#define SLOW_RAILS "version 1\nlink h[0-4]:f0 s0 60Mb/s\nlink h[0-4]:f1 s1 60Mb/s\n"
+#define SLOW_RING                                                                                  \
+    "version 1\nlink h0:f0 h1:f1 60Mb/s\nlink h1:f0 h2:f1 60Mb/s\nlink h2:f0 h3:f1 60Mb/s\n"       \
+    "link h3:f0 h0:f1 60Mb/s\n"
 
 static int close_job(void **state)
 {
@@ -209,6 +213,58 @@ static void storms_give_right_data_or_an_error(void **state)
     assert_true(switches > 0 && errors > 0);
 }
 
+static int busiest_link(void)
+{
+    int busiest = 0;
+    for (int link = 0; link < wires.fabric->link_count; link++) {
+        busiest = wires.carried[link] > wires.carried[busiest] ? link : busiest;
+    }
+    return busiest;
+}
+
+/* Sums the same floats while a link is sound, slow, down and healed. It changes in mid-call.
+ * Returns how many of the ranks' results differ from the first. */
+static int count_changed_sums(uint64_t seed, bool reproducible)
+{
+    enum { SLOW = 2, DOWN = 8, HEALED = 12, CALLS = 18 };
+    wires_adapt = true;
+    job_open(seed % 2 == 0 ? SLOW_RAILS : SLOW_RING, 1 + (seed % 3 == 2), true, seed);
+    wires_adapt = false;
+    if (reproducible) {
+        job_reproduce();
+    }
+    const call_t sum = {.collective = WEFT_ALLREDUCE, .bytes = BULK, .rounds = true};
+    const call_t *first = job_add(sum);
+    assert_true(job_finish(5000 * MS));
+    const int link = busiest_link();
+    int changed = 0;
+    for (int i = 1; i < CALLS; i++) {
+        const call_t *call = job_add(sum);
+        job_run_for(wires_random(20 * MS));
+        wires.rates[link] = i >= SLOW && i < DOWN ? 8000000 : 0;
+        wires.cut[link] = i >= DOWN && i < HEALED;
+        assert_true(job_finish(20000 * MS));
+        job_run_for(i >= DOWN ? 300 * MS : 0);
+        for (int rank = 0; rank < wires.members.size; rank++) {
+            changed += call->result_digests[rank] != first->result_digests[0];
+        }
+    }
+    assert_true(wires_said("is slow") > 0 && wires_said("is down") > 0 && wires_said("is up") > 0);
+    assert_int_equal(job_errors(), 0);
+    job_close();
+    return changed;
+}
+
+static void reproducible_sums_keep_their_bits_whatever_a_link_does(void **state)
+{
+    (void) state;
+    assert_true(count_changed_sums(1, false) > 0);
+    const uint64_t first = setting("WEFT_FIRST_SEED", 1);
+    for (uint64_t seed = first; seed < first + setting("WEFT_SEEDS", 2); seed++) {
+        assert_int_equal(count_changed_sums(seed, true), 0);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -219,6 +275,7 @@ int main(void)
         cmocka_unit_test_teardown(every_call_avoids_the_links_that_start_down, close_job),
         cmocka_unit_test_teardown(a_call_waits_when_the_links_down_leave_no_route, close_job),
         cmocka_unit_test(storms_give_right_data_or_an_error),
+        cmocka_unit_test(reproducible_sums_keep_their_bits_whatever_a_link_does),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -85,6 +85,12 @@ static uint32_t word_of(int call, int rank, size_t at)
     return (uint32_t) (at * 2654435761U) + (uint32_t) (call * MAX_RANKS + rank + 1) * 40503U;
 }
 
+/* In [1, 2), with all the digits in use. */
+static uint32_t float_of(int rank, size_t at)
+{
+    return 0x3f800000 | word_of(0, rank, at) >> 9;
+}
+
 static uint32_t expected(const operation_t *operation, size_t at)
 {
     const weft_shape_t *shape = &operation->shape;
@@ -104,6 +110,21 @@ static uint32_t expected(const operation_t *operation, size_t at)
     return sum;
 }
 
+static bool is_right(const operation_t *operation, size_t at)
+{
+    if (!operation->shape.inexact) {
+        return operation->result[at] == expected(operation, at);
+    }
+    float value;
+    double sum = 0;
+    for (int rank = 0; rank < operation->rank->comm.size; rank++) {
+        memcpy(&value, &(uint32_t){float_of(rank, at)}, sizeof value);
+        sum += value;
+    }
+    memcpy(&value, &operation->result[at], sizeof value);
+    return value > sum * (1 - 1e-6) && value < sum * (1 + 1e-6);
+}
+
 /* The buffers are spoiled at once, so that a late read shows. */
 static void run_finished(operation_t *operation, weft_status_t status)
 {
@@ -113,14 +134,18 @@ static void run_finished(operation_t *operation, weft_status_t status)
     }
     bool right = true;
     for (size_t at = 0; at < operation->result_bytes / sizeof(uint32_t); at++) {
-        right &= operation->result[at] == expected(operation, at);
+        right &= is_right(operation, at);
     }
     wires_require(right || operation->status != WEFT_OK, "a call succeeded with wrong data");
-    memset(operation->input, HANDED_BACK, operation->input_bytes);
-    memset(operation->result, HANDED_BACK, operation->result_bytes);
 
     rank_t *rank = operation->rank;
     call_t *call = &job.calls[operation->index];
+    if (call->rounds) {
+        call->result_digests[rank->comm.rank] =
+            weft_hash_bytes(0, operation->result, operation->result_bytes);
+    }
+    memset(operation->input, HANDED_BACK, operation->input_bytes);
+    memset(operation->result, HANDED_BACK, operation->result_bytes);
     call->statuses[rank->comm.rank] = operation->status;
     job.errors += operation->status != WEFT_OK;
     rank->finished++;
@@ -166,8 +191,10 @@ static uint32_t *filled(const operation_t *operation, size_t bytes)
     if (words == NULL) {
         abort();
     }
+    const int rank = operation->rank->comm.rank;
     for (size_t at = 0; at < bytes / sizeof *words; at++) {
-        words[at] = word_of(operation->index, operation->rank->comm.rank, at);
+        words[at] =
+            operation->shape.inexact ? float_of(rank, at) : word_of(operation->index, rank, at);
     }
     return words;
 }
@@ -180,6 +207,7 @@ static void prepare(operation_t *operation, const call_t *call)
                                       .root = call->collective == WEFT_BCAST ? call->root : 0,
                                       .bytes = call->bytes,
                                       .calls = RECURRING_CALLS,
+                                      .inexact = call->rounds,
                                       .unit = call->collective == WEFT_ALLREDUCE ? 4 : 1};
     operation->input_bytes = weft_plan_shape_input_bytes(&operation->shape, comm->size, comm->rank);
     operation->result_bytes =
@@ -195,7 +223,8 @@ static void prepare(operation_t *operation, const call_t *call)
         .call = (uint32_t) operation->index,
         .buffers = {[WEFT_BUFFER_INPUT].base = (char *) operation->input,
                     [WEFT_BUFFER_RESULT].base = (char *) operation->result},
-        .reducer = weft_engine_reducer_kernel(WEFT_OP_SUM, WEFT_UNSIGNED, sizeof(uint32_t))};
+        .reducer = weft_engine_reducer_kernel(
+            WEFT_OP_SUM, call->rounds ? WEFT_FLOATING : WEFT_UNSIGNED, sizeof(uint32_t))};
 }
 
 static void start_next(rank_t *rank)
@@ -282,6 +311,11 @@ void job_close(void)
     }
     weft_bcol_table_destroy(job.table);
     wires_close();
+}
+
+void job_reproduce(void)
+{
+    job.setting.reproducible = true;
 }
 
 const call_t *job_add(call_t call)

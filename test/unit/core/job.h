@@ -14,16 +14,21 @@ typedef struct call {
     int root;
     bool overlaps;  /* it is nonblocking: the rank goes on to its next call */
     uint64_t delay; /* from the start of the call before */
+    bool rounds;    /* an allreduce of floats, the same in every call, whose sums are inexact */
 
     weft_status_t statuses[MAX_RANKS]; /* WEFT_PENDING until it has finished */
     bool launched;                     /* as a bulk call, on some rank */
     int links_avoided;
     uint64_t epoch_digest;
+    uint64_t result_digests[MAX_RANKS];
 } call_t;
 
 /* Opens the wires too. */
 void job_open(const char *fabric, int ranks_per_host, bool source_routed, uint64_t seed);
 void job_close(void);
+
+/* Sets `reproducible`. Must come before the first call. */
+void job_reproduce(void);
 
 /* Takes the fields before `statuses`. */
 const call_t *job_add(call_t call);
