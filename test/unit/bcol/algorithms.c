@@ -25,13 +25,16 @@ static scene_t draw_scene(int size, bool plain)
 }
 
 /* From one element, through fewer than there are ranks, to more than a pipe holds. */
-static weft_shape_t draw_call(weft_collective_t collective, int size, bool plain)
+static weft_shape_t draw_call(const weft_entry_t *entry, weft_collective_t collective, int size,
+                              bool plain)
 {
     static const size_t units[] = {1, 4, 12, 256, 1000, 300 * (size_t) KIB};
     const size_t most[] = {3, 2 * (size_t) size, 5000, size <= 12 ? 3 * MIB : 64 * KIB};
     weft_shape_t call = {.collective = collective, .unit = 1};
     call.root = (int) random_below(&seed, (size_t) size);
-    call.in_place = random_below(&seed, 2) == 0 && !(plain && collective == WEFT_ALLTOALL);
+    const bool refuses_in_place =
+        collective == WEFT_ALLTOALL && entry != NULL && !(entry->traits & WEFT_SWAPS_BLOCKS);
+    call.in_place = random_below(&seed, 2) == 0 && !(plain && refuses_in_place);
     call.calls = random_below(&seed, 2) == 0 ? 0 : 100;
     if (weft_plan_collective_in(collective, WEFT_REDUCTIONS)) {
         call.unit =
@@ -64,7 +67,7 @@ static bool try_entry(const weft_entry_t *entry, weft_collective_t collective, i
     }
     scene.sources.rules = rule;
     scene_open(&scene);
-    play_t play = play_open(&scene, draw_call(collective, size, plain));
+    play_t play = play_open(&scene, draw_call(entry, collective, size, plain));
     play_check(&play);
     const bool served =
         entry != NULL && strcmp(strchr(play.plans[0]->algorithm, '/') + 1, entry->name) == 0;

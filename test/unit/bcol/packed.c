@@ -241,6 +241,28 @@ static void uneven_blocks_are_spread_over_routes(void **state)
     }
 }
 
+/* Split flows cannot swap blocks, so the defaults must find something else. */
+static void an_alltoall_in_place_is_right(void **state)
+{
+    (void) state;
+    int spread = 0;
+    for (uint64_t seed = 0; seed < SEEDS; seed++) {
+        scene_t scene;
+        open_irregular(&scene, seed, seed % 4 != 0, NULL);
+        play_t play = play_open(
+            &scene,
+            (weft_shape_t){.collective = WEFT_ALLTOALL, .bytes = MIB, .unit = 1, .in_place = true});
+        play_check(&play);
+        for (int rank = 0; rank < scene.size; rank++) {
+            check_routes(&play, rank);
+        }
+        spread += strstr(play.plans[0]->algorithm, "spread_routes") != NULL;
+        play_close(&play);
+        scene_close(&scene);
+    }
+    assert_true(spread > 0);
+}
+
 /* These take the shortcuts for large groups: Prim's order, shared trees and drawn routes. */
 static void large_groups_are_right(void **state)
 {
@@ -326,6 +348,7 @@ int main(void)
         cmocka_unit_test(so_does_a_call_that_never_recurs),
         cmocka_unit_test(odd_sizes_and_elements_are_right),
         cmocka_unit_test(uneven_blocks_are_spread_over_routes),
+        cmocka_unit_test(an_alltoall_in_place_is_right),
         cmocka_unit_test(large_groups_are_right),
         cmocka_unit_test(fast_links_are_shared_among_a_hosts_ranks),
         cmocka_unit_test(small_and_ordered_calls_keep_the_textbook),
