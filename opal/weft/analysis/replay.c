@@ -6,11 +6,11 @@
 #include "weft/base/cpu.h"
 #include "weft/base/minmax.h"
 #include "weft/packing/heap.h"
+#include "weft/shm/ring.h"
 
 enum {
     FRAGMENT = 16 << 10,
     MAX_FRAGMENT = 64 << 10,
-    IN_FLAG_LINE = 40,
     STEP_NS = 40, /* for each fragment */
     POST_NS = 25, /* for each further reader of one */
     OWN_BYTES_PER_NS = 40,
@@ -71,7 +71,7 @@ static void count_send(const model_t *model, const weft_checked_step_t *first,
     for (int level = 0; level < nearest; level++) {
         replay->crossed[level] += bytes;
         replay->lines[level] +=
-            bytes > IN_FLAG_LINE ? weft_round_up(bytes, WEFT_CACHE_LINE) / WEFT_CACHE_LINE : 0;
+            bytes > WEFT_CELL_PAYLOAD ? weft_round_up(bytes, WEFT_CACHE_LINE) / WEFT_CACHE_LINE : 0;
     }
 }
 

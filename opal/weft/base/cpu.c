@@ -3,10 +3,10 @@
 /* Intel's and AMD's are measured. The others follow from their makers' descriptions: both prefetch
  * long streams of loads and stores in hardware, and have caches that all cores share. */
 const weft_cpu_profile_t weft_cpu_profiles[WEFT_CPU_FAMILY_COUNT] = {
-    [WEFT_CPU_INTEL] = {.name = "Intel", .needs_hints = true, .prefers_short_laps = true},
-    [WEFT_CPU_AMD] = {.name = "AMD"},
-    [WEFT_CPU_ARM] = {.name = "Arm", .prefers_short_laps = true},
-    [WEFT_CPU_POWER] = {.name = "POWER", .prefers_short_laps = true},
+    [WEFT_CPU_INTEL] = {.needs_hints = true, .prefers_short_laps = true},
+    [WEFT_CPU_AMD] = {.needs_hints = false, .prefers_short_laps = false},
+    [WEFT_CPU_ARM] = {.prefers_short_laps = true},
+    [WEFT_CPU_POWER] = {.prefers_short_laps = true},
 };
 
 weft_cpu_profile_t weft_cpu;

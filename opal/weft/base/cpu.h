@@ -19,7 +19,6 @@ enum {
 
 /* How a family of processors likes its memory to be touched. Only speed may depend on it. */
 typedef struct weft_cpu_profile {
-    const char *name;
     /* Its prefetchers stop at each page, and never take a line for writing. Those that run ahead
      * by themselves are only slowed by hints in a long loop. */
     bool needs_hints;

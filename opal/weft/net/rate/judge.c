@@ -160,18 +160,28 @@ static size_t current_bytes(const weft_judge_t *judge, const report_t *report)
     return is_current ? report->bytes : 0;
 }
 
+/* The report's flow after this one, or its first after NULL. NULL at the end. */
+static const weft_flow_report_t *next_flow(const weft_judge_t *judge, const report_t *report,
+                                           const weft_flow_report_t *flow)
+{
+    const size_t at = flow == NULL ? 0
+                                   : (size_t) ((const char *) flow - report->flows) +
+                                         weft_net_flow_report_bytes(flow->length);
+    return at < current_bytes(judge, report) ? (const weft_flow_report_t *) (report->flows + at)
+                                             : NULL;
+}
+
 /* What the ranks other than `runner` send over an arc, which its trial cannot count. */
 static double rate_of_others(const weft_judge_t *judge, int runner, weft_arc_t arc)
 {
     double rate = 0;
     for (int rank = 0; rank < judge->net->config.members.size; rank++) {
         const report_t *report = &judge->reports[rank];
-        for (size_t at = 0; rank != runner && at < current_bytes(judge, report);) {
-            const weft_flow_report_t *flow = (const weft_flow_report_t *) (report->flows + at);
+        for (const weft_flow_report_t *flow = NULL;
+             rank != runner && (flow = next_flow(judge, report, flow)) != NULL;) {
             for (int i = 0; i < flow->length; i++) {
                 rate += flow->links[i].arc == arc ? flow->kilobits_per_second : 0;
             }
-            at += weft_net_flow_report_bytes(flow->length);
         }
     }
     return rate;
@@ -283,10 +293,9 @@ static void visit_flows(weft_judge_t *judge,
     const weft_net_t *net = judge->net;
     for (int rank = 0; rank < net->config.members.size; rank++) {
         const report_t *report = &judge->reports[rank];
-        for (size_t at = 0; at < current_bytes(judge, report);) {
-            const weft_flow_report_t *flow = (const weft_flow_report_t *) (report->flows + at);
+        for (const weft_flow_report_t *flow = NULL;
+             (flow = next_flow(judge, report, flow)) != NULL;) {
             visit(judge, flow, report->span_ns);
-            at += weft_net_flow_report_bytes(flow->length);
         }
     }
 }
