@@ -186,7 +186,7 @@ static inline void weft_shm_ring_rewind(weft_ring_t *ring)
     }
 }
 
-/* Writer: maps all of the ring's pages, each of which would otherwise fault in its first lap. */
+/* Maps all of the ring's pages at this end, where they would otherwise fault in the first lap. */
 void weft_shm_ring_populate(weft_ring_t *ring);
 
 /* Writer: where to put the payload of a fragment for which there is room. */
@@ -271,6 +271,9 @@ static inline void weft_shm_ring_pop(weft_ring_t *ring, size_t bytes)
         atomic_fetch_sub(weft_shm_front_loans(ring->fronts[cell->owner], cell->start), 1);
     } else if (bytes > WEFT_CELL_PAYLOAD && !in_outbox) {
         ring->bytes_used = cell->start + (uint32_t) weft_round_up(bytes, WEFT_CACHE_LINE);
+        if (!ring->populated) {
+            weft_shm_ring_populate(ring);
+        }
     }
     ring->cells_used++;
     const size_t part = weft_min(ring->size.bank_bytes / WEFT_RING_PARTS, WEFT_WARM_BYTES / 4);
