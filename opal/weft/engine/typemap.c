@@ -53,6 +53,31 @@ __attribute__((always_inline)) static inline void copy_sized(weft_strided_t to, 
     }
 }
 
+/* For blocks of at least `half` bytes and at most twice that: two moves, which may overlap. */
+__attribute__((always_inline)) static inline void
+copy_halves(weft_strided_t to, weft_strided_t from, size_t count, size_t bytes, size_t half)
+{
+    for (ptrdiff_t i = 0; i < (ptrdiff_t) count; i++) {
+        char *target = to.at + i * to.stride;
+        const char *source = from.at + i * from.stride;
+        memcpy(target, source, half);
+        memcpy(target + bytes - half, source + bytes - half, half);
+    }
+}
+
+static void copy_any_size(weft_strided_t to, weft_strided_t from, size_t count, size_t bytes)
+{
+    if (bytes < 16 || bytes > 128) {
+        copy_sized(to, from, count, bytes);
+    } else if (bytes <= 32) {
+        copy_halves(to, from, count, bytes, 16);
+    } else if (bytes <= 64) {
+        copy_halves(to, from, count, bytes, 32);
+    } else {
+        copy_halves(to, from, count, bytes, 64);
+    }
+}
+
 /* The common sizes get loops of their own, with no call for each block. */
 static void copy_blocks(const weft_typemap_t *map, weft_strided_t memory, weft_strided_t packed,
                         size_t count, size_t bytes, bool packs)
@@ -83,7 +108,7 @@ static void copy_blocks(const weft_typemap_t *map, weft_strided_t memory, weft_s
         copy_sized(to, from, count, 16);
         break;
     default:
-        copy_sized(to, from, count, bytes);
+        copy_any_size(to, from, count, bytes);
     }
 }
 
@@ -173,7 +198,7 @@ static void copy_range(const weft_typemap_t *map, size_t offset, char *packed, s
     if (map->proxy != NULL) {
         map->proxy->copy(map->proxy, offset, packed, bytes, packs);
     } else if (bytes > 0) {
-        copy_list(map, map->nodes, map->top_count, 0, offset, packed, bytes, packs);
+        weft_engine_typemap_delegate(map, offset, packed, bytes, packs);
     }
 }
 
