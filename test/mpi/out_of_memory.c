@@ -88,6 +88,27 @@ INTERPOSED int pthread_mutex_lock(pthread_mutex_t *mutex)
     return lock(mutex);
 }
 
+/* Neither call is the same as the one before. */
+static void vary_small_calls(int round, MPI_Datatype every_other)
+{
+    const int rank = rank_in(MPI_COMM_WORLD);
+    const int counts[] = {1 + (round & 3), 1 + (round >> 2 & 3)};
+    const int displacements[] = {counts[1], 0};
+    const int mine[] = {round + rank, round + rank, round + rank, round + rank};
+    int all[8] = {0};
+    MPI_Allgatherv(mine, counts[rank], MPI_INT, all, counts, displacements, MPI_INT,
+                   MPI_COMM_WORLD);
+    for (int i = 0; i < counts[0] + counts[1]; i++) {
+        expect(all[i] == round + (i < counts[1]), "a wrong allgatherv");
+    }
+    int spaced[] = {-rank, -rank, -rank, -rank};
+    const int first = round & 1;
+    MPI_Bcast(spaced + first, 1, every_other, 0, MPI_COMM_WORLD);
+    for (int i = 0; i < 4; i++) {
+        expect(spaced[i] == (i % 2 == first ? 0 : -rank), "a wrong bcast");
+    }
+}
+
 static void repeat_small_calls(void)
 {
     enum { WARM_UP = 3, ROUNDS = 300 };
@@ -95,6 +116,9 @@ static void repeat_small_calls(void)
     MPI_Request request = MPI_REQUEST_NULL;
     PERSISTENT(Allreduce)
     (&values[0], &values[1], 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD, MPI_INFO_NULL, &request);
+    MPI_Datatype every_other;
+    MPI_Type_vector(2, 1, 2, MPI_INT, &every_other);
+    MPI_Type_commit(&every_other);
     for (int round = -WARM_UP; round < ROUNDS; round++) {
         if (round == 0) {
             allocations = 0;
@@ -104,12 +128,14 @@ static void repeat_small_calls(void)
         MPI_Bcast(values, 1, MPI_DOUBLE, 0, MPI_COMM_WORLD);
         MPI_Allreduce(&values[0], &values[1], 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
         MPI_Allgather(&values[0], 1, MPI_DOUBLE, &values[1], 1, MPI_DOUBLE, MPI_COMM_WORLD);
+        vary_small_calls(round, every_other);
         MPI_Start(&request);
         MPI_Wait(&request, MPI_STATUS_IGNORE); // NOLINT(clang-analyzer-optin.mpi.MPI-Checker)
     }
     counts_locks = false;
     expect(locks == 0, "Weft took %ld locks", (long) locks);
     MPI_Request_free(&request);
+    MPI_Type_free(&every_other);
 }
 
 static void run_everything(void)

@@ -37,12 +37,6 @@ static inline int weft_bcol_priority(weft_bcol_id_t id)
 /* The one with the highest priority. `bcols` has a WEFT_BIT for each candidate, and is not 0. */
 weft_bcol_id_t weft_bcol_best(unsigned bcols);
 
-/* [min, max). In an entry, a max of 0 means no limit. */
-typedef struct weft_interval {
-    size_t min;
-    size_t max;
-} weft_interval_t;
-
 /* What a rule can set. 0 leaves a knob to the algorithm. */
 typedef struct weft_knobs {
     size_t radix;      /* of trees and exchanges between hosts; 1 makes a tree a chain */
@@ -106,7 +100,7 @@ typedef struct weft_entry {
     uint32_t collectives; /* a WEFT_BIT for each weft_collective_t */
     unsigned bcols;       /* a WEFT_BIT for each bcol that offers it */
     unsigned traits;
-    weft_interval_t ranks;
+    weft_interval_t ranks; /* in both, a max of 0 means no limit */
     weft_interval_t bytes; /* the shape's */
     /* Writes this rank's steps and returns NULL, or declines and returns why in static text. All
      * ranks must decline alike. Failures go to the builder. */

@@ -13,16 +13,6 @@ typedef struct cached {
     weft_block_t blocks[];
 } cached_t;
 
-static bool same_blocks(const weft_blocks_t *a, const weft_blocks_t *b)
-{
-    bool same = a->count == b->count;
-    for (int i = 0; same && i < a->count; i++) {
-        same = a->at[i].bytes == b->at[i].bytes && a->at[i].offset == b->at[i].offset &&
-               a->at[i].peer == b->at[i].peer;
-    }
-    return same;
-}
-
 static bool is_in_tenure(const weft_tenure_t *tenure, uint32_t calls)
 {
     return !tenure->is_limited || (tenure->first <= calls && calls <= tenure->last);
@@ -30,12 +20,7 @@ static bool is_in_tenure(const weft_tenure_t *tenure, uint32_t calls)
 
 static bool matches(const cached_t *cached, const weft_shape_t *shape)
 {
-    const weft_shape_t *key = &cached->shape;
-    return key->bytes == shape->bytes && key->collective == shape->collective &&
-           key->root == shape->root && key->unit == shape->unit && key->ordered == shape->ordered &&
-           key->inexact == shape->inexact && key->in_place == shape->in_place &&
-           key->sends_empty == shape->sends_empty && same_blocks(&key->sends, &shape->sends) &&
-           same_blocks(&key->receives, &shape->receives) &&
+    return weft_plan_shapes_match(&cached->shape, shape) &&
            cached->epoch_id == weft_fabric_epoch_id(shape->epoch) &&
            is_in_tenure(&cached->plan->tenure, shape->calls);
 }
@@ -53,8 +38,8 @@ weft_plan_t *weft_bcol_cache_find(weft_cache_t *cache, const weft_shape_t *shape
     return NULL;
 }
 
-const weft_plan_t *weft_bcol_cache_latest(const weft_cache_t *cache, weft_collective_t collective,
-                                          const weft_shape_t **shape)
+weft_plan_t *weft_bcol_cache_latest(const weft_cache_t *cache, weft_collective_t collective,
+                                    const weft_shape_t **shape)
 {
     const weft_node_t *end = &cache->plans.items;
     for (weft_node_t *node = end->next; node != end; node = node->next) {

@@ -18,8 +18,8 @@ typedef struct weft_cache {
 weft_plan_t *weft_bcol_cache_find(weft_cache_t *cache, const weft_shape_t *shape);
 
 /* The latest plan of a collective and its shape, both the cache's own; or NULL. */
-const weft_plan_t *weft_bcol_cache_latest(const weft_cache_t *cache, weft_collective_t collective,
-                                          const weft_shape_t **shape);
+weft_plan_t *weft_bcol_cache_latest(const weft_cache_t *cache, weft_collective_t collective,
+                                    const weft_shape_t **shape);
 
 /* Copies `shape` and retains `plan`; or, with no memory, does nothing. */
 void weft_bcol_cache_add(weft_cache_t *cache, const weft_shape_t *shape, weft_plan_t *plan);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "weft/base/debug.h"
+#include "weft/base/minmax.h"
 #include "weft/bcol/cache.h"
 
 struct weft_planner {
@@ -288,45 +289,53 @@ static void log_selection(const weft_group_t *group, const weft_shape_t *shape,
     }
 }
 
-/* Whether the same rule is the first to fit calls of both sizes. */
-static bool have_one_rule(const weft_group_t *group, weft_collective_t collective, size_t a,
-                          size_t b)
+/* The sizes around this one for which the same rules fit, up to the first that must serve. */
+static weft_interval_t span_of_rules(const weft_group_t *group, weft_collective_t collective,
+                                     size_t bytes)
 {
-    size_t facts[2][WEFT_FACT_COUNT];
-    list_facts(group, a, facts[0]);
-    list_facts(group, b, facts[1]);
+    weft_interval_t span = {0, SIZE_MAX};
     const weft_rules_t rules = weft_bcol_table_rules(group->setting->table, collective);
-    for (const weft_rule_t *rule = rules.at; a != b && rule < rules.at + rules.count; rule++) {
-        const bool fits = weft_bcol_rule_applies(rule, facts[0]);
-        if (fits != weft_bcol_rule_applies(rule, facts[1])) {
-            return false;
+    for (const weft_rule_t *rule = rules.at; rule < rules.at + rules.count; rule++) {
+        const weft_interval_t sizes = rule->when[WEFT_FACT_BYTES];
+        size_t facts[WEFT_FACT_COUNT];
+        list_facts(group, sizes.min, facts);
+        if (!weft_bcol_rule_applies(rule, facts)) {
+            continue;
         }
-        if (fits && rule->entry != &weft_bcol_default_entry &&
-            (rule->bcols & WEFT_BIT(WEFT_BCOL_SHM)) != 0) {
-            break;
+        if (bytes < sizes.min) {
+            span.max = weft_min(span.max, sizes.min);
+        } else if (bytes >= sizes.max) {
+            span.min = weft_max(span.min, sizes.max);
+        } else {
+            span = (weft_interval_t){weft_max(span.min, sizes.min), weft_min(span.max, sizes.max)};
+            if (rule->entry != &weft_bcol_default_entry &&
+                (rule->bcols & WEFT_BIT(WEFT_BCOL_SHM)) != 0) {
+                break;
+            }
         }
     }
-    return true;
+    return span;
 }
 
-/* On one host, building a plan would take longer than a small call does. Returns NULL unless the
- * latest plan of the collective can be given the new counts. */
-static weft_plan_t *resize_latest(weft_planner_t *planner, const weft_shape_t *shape)
+/* On one host, building a plan would take longer than a small call does. */
+static bool is_resizable(const weft_planner_t *planner, weft_collective_t collective)
 {
     enum {
         RESIZABLE = WEFT_BIT(WEFT_GATHERV) | WEFT_BIT(WEFT_SCATTERV) | WEFT_BIT(WEFT_ALLGATHERV) |
                     WEFT_BIT(WEFT_ALLTOALLV) | WEFT_BIT(WEFT_ALLTOALLW)
     };
-    if (planner->group.host_count > 1 || !weft_plan_collective_in(shape->collective, RESIZABLE)) {
-        return NULL;
-    }
+    return planner->group.host_count == 1 && weft_plan_collective_in(collective, RESIZABLE);
+}
+
+/* Returns NULL unless the latest plan of the collective can be given the new counts. */
+static weft_plan_t *resize_latest(weft_planner_t *planner, const weft_shape_t *shape)
+{
     const weft_shape_t *old = NULL;
-    const weft_plan_t *latest = weft_bcol_cache_latest(&planner->cache, shape->collective, &old);
-    if (latest == NULL || latest->unmet_rule != NULL ||
-        !have_one_rule(&planner->group, shape->collective, old->bytes, shape->bytes)) {
-        return NULL;
-    }
-    return weft_plan_resize(latest, planner->rank, old, shape);
+    weft_plan_t *latest = is_resizable(planner, shape->collective)
+                              ? weft_bcol_cache_latest(&planner->cache, shape->collective, &old)
+                              : NULL;
+    return latest != NULL ? weft_plan_resize(weft_plan_retain(latest), planner->rank, old, shape)
+                          : NULL;
 }
 
 weft_status_t weft_bcol_planner_get(weft_planner_t *planner, const weft_shape_t *shape,
@@ -344,6 +353,9 @@ weft_status_t weft_bcol_planner_get(weft_planner_t *planner, const weft_shape_t 
     const weft_status_t status =
         weft_bcol_planner_build(planner, planner->rank, shape, &explanation, plan);
     if (status == WEFT_OK) {
+        if (is_resizable(planner, shape->collective) && (*plan)->unmet_rule == NULL) {
+            (*plan)->resizable = span_of_rules(&planner->group, shape->collective, shape->bytes);
+        }
         log_selection(&planner->group, shape, &explanation);
         weft_bcol_cache_add(&planner->cache, shape, *plan);
     }

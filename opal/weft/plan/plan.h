@@ -95,6 +95,12 @@ typedef struct weft_tenure {
     uint32_t last;
 } weft_tenure_t;
 
+/* [min, max) */
+typedef struct weft_interval {
+    size_t min;
+    size_t max;
+} weft_interval_t;
+
 typedef struct weft_plan {
     atomic_int references;
     weft_collective_t collective;
@@ -104,6 +110,7 @@ typedef struct weft_plan {
     bool follows_faults; /* the same on all ranks: another epoch may change it */
     bool shares_sums;    /* they pass along chains, and so should start in an outbox */
     weft_tenure_t tenure;
+    weft_interval_t resizable; /* the shape's bytes for which weft_plan_resize may be tried */
     int32_t lead; /* if not 0, flows between hosts run in lockstep, to within this many fragments */
     size_t unit;
     size_t fragment; /* the most to send at once, or 0 to leave that to the link */
@@ -153,8 +160,9 @@ weft_plan_t *weft_plan_copy_steps(const weft_plan_t *plan);
 
 /* The plan that the same algorithm gives `rank` for `shape`, made from its plan for `old`. Both
  * shapes have lists of blocks by rank. NULL unless each step moves one whole block and waits for
- * none, and the same blocks are empty. It borrows nothing. */
-weft_plan_t *weft_plan_resize(const weft_plan_t *plan, int rank, const weft_shape_t *old,
+ * none, and the same blocks are empty. It borrows nothing. Takes the caller's reference to `plan`,
+ * and reuses its memory if that was the only one. */
+weft_plan_t *weft_plan_resize(weft_plan_t *plan, int rank, const weft_shape_t *old,
                               const weft_shape_t *shape);
 
 #endif

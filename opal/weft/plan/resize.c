@@ -16,8 +16,8 @@ static bool are_empty_alike(const weft_blocks_t *a, const weft_blocks_t *b)
 /* Moves an operand from the old shape's block for `rank` to the new one's, and returns that block's
  * size; or SIZE_MAX if the operand was not that whole block. A list of one block serves any rank.
  */
-static size_t move_operand(weft_operand_t *operand, size_t bytes, int rank, const weft_shape_t *old,
-                           const weft_shape_t *shape)
+static inline size_t move_operand(weft_operand_t *operand, size_t bytes, int rank,
+                                  const weft_shape_t *old, const weft_shape_t *shape)
 {
     const bool is_input = operand->buffer == WEFT_BUFFER_INPUT;
     const weft_blocks_t *before = is_input ? &old->sends : &old->receives;
@@ -49,27 +49,45 @@ static bool resize_step(weft_step_t *step, int rank, const weft_shape_t *old,
             move_operand(&step->target, bytes, rank, old, shape) == step->bytes);
 }
 
-weft_plan_t *weft_plan_resize(const weft_plan_t *plan, int rank, const weft_shape_t *old,
-                              const weft_shape_t *shape)
+static bool may_resize(const weft_plan_t *plan, const weft_shape_t *old, const weft_shape_t *shape)
 {
-    if (plan->scratch_bytes != 0 || plan->route_count != 0 || old->root != shape->root ||
-        old->in_place != shape->in_place || old->sends_empty != shape->sends_empty ||
-        (shape->collective == WEFT_ALLGATHERV && shape->sends.count > 1) ||
-        !are_empty_alike(&old->sends, &shape->sends) ||
-        !are_empty_alike(&old->receives, &shape->receives)) {
-        return NULL;
+    return shape->bytes >= plan->resizable.min && shape->bytes < plan->resizable.max &&
+           plan->scratch_bytes == 0 && plan->route_count == 0 && old->root == shape->root &&
+           old->in_place == shape->in_place && old->sends_empty == shape->sends_empty &&
+           (shape->collective != WEFT_ALLGATHERV || shape->sends.count <= 1) &&
+           are_empty_alike(&old->sends, &shape->sends) &&
+           are_empty_alike(&old->receives, &shape->receives);
+}
+
+/* Takes the caller's reference. NULL when out of memory. */
+static weft_plan_t *unshare(weft_plan_t *plan)
+{
+    if (atomic_load_explicit(&plan->references, memory_order_acquire) == 1) {
+        return plan;
     }
     weft_plan_t *copy = weft_plan_copy_steps(plan);
-    for (int i = 0; copy != NULL && i < copy->step_count; i++) {
-        if (!resize_step((weft_step_t *) &copy->steps[i], rank, old, shape)) {
-            weft_plan_release(copy);
-            return NULL;
-        }
-    }
-    if (copy != NULL && copy->step_count > 2) {
-        weft_plan_steps_mark((weft_step_t *) copy->steps, copy->step_count);
-    }
+    weft_plan_release(plan);
     return copy;
+}
+
+weft_plan_t *weft_plan_resize(weft_plan_t *plan, int rank, const weft_shape_t *old,
+                              const weft_shape_t *shape)
+{
+    bool fits = may_resize(plan, old, shape) && (plan = unshare(plan)) != NULL;
+    bool may_multicast = false;
+    for (int i = 0; fits && i < plan->step_count; i++) {
+        weft_step_t *step = (weft_step_t *) &plan->steps[i];
+        fits = resize_step(step, rank, old, shape);
+        may_multicast |= step->multicast != 0 || step->bytes >= WEFT_MIN_MULTICAST_BYTES;
+    }
+    if (!fits) {
+        weft_plan_release(plan);
+        return NULL;
+    }
+    if (may_multicast) {
+        weft_plan_steps_mark((weft_step_t *) plan->steps, plan->step_count);
+    }
+    return plan;
 }
 
 weft_plan_t *weft_plan_copy_steps(const weft_plan_t *plan)
@@ -83,6 +101,7 @@ weft_plan_t *weft_plan_copy_steps(const weft_plan_t *plan)
                           .collective = plan->collective,
                           .algorithm = plan->algorithm,
                           .tenure = plan->tenure,
+                          .resizable = plan->resizable,
                           .unit = plan->unit,
                           .fragment = plan->fragment,
                           .scratch_bytes = plan->scratch_bytes,

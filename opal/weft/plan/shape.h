@@ -121,6 +121,36 @@ typedef struct weft_shape {
     const weft_epoch_t *epoch; /* equal on all ranks too, unless the collective is WEFT_SIZELESS */
 } weft_shape_t;
 
+static inline bool weft_plan_blocks_equal(const weft_blocks_t *a, const weft_blocks_t *b)
+{
+    bool same = a->count == b->count;
+    for (int i = 0; same && i < a->count; i++) {
+        same = a->at[i].bytes == b->at[i].bytes && a->at[i].offset == b->at[i].offset &&
+               a->at[i].peer == b->at[i].peer;
+    }
+    return same;
+}
+
+/* Whether they are equal, but for `calls` and `epoch`. */
+static inline bool weft_plan_shapes_match(const weft_shape_t *a, const weft_shape_t *b)
+{
+    return a->bytes == b->bytes && a->collective == b->collective && a->root == b->root &&
+           a->unit == b->unit && a->ordered == b->ordered && a->inexact == b->inexact &&
+           a->in_place == b->in_place && a->sends_empty == b->sends_empty &&
+           weft_plan_blocks_equal(&a->sends, &b->sends) &&
+           weft_plan_blocks_equal(&a->receives, &b->receives);
+}
+
+/* What counters take for a call's size: the one that rules see, or else what this rank sends. */
+static inline size_t weft_plan_shape_counted_bytes(const weft_shape_t *shape)
+{
+    size_t bytes = shape->bytes;
+    for (int i = 0; shape->bytes == 0 && i < shape->sends.count; i++) {
+        bytes += shape->sends.at[i].bytes;
+    }
+    return bytes;
+}
+
 /* How far the buffers of `rank` among `size` reach; 0 where it has none. */
 size_t weft_plan_shape_input_bytes(const weft_shape_t *shape, int size, int rank);
 size_t weft_plan_shape_result_bytes(const weft_shape_t *shape, int size, int rank);

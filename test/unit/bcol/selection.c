@@ -316,6 +316,50 @@ static void the_cache_is_exact_and_bounded(void **state)
     weft_plan_release(held);
 }
 
+/* Ranks keep different plans, so one that resizes must agree with one that builds. */
+static void a_resized_plan_is_the_one_that_would_be_built(void **state)
+{
+    (void) state;
+    enum { RANKS = 3 };
+    scene_t scene = {.size = RANKS,
+                     .sources.rules =
+                         "allgatherv bytes=100..200 use bruck; allgatherv bytes=4000.. use tree"};
+    scene_open(&scene);
+    uint64_t seed = 1;
+    int resized = 0;
+    for (int i = 0; i < 400; i++) {
+        weft_block_t blocks[RANKS];
+        weft_shape_t shape = {
+            .collective = WEFT_ALLGATHERV, .unit = 1, .receives = {RANKS, blocks}};
+        const size_t most = i / 20 % 2 == 0 ? 100 : 2000;
+        for (int rank = 0; rank < RANKS; rank++) {
+            blocks[rank] = (weft_block_t){rank, shape.bytes, random_below(&seed, most)};
+            shape.bytes += blocks[rank].bytes;
+        }
+        shape.sends = (weft_blocks_t){1, &(weft_block_t){.bytes = blocks[0].bytes}};
+        weft_plan_t *got = get(&scene, shape);
+        weft_plan_t *built = NULL;
+        weft_explanation_t explanation;
+        assert_int_equal(weft_bcol_planner_build(scene.planner, 0, &shape, &explanation, &built),
+                         WEFT_OK);
+        assert_string_equal(got->algorithm, built->algorithm);
+        assert_int_equal(got->step_count, built->step_count);
+        for (int step = 0; step < got->step_count; step++) {
+            const weft_step_t *a = &got->steps[step];
+            const weft_step_t *b = &built->steps[step];
+            assert_true(a->action == b->action && a->peer == b->peer && a->bytes == b->bytes &&
+                        a->multicast == b->multicast &&
+                        weft_plan_operands_equal(&a->source, &b->source) &&
+                        weft_plan_operands_equal(&a->target, &b->target));
+        }
+        resized += got->references == 1; /* the cache keeps those that are built */
+        weft_plan_release(got);
+        weft_plan_release(built);
+    }
+    assert_true(resized > 50);
+    scene_close(&scene);
+}
+
 int main(void)
 {
     const int file = mkstemp(path);
@@ -337,6 +381,7 @@ int main(void)
         cmocka_unit_test(a_rule_that_cannot_serve_falls_through_and_says_why),
         cmocka_unit_test(levels_are_listed_or_left_out),
         cmocka_unit_test(the_cache_is_exact_and_bounded),
+        cmocka_unit_test(a_resized_plan_is_the_one_that_would_be_built),
     };
     const int failed = cmocka_run_group_tests(tests, NULL, NULL);
     unlink(path);

@@ -56,5 +56,7 @@ mca_coll_weft_la_SOURCES = \
 	%D%/query.h \
 	%D%/request.c \
 	%D%/request.h \
+	%D%/shape_cache.c \
+	%D%/shape_cache.h \
 	%D%/short_message.c \
 	%D%/short_message.h

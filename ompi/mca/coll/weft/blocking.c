@@ -36,6 +36,17 @@ static inline int run_inline(weft_module_t *module, weft_run_args_t *args,
     return status == WEFT_OK ? MPI_SUCCESS : weft_coll_status_to_mpi(status);
 }
 
+static int run_laid_out(weft_module_t *module, weft_run_args_t *args, const weft_layout_t *layout)
+{
+    weft_coll_view_load(&layout->input);
+    weft_coll_view_load(&layout->result);
+    const int error = run_inline(module, args, &layout->result);
+    if (error == MPI_SUCCESS) {
+        weft_coll_view_store(&layout->result);
+    }
+    return error;
+}
+
 static void call_finished(weft_core_call_t *call)
 {
     atomic_store_explicit(&WEFT_OWNER(call, weft_request_t, operation.call)->done, true,
@@ -68,14 +79,13 @@ static int prepare_and_run(weft_module_t *module, const weft_mpi_args_t *mpi_arg
         !weft_coll_layout_is_on_device(&operation->layout) &&
         weft_engine_can_inline(weft_common.context.engine, operation->call.plan,
                                &module->comm.base)) {
-        weft_coll_call_cache_add(&module->inline_calls, mpi_args, &operation->layout,
-                                 &operation->call.run.args, operation->call.plan);
-        weft_coll_view_load(&operation->layout.input);
-        weft_coll_view_load(&operation->layout.result);
-        error = run_inline(module, &operation->call.run.args, &operation->layout.result);
-        if (error == MPI_SUCCESS) {
-            weft_coll_view_store(&operation->layout.result);
+        weft_run_args_t *args = &operation->call.run.args;
+        if (!weft_coll_call_cache_add(&module->inline_calls, mpi_args, &operation->layout, args,
+                                      operation->call.plan)) {
+            weft_coll_shape_cache_add(&module->inline_shapes, mpi_args, &operation->layout, args,
+                                      operation->call.plan);
         }
+        error = run_laid_out(module, args, &operation->layout);
     } else {
         error = run_in_engine(request);
     }
@@ -83,9 +93,29 @@ static int prepare_and_run(weft_module_t *module, const weft_mpi_args_t *mpi_arg
     return error;
 }
 
+__attribute__((noinline)) static int lay_out_and_run(weft_module_t *module,
+                                                     const weft_mpi_args_t *mpi_args)
+{
+    weft_shaped_call_t *call = module->inline_shapes.latest[mpi_args->collective];
+    if (call == NULL) {
+        return prepare_and_run(module, mpi_args);
+    }
+    const weft_status_t status = weft_coll_shaped_call_repeat(call, module->ompi_comm, mpi_args);
+    const int error = status == WEFT_OK ? run_laid_out(module, &call->args, &call->layout)
+                                        : weft_coll_status_to_mpi(status);
+    weft_coll_layout_clear(&call->layout);
+    if (status == WEFT_UNAVAILABLE) {
+        return prepare_and_run(module, mpi_args);
+    }
+    if (status != WEFT_OK) {
+        weft_engine_fail(weft_common.context.engine, &module->comm.base, status);
+    }
+    return error;
+}
+
 int weft_coll_blocking(mca_coll_base_module_t *module, const weft_mpi_args_t *mpi_args)
 {
     weft_module_t *own = (weft_module_t *) module;
     weft_cached_call_t *cached = weft_coll_call_cache_find(&own->inline_calls, mpi_args);
-    return cached != NULL ? run_inline(own, &cached->args, NULL) : prepare_and_run(own, mpi_args);
+    return cached != NULL ? run_inline(own, &cached->args, NULL) : lay_out_and_run(own, mpi_args);
 }

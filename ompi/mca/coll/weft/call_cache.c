@@ -9,7 +9,7 @@ static bool is_plain(const weft_view_t *view, const weft_side_t *side)
                                 ompi_datatype_is_predefined(side->type));
 }
 
-void weft_coll_call_cache_add(weft_call_cache_t *cache, const weft_mpi_args_t *mpi_args,
+bool weft_coll_call_cache_add(weft_call_cache_t *cache, const weft_mpi_args_t *mpi_args,
                               const weft_layout_t *layout, const weft_run_args_t *args,
                               weft_plan_t *plan)
 {
@@ -17,7 +17,7 @@ void weft_coll_call_cache_add(weft_call_cache_t *cache, const weft_mpi_args_t *m
         mpi_args->collective >= WEFT_NEIGHBOR_ALLGATHER || args->reducer.context != NULL ||
         plan->tenure.is_limited || !is_plain(&layout->input, &mpi_args->send) ||
         !is_plain(&layout->result, &mpi_args->receive)) {
-        return;
+        return false;
     }
     weft_cached_call_t **slot = &cache->latest[mpi_args->collective];
     if (*slot == NULL) {
@@ -27,6 +27,7 @@ void weft_coll_call_cache_add(weft_call_cache_t *cache, const weft_mpi_args_t *m
         weft_plan_release((*slot)->plan);
         **slot = (weft_cached_call_t){*mpi_args, *args, weft_plan_retain(plan)};
     }
+    return true;
 }
 
 void weft_coll_call_cache_clear(weft_call_cache_t *cache)

@@ -17,8 +17,9 @@ typedef struct weft_call_cache {
     weft_cached_call_t *latest[WEFT_COLLECTIVE_COUNT];
 } weft_call_cache_t;
 
-/* Does nothing if the call needs more than its args and the user's two addresses. */
-void weft_coll_call_cache_add(weft_call_cache_t *cache, const weft_mpi_args_t *mpi_args,
+/* Returns false, and does nothing, if the call needs more than its args and the user's two
+ * addresses. */
+bool weft_coll_call_cache_add(weft_call_cache_t *cache, const weft_mpi_args_t *mpi_args,
                               const weft_layout_t *layout, const weft_run_args_t *args,
                               weft_plan_t *plan);
 

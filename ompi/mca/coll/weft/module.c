@@ -60,6 +60,7 @@ static void destruct(weft_module_t *module)
     }
     disable(&module->super, module->ompi_comm);
     weft_coll_call_cache_clear(&module->inline_calls);
+    weft_coll_shape_cache_clear(&module->inline_shapes);
     weft_coll_call_cache_clear(&module->engine_calls);
     weft_core_comm_close(&module->comm);
 }

@@ -4,12 +4,14 @@
 
 #include "call_cache.h"
 #include "mca/common/weft/common.h"
+#include "shape_cache.h"
 
 typedef struct weft_module {
     mca_coll_base_module_t super;
     ompi_communicator_t *ompi_comm;
     weft_communicator_t comm;       /* zeros if Weft does not serve it */
     weft_call_cache_t inline_calls; /* blocking calls that need no run */
+    weft_shape_cache_t inline_shapes;
     weft_call_cache_t engine_calls;
     mca_coll_base_comm_coll_t
         *observed; /* under coll_weft_observe, what serves the calls; else NULL */

@@ -19,16 +19,6 @@ int weft_coll_status_to_mpi(weft_status_t status)
     }
 }
 
-/* What counters take for a call's size: the one that rules see, or else what this rank sends. */
-static size_t size_of(const weft_shape_t *shape)
-{
-    size_t bytes = shape->bytes;
-    for (int i = 0; shape->bytes == 0 && i < shape->sends.count; i++) {
-        bytes += shape->sends.at[i].bytes;
-    }
-    return bytes;
-}
-
 static weft_status_t prepare(weft_operation_t *operation, const weft_mpi_args_t *mpi_args,
                              weft_form_t form)
 {
@@ -60,7 +50,7 @@ static weft_status_t prepare(weft_operation_t *operation, const weft_mpi_args_t 
 
     operation->call.shape = &layout->shape;
     args->plan = operation->call.plan;
-    args->bytes = size_of(&layout->shape);
+    args->bytes = weft_plan_shape_counted_bytes(&layout->shape);
     args->room = layout->room;
     args->root = mpi_args->root;
     args->buffers[WEFT_BUFFER_INPUT] = layout->input.buffer;
