@@ -1,8 +1,11 @@
 #include "weft/net/internal.h"
 
 enum {
-    /* What a stream may have unacknowledged. A socket's usual buffer holds a few times as much. */
+    /* Nothing stops senders that overrun a socket. Its usual buffer holds three long datagrams from
+     * each of so many peers, or what a few streams may have unacknowledged. */
+    MOST_SENDERS = 32,
     MOST_BYTES = 32 * 1024,
+    MOST_PATHS = 2 * MOST_SENDERS, /* from this process, which bounds its probes */
 
     /* In reroute timeouts. A path that always loses datagrams then costs 4% of the time. */
     REST = 10,
@@ -20,7 +23,7 @@ static weft_datagram_path_t *path_over(weft_net_t *net, weft_hop_t *hop, int ran
     return is_one_hop(hop, route) ? &hop->datagrams : &net->peers[rank]->datagrams;
 }
 
-static void choose_ports(const weft_net_t *net, weft_datagram_path_t *path, const weft_hop_t *hop,
+static void choose_ports(weft_net_t *net, weft_datagram_path_t *path, const weft_hop_t *hop,
                          int rank, const weft_route_t *route)
 {
     const weft_net_config_t *config = &net->config;
@@ -30,7 +33,10 @@ static void choose_ports(const weft_net_t *net, weft_datagram_path_t *path, cons
         one_hop ? weft_fabric_arc_reverse(route->arcs[route->length - 1]) : WEFT_KERNEL_ROUTED;
     const int port = config->datagram_port_of(config->context, config->members.rank, out);
     path->to = (weft_port_address_t){rank, config->datagram_port_of(config->context, rank, back)};
-    path->port = port >= 0 && path->to.port >= 0 ? config->ports[port] : NULL;
+    if (port >= 0 && path->to.port >= 0 && net->datagrams.paths < MOST_PATHS) {
+        path->port = config->ports[port];
+        net->datagrams.paths++;
+    }
     path->state = WEFT_DATAGRAM_CLOSED;
 }
 
@@ -40,8 +46,8 @@ static void rest(const weft_net_t *net, weft_datagram_path_t *path)
     path->next_probe = net->timer.now + REST * net->timer.reroute_ns;
 }
 
-static void probe(weft_net_t *net, weft_datagram_path_t *path, weft_hop_t *hop,
-                  const weft_route_t *route)
+static void send_probe(weft_net_t *net, weft_datagram_path_t *path, weft_hop_t *hop,
+                       const weft_route_t *route)
 {
     static const char padding[WEFT_MAX_DATAGRAM_PAYLOAD];
     weft_packet_t *packet =
@@ -69,7 +75,7 @@ static weft_datagram_path_t *find_open(weft_net_t *net, weft_hop_t *hop, int ran
         choose_ports(net, path, hop, rank, route);
     }
     if (path->port != NULL && net->timer.now >= path->next_probe) {
-        probe(net, path, hop, route);
+        send_probe(net, path, hop, route);
     }
     return NULL;
 }
@@ -118,6 +124,18 @@ bool weft_net_datagram_send(weft_net_t *net, weft_packet_t *packet)
     frame->arcs_done = done;
     frame->flags &= (uint8_t) ~WEFT_FRAME_DATAGRAM;
     return false;
+}
+
+void weft_net_datagram_admit(weft_net_t *net, const weft_frame_t *probe)
+{
+    weft_peer_t *peer = weft_net_peer_get(net, probe->source);
+    if (peer != NULL && !peer->sends_datagrams && net->datagrams.senders < MOST_SENDERS) {
+        peer->sends_datagrams = true;
+        net->datagrams.senders++;
+    }
+    if (peer != NULL && peer->sends_datagrams) {
+        weft_net_relay_reply(net, probe, WEFT_FRAME_DATAGRAM);
+    }
 }
 
 void weft_net_datagram_confirm(weft_net_t *net, const weft_frame_t *answer)

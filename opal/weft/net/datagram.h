@@ -19,12 +19,20 @@ typedef struct weft_datagram_path {
     weft_net_time_t next_probe;
 } weft_datagram_path_t;
 
+typedef struct weft_net_datagrams {
+    int paths;   /* that have a port */
+    int senders; /* that were admitted */
+} weft_net_datagrams_t;
+
 /* Whether a fragment that is about to leave should be a datagram. May send a probe. */
 bool weft_net_datagram_suits(weft_stream_t *stream, const weft_net_buffer_t *buffer);
 
 /* Sends a packet that is marked as a datagram, and takes it. If it cannot, it clears the mark and
  * returns false. */
 bool weft_net_datagram_send(weft_net_t *net, weft_packet_t *packet);
+
+/* Answers a probe, unless too many peers send datagrams here already. */
+void weft_net_datagram_admit(weft_net_t *net, const weft_frame_t *probe);
 
 /* Opens the path whose probe `answer` answers. */
 void weft_net_datagram_confirm(weft_net_t *net, const weft_frame_t *answer);

@@ -23,6 +23,7 @@ typedef struct weft_peer {
     weft_hop_t *hops;
     weft_peer_liveness_t liveness;
     weft_datagram_path_t datagrams; /* by the kernels' routes */
+    bool sends_datagrams;           /* it was admitted */
     bool unreachable;               /* given up, for good */
 } weft_peer_t;
 
@@ -52,6 +53,7 @@ struct weft_net {
     weft_pool_t pool;
     weft_net_packets_t packets;
     weft_net_routing_t routing;
+    weft_net_datagrams_t datagrams;
     weft_net_pace_t pace;
     weft_net_timer_t timer;
     weft_link_table_t links;

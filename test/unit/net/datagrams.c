@@ -65,6 +65,21 @@ static void kernels_that_forward_spare_the_relays(void **state)
     assert_int_equal(count_at(1, WEFT_NET_BYTES_RELAYED), 8);
 }
 
+static void a_rank_takes_datagrams_from_32_peers(void **state)
+{
+    (void) state;
+    open_traffic("version 1\nlink h[0-39]:f0 s0 1Gb/s\n", false, 1);
+    for (int source = 1; source < 40; source++) {
+        traffic_add((flow_t){.source = source, .count = 5, .bytes = 8, .pause = 10 * MS});
+    }
+    assert_true(traffic_finish(2000 * MS));
+    int senders = 0;
+    for (int source = 1; source < 40; source++) {
+        senders += count_at(source, WEFT_NET_DATAGRAMS_SENT) > 0;
+    }
+    assert_int_equal(senders, 32);
+}
+
 /* As behind a firewall that drops UDP, or where the MTU is small. */
 static void a_path_that_loses_its_probe_delays_nothing(void **state)
 {
@@ -147,6 +162,7 @@ int main(void)
         cmocka_unit_test_teardown(only_small_fragments_are_datagrams, close_traffic),
         cmocka_unit_test_teardown(relays_pass_datagrams_on, close_traffic),
         cmocka_unit_test_teardown(kernels_that_forward_spare_the_relays, close_traffic),
+        cmocka_unit_test_teardown(a_rank_takes_datagrams_from_32_peers, close_traffic),
         cmocka_unit_test(a_path_that_loses_its_probe_delays_nothing),
         cmocka_unit_test_teardown(lost_datagrams_stall_once_and_blame_no_link, close_traffic),
         cmocka_unit_test(a_dead_link_is_found_under_datagrams_alone),
