@@ -2,13 +2,16 @@
 
 enum {
     /* Nothing stops senders that overrun a socket. Its usual buffer holds three long datagrams from
-     * each of so many peers, or what a few streams may have unacknowledged. */
+     * each of so many peers. A stream may fill only a share of it, going by its own socket's. */
     MOST_SENDERS = 32,
-    MOST_BYTES = 32 * 1024,
     MOST_PATHS = 2 * MOST_SENDERS, /* from this process, which bounds its probes */
+    SHARES = 8,
+    KERNEL_OVERHEAD = 1024, /* of a datagram */
+    MOST_BYTES = 32 * 1024, /* since switches have buffers too */
 
-    /* In reroute timeouts. A path that always loses datagrams then costs 4% of the time. */
-    REST = 10,
+    /* In reroute timeouts. A rest doubles unless the path has served for as long as the longest. */
+    FIRST_REST = 10,
+    LONGEST_REST = 32 * FIRST_REST,
 };
 
 static bool is_one_hop(const weft_hop_t *hop, const weft_route_t *route)
@@ -42,8 +45,12 @@ static void choose_ports(weft_net_t *net, weft_datagram_path_t *path, const weft
 
 static void rest(const weft_net_t *net, weft_datagram_path_t *path)
 {
-    path->state = path->state == WEFT_DATAGRAM_OPEN ? WEFT_DATAGRAM_CLOSED : path->state;
-    path->next_probe = net->timer.now + REST * net->timer.reroute_ns;
+    const weft_net_timer_t *timer = &net->timer;
+    if (path->rest == 0 || timer->now > path->next_probe + LONGEST_REST * timer->reroute_ns) {
+        path->rest = FIRST_REST;
+    }
+    path->state = WEFT_DATAGRAM_CLOSED;
+    path->next_probe = timer->now + path->rest * timer->reroute_ns;
 }
 
 static void send_probe(weft_net_t *net, weft_datagram_path_t *path, weft_hop_t *hop,
@@ -57,9 +64,12 @@ static void send_probe(weft_net_t *net, weft_datagram_path_t *path, weft_hop_t *
         packet->frame.arcs_done = packet->frame.arc_count;
         packet->frame.bytes = sizeof padding;
         packet->payload = padding;
-        path->port->ops->send(path->port, path->to, packet);
+        const weft_status_t status = path->port->ops->send(path->port, path->to, packet);
+        weft_debug(WEFT_LAYER_NET, "a datagram probe %s rank %d",
+                   status == WEFT_OK ? "leaves for" : "cannot be sent to", path->to.rank);
         weft_net_packet_recycle(net, packet);
     }
+    path->rest = weft_min(2 * path->rest, LONGEST_REST);
     rest(net, path);
 }
 
@@ -80,41 +90,57 @@ static weft_datagram_path_t *find_open(weft_net_t *net, weft_hop_t *hop, int ran
     return NULL;
 }
 
-/* The kernels know nothing of the links that are out, so their routes serve only while none is. */
-static weft_datagram_path_t *choose_path(weft_net_t *net, weft_hop_t *hop, int source,
-                                         int destination, const weft_route_t *route)
+/* The kernels' routes are taken to be the shortest, and to heed no link that is out or slow. */
+static bool may_take_kernel_route(const weft_stream_t *stream)
 {
-    weft_datagram_path_t *path = NULL;
-    if (source == net->config.members.rank && !is_one_hop(hop, route) &&
-        net->links.out.count == 0) {
-        path = find_open(net, hop, destination, route);
-    }
-    return path != NULL ? path : find_open(net, hop, hop->to.rank, &hop->route);
+    const weft_net_t *net = stream->net;
+    return stream->path->hop_count > 1 && stream->path->first_hop->datagrams.port != NULL &&
+           stream == net->peers[stream->peer]->shortest[stream->client] &&
+           !stream->pace.is_slowed && net->links.out.count == 0;
+}
+
+static weft_datagram_path_t *open_over_hop(weft_net_t *net, weft_hop_t *hop)
+{
+    return net->config.datagram_port_of != NULL && hop->route.length > 0
+               ? find_open(net, hop, hop->to.rank, &hop->route)
+               : NULL;
+}
+
+static weft_datagram_path_t *open_for_stream(weft_stream_t *stream)
+{
+    const weft_net_path_t *path = stream->path;
+    weft_datagram_path_t *over_hop = open_over_hop(stream->net, path->first_hop);
+    weft_datagram_path_t *routed =
+        may_take_kernel_route(stream)
+            ? find_open(stream->net, path->first_hop, stream->peer, &path->route)
+            : NULL;
+    return routed != NULL ? routed : over_hop;
 }
 
 bool weft_net_datagram_suits(weft_stream_t *stream, const weft_net_buffer_t *buffer)
 {
-    weft_net_t *net = stream->net;
-    const weft_net_path_t *path = stream->path;
-    return net->config.datagram_port_of != NULL && path->route.length > 0 &&
-           buffer->bytes <= WEFT_MAX_DATAGRAM_PAYLOAD && !buffer->was_sent && !buffer->scavenges &&
-           stream->pace.in_flight < MOST_BYTES &&
-           choose_path(net, path->first_hop, net->config.members.rank, stream->peer,
-                       &path->route) != NULL;
+    if (buffer->bytes > WEFT_MAX_DATAGRAM_PAYLOAD || buffer->was_sent || buffer->scavenges ||
+        stream->pace.in_flight >= MOST_BYTES) {
+        return false;
+    }
+    const weft_datagram_path_t *path = open_for_stream(stream);
+    const size_t unacknowledged = stream->next_psn - stream->acked_psn;
+    return path != NULL && stream->pace.in_flight + unacknowledged * KERNEL_OVERHEAD <
+                               path->port->buffer_bytes / SHARES;
 }
 
 bool weft_net_datagram_send(weft_net_t *net, weft_packet_t *packet)
 {
     weft_frame_t *frame = &packet->frame;
     const uint8_t done = frame->arcs_done;
-    const weft_route_t ahead = {frame->arc_count - done, frame->arcs + done};
     const weft_datagram_path_t *path =
-        net->config.datagram_port_of != NULL
-            ? choose_path(net, packet->hop, frame->source, frame->destination, &ahead)
-            : NULL;
+        frame->source == net->config.members.rank
+            ? open_for_stream(net->peers[frame->destination]->streams[frame->stream])
+            : open_over_hop(net, packet->hop);
     if (path != NULL) {
-        const int arcs = path == &packet->hop->datagrams ? packet->hop->route.length : ahead.length;
-        frame->arcs_done = (uint8_t) (done + arcs);
+        frame->arcs_done = path == &packet->hop->datagrams
+                               ? (uint8_t) (done + packet->hop->route.length)
+                               : frame->arc_count;
         if (path->port->ops->send(path->port, path->to, packet) == WEFT_OK) {
             net->counters[WEFT_NET_DATAGRAMS_SENT]++;
             weft_net_packet_recycle(net, packet);
@@ -153,6 +179,11 @@ void weft_net_datagram_rest(weft_stream_t *stream)
 {
     weft_debug(WEFT_LAYER_NET, "stream %d to rank %d: a datagram is late", stream->id,
                stream->peer);
-    rest(stream->net, &stream->path->first_hop->datagrams);
-    rest(stream->net, &stream->net->peers[stream->peer]->datagrams);
+    weft_datagram_path_t *paths[] = {&stream->path->first_hop->datagrams,
+                                     &stream->net->peers[stream->peer]->datagrams};
+    for (int i = 0; i < 2; i++) {
+        if (paths[i]->state == WEFT_DATAGRAM_OPEN) {
+            rest(stream->net, paths[i]);
+        }
+    }
 }

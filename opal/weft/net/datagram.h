@@ -17,6 +17,7 @@ typedef struct weft_datagram_path {
     weft_port_t *port; /* NULL if either end has none */
     weft_port_address_t to;
     weft_net_time_t next_probe;
+    uint64_t rest; /* the latest, in reroute timeouts */
 } weft_datagram_path_t;
 
 typedef struct weft_net_datagrams {

@@ -263,7 +263,8 @@ void weft_net_received(weft_net_t *net, const void *header, size_t header_bytes,
     }
     if (frame.kind == WEFT_FRAME_DATA) {
         weft_net_rx_receive(net, &frame, payload);
-    } else if (net->retransmits && weft_net_frame_is_datagram(&frame)) {
+    } else if (net->retransmits && frame.kind == WEFT_FRAME_PADDED_PROBE &&
+               weft_net_frame_is_datagram(&frame)) {
         weft_net_datagram_admit(net, &frame);
     } else if (net->retransmits && frame.flags > WEFT_FRAME_HAS_ACK) {
         receive_control(net, &frame);

@@ -98,6 +98,7 @@ struct weft_port {
     bool is_dormant; /* it has no carrier, and so no address; it loses what it is given */
     /* Set by a port whose polls are system calls: it has no work until `descriptor` is readable. */
     bool is_quiet;
+    size_t buffer_bytes; /* of a port for datagrams: what the kernel queues for it */
 };
 
 /* Settings that may change at any time. Timeouts are in milliseconds. */

@@ -215,6 +215,16 @@ bool weft_net_rx_schedule_acks(weft_net_t *net)
     return net->acks_due != NULL;
 }
 
+void weft_net_rx_repeat_acks(weft_net_t *net, int rank)
+{
+    const weft_peer_t *peer = net->peers[rank];
+    for (int i = 0; i < peer->rx_count; i++) {
+        if (peer->rxs[i] != NULL && peer->rxs[i]->ack_path.first_hop != NULL) {
+            rx_schedule_ack(net, peer->rxs[i]);
+        }
+    }
+}
+
 static weft_status_t send_ack(weft_net_t *net, weft_net_rx_t *rx)
 {
     weft_route_t detour;

@@ -64,6 +64,8 @@ void weft_net_rx_receive(weft_net_t *net, const weft_frame_t *frame, const void 
 void weft_net_rx_piggyback(weft_net_t *net, weft_frame_t *frame);
 /* Makes every acknowledgement that is owed due. Returns whether there was one. */
 bool weft_net_rx_schedule_acks(weft_net_t *net);
+/* Makes one due for each stream from `rank`. */
+void weft_net_rx_repeat_acks(weft_net_t *net, int rank);
 /* Sends the acknowledgements that are due. */
 void weft_net_rx_send_acks(weft_net_t *net);
 void weft_net_rx_destroy(weft_net_t *net, weft_net_rx_t *rx);

@@ -98,6 +98,7 @@ uint64_t weft_net_arm(weft_net_t *net)
     for (int i = 0; i < net->config.port_count; i++) {
         weft_port_t *port = net->config.ports[i];
         if (port->ops->arm == NULL || !port->ops->arm(port)) {
+            port->is_quiet = false; /* arming may have used up what made its descriptor readable */
             return 0;
         }
     }

@@ -252,6 +252,10 @@ weft_port_t *weft_net_udp_open(const weft_address_t *host, int rank, const weft_
         return NULL;
     }
     set_option(port, SOL_SOCKET, SO_RCVBUF, SOCKET_BUFFER_BYTES);
+    int granted = 0;
+    getsockopt(port->base.descriptor, SOL_SOCKET, SO_RCVBUF, &granted,
+               &(socklen_t){sizeof granted});
+    port->base.buffer_bytes = (size_t) granted;
     set_option(port, IPPROTO_UDP, UDP_SEGMENT, SEGMENT_BYTES);
     set_option(port, IPPROTO_UDP, UDP_GRO, 1);
     for (int i = 0; i < BATCH; i++) {

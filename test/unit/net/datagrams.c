@@ -113,6 +113,33 @@ static void lost_datagrams_stall_once_and_blame_no_link(void **state)
     assert_string_equal(wires.log, "");
 }
 
+/* Rank 0 answers each of rank 1's fragments, and so acknowledges it, with a datagram. */
+static void an_acknowledgement_is_not_lost_with_its_datagram(void **state)
+{
+    (void) state;
+    open_traffic(STAR, false, 1);
+    const flow_t *asks =
+        traffic_add((flow_t){.source = 1, .count = 200, .bytes = 3000, .pause = MS});
+    traffic_add((flow_t){.destination = 1, .count = 200, .bytes = 8, .answers = asks});
+    traffic_run_for(50 * MS);
+    wires.firewalled[1][1] = true;
+    assert_true(traffic_finish(2000 * MS));
+    assert_in_range(asks->longest_gap, 0, 150 * MS);
+}
+
+static void a_burst_fills_only_a_share_of_the_socket(void **state)
+{
+    (void) state;
+    open_traffic(STAR, false, 1);
+    hundred_to(1, 8);
+    assert_true(traffic_finish(2000 * MS));
+    wires.stopped_until[1] = wires.now + 20 * MS;
+    traffic_add((flow_t){.destination = 1, .count = 200, .bytes = 8});
+    traffic_run_for(10 * MS);
+    assert_in_range(count_at(0, WEFT_NET_DATAGRAMS_SENT) - 99, 40, 52);
+    assert_true(traffic_finish(2000 * MS));
+}
+
 static void a_dead_link_is_found_under_datagrams_alone(void **state)
 {
     (void) state;
@@ -165,6 +192,8 @@ int main(void)
         cmocka_unit_test_teardown(a_rank_takes_datagrams_from_32_peers, close_traffic),
         cmocka_unit_test(a_path_that_loses_its_probe_delays_nothing),
         cmocka_unit_test_teardown(lost_datagrams_stall_once_and_blame_no_link, close_traffic),
+        cmocka_unit_test_teardown(an_acknowledgement_is_not_lost_with_its_datagram, close_traffic),
+        cmocka_unit_test_teardown(a_burst_fills_only_a_share_of_the_socket, close_traffic),
         cmocka_unit_test(a_dead_link_is_found_under_datagrams_alone),
         cmocka_unit_test(mixed_sizes_arrive_once_and_in_order_in_any_weather),
     };

@@ -344,7 +344,8 @@ static void open_net(int rank, bool source_routed)
         config.datagram_port_of = datagram_port_of;
     }
     for (int i = 0; i < config.port_count; i++) {
-        ports[rank][i] = (fake_port_t){.base = {.ops = &ops, .descriptor = -1}, .self = {rank, i}};
+        ports[rank][i] = (fake_port_t){
+            .base = {.ops = &ops, .descriptor = -1, .buffer_bytes = 416 << 10}, .self = {rank, i}};
         port_lists[rank][i] = &ports[rank][i].base;
     }
     wires_require(weft_net_create(&config, &wires.nets[rank]) == WEFT_OK, "no net");

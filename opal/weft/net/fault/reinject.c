@@ -143,6 +143,7 @@ static void check_datagrams(weft_stream_t *stream)
     }
     if (any) {
         weft_net_datagram_rest(stream);
+        weft_net_rx_repeat_acks(stream->net, stream->peer); /* they may have ridden on those */
     }
 }
 
