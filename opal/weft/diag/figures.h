@@ -17,6 +17,7 @@ typedef enum weft_activity {
     WEFT_IN_WAIT,
     WEFT_IN_TEST,
     WEFT_IN_FINALIZE,
+    WEFT_IN_REPORT, /* Weft's own work, so that a slow disk makes no rank late */
     WEFT_ACTIVITY_COUNT
 } weft_activity_t;
 

@@ -116,7 +116,7 @@ static int write_files(const weft_reporter_t *reporter, weft_figures_t *figures)
 static int pass_on(weft_reporter_t *reporter, bool is_final)
 {
     const weft_job_t *job = &reporter->context->job;
-    weft_diag_ledger_enter(reporter->ledger, WEFT_IN_TEST); /* a slow disk makes no rank late */
+    weft_diag_ledger_enter(reporter->ledger, WEFT_IN_REPORT);
     weft_figures_t *figures = sum_figures(reporter, is_final);
     int error = 0;
     if (figures == NULL) {

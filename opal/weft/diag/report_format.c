@@ -95,7 +95,7 @@ static void print_calls(weft_json_t *json, const weft_usage_t *first, const weft
 
 static void print_times(weft_json_t *json, const weft_rank_figures_t *rank)
 {
-    const uint64_t mpi_ns = weft_diag_rank_mpi_ns(rank);
+    const uint64_t mpi_ns = weft_diag_rank_mpi_ns(rank) - rank->ns[WEFT_IN_REPORT];
     print_seconds(json, "seconds", rank->elapsed_ns);
     print_seconds(json, "collective_seconds", rank->ns[WEFT_IN_COLLECTIVE]);
     print_seconds(json, "message_seconds",

@@ -76,11 +76,9 @@ static void print_arguments(writer_t *writer, const weft_trace_event_t *event)
 /* Calls that do not block may overlap, so each is a pair of asynchronous events. */
 static void print_call(writer_t *writer, const weft_trace_event_t *event, int index)
 {
-    static const char *const names[WEFT_ACTIVITY_COUNT] = {[WEFT_IN_SEND] = "send",
-                                                           [WEFT_IN_RECEIVE] = "recv",
-                                                           [WEFT_IN_PROBE] = "probe",
-                                                           [WEFT_IN_WAIT] = "wait",
-                                                           [WEFT_IN_FINALIZE] = "finalize"};
+    static const char *const names[WEFT_ACTIVITY_COUNT] = {
+        [WEFT_IN_SEND] = "send", [WEFT_IN_RECEIVE] = "recv",      [WEFT_IN_PROBE] = "probe",
+        [WEFT_IN_WAIT] = "wait", [WEFT_IN_FINALIZE] = "finalize", [WEFT_IN_REPORT] = "report"};
     weft_json_t *json = &writer->json;
     const bool is_collective = event->activity == WEFT_IN_COLLECTIVE;
     const bool blocks = !is_collective || event->form == WEFT_FORM_BLOCKING;

@@ -122,6 +122,7 @@ static void the_report_adds_up_the_ranks(void **state)
     char path[] = "/tmp/weft-report-XXXXXX";
     close(mkstemp(path));
     ranks_create(4, 2);
+    ranks[0].config.report_interval = 60;
     run_measured_job(path);
     finish();
     take_json(path);
@@ -131,6 +132,8 @@ static void the_report_adds_up_the_ranks(void **state)
     assert_has("\"complete\":true,\"collectives\":{\"allreduce\":{\"calls\":12,\"bytes\":2097216,");
     assert_has("\"form\":\"blocking\",\"calls\":8,\"bytes\":64,");
     assert_has("\"form\":\"nonblocking\",\"calls\":4,\"bytes\":2097152,");
+    /* Writing the first report is none of the program's messages. */
+    assert_true(strtod(strstr(json, "message_seconds") + strlen("message_seconds\":"), NULL) == 0);
     assert_has("{\"name\":\"n1\",\"ranks\":2,\"energy\":{");
     assert_true(sum_of("\"name\":\"n0\",\"port\":\"eth0\",\"bytes_sent\":") +
                     sum_of("\"name\":\"n0\",\"port\":\"eth1\",\"bytes_sent\":") >=
