@@ -1,5 +1,6 @@
 /* devices SCENARIO...: what only device buffers have. It needs fake_driver.c as libcuda.so.1. */
 #include <dlfcn.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "support/device.h"
@@ -117,5 +118,10 @@ int main(int argc, char **argv)
                                            {"failure", a_failed_copy_fails_the_call_on_every_rank},
                                            {"messages", messages}};
     (void) argc;
-    return run_scenarios(scenarios, sizeof scenarios / sizeof *scenarios, argv);
+    const int status = run_scenarios(scenarios, sizeof scenarios / sizeof *scenarios, argv);
+    if (gpu()->retained != 0) {
+        fputs("the primary context is still retained after MPI_Finalize\n", stderr);
+        return EXIT_FAILURE;
+    }
+    return status;
 }

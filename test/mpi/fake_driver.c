@@ -75,6 +75,14 @@ int cuCtxGetCurrent(void **context)
 int cuDevicePrimaryCtxRetain(void **context, int device)
 {
     *context = device == 0 ? &fake_gpu : NULL;
+    __atomic_fetch_add(&fake_gpu.retained, 1, __ATOMIC_RELAXED);
+    return 0;
+}
+
+int cuDevicePrimaryCtxRelease_v2(int device)
+{
+    require(device == 0 && __atomic_fetch_sub(&fake_gpu.retained, 1, __ATOMIC_RELAXED) > 0,
+            "no context to release");
     return 0;
 }
 

@@ -28,6 +28,7 @@ int cuPointerGetAttributes(unsigned count, const int *attributes, void *const *v
                            const void *address);
 int cuCtxGetCurrent(void **context);
 int cuDevicePrimaryCtxRetain(void **context, int device);
+int cuDevicePrimaryCtxRelease_v2(int device);
 int cuCtxPushCurrent_v2(void *context);
 int cuCtxPopCurrent_v2(void **context);
 int cuMemHostRegister_v2(void *memory, size_t bytes, unsigned flags);

@@ -1,6 +1,7 @@
 /* CUDA's driver API, declared here so that a build needs no toolkit. Weft keeps no stream or event
  * between calls, so a program may choose or reset its GPU at any time. */
 #include <dlfcn.h>
+#include <stdatomic.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -43,6 +44,7 @@ static struct {
                               const void *address);
     int (*current_context)(void **context);
     int (*retain_primary_context)(void **context, int device);
+    int (*release_primary_context)(int device);
     int (*push_context)(void *context);
     int (*pop_context)(void **context);
     int (*register_host)(void *memory, size_t bytes, unsigned flags);
@@ -54,6 +56,32 @@ static struct {
     int (*synchronize_event)(void *event);
     int (*destroy_event)(void *event);
 } cuda;
+
+/* By device. Each is retained once, at first need: the last release would end its copies. */
+static void *_Atomic primary_contexts[WEFT_GPU_MAX_DEVICES];
+
+/* NULL on failure, which then fails the first copy. */
+static void *primary_context(int device)
+{
+    if (device < 0 || device >= WEFT_GPU_MAX_DEVICES) {
+        return NULL;
+    }
+    void *context = NULL;
+    if (primary_contexts[device] == NULL && cuda.retain_primary_context(&context, device) == 0 &&
+        atomic_exchange(&primary_contexts[device], context) != NULL) {
+        cuda.release_primary_context(device); /* another thread came first */
+    }
+    return primary_contexts[device];
+}
+
+static void release_contexts(void)
+{
+    for (int device = 0; device < WEFT_GPU_MAX_DEVICES; device++) {
+        if (atomic_exchange(&primary_contexts[device], NULL) != NULL) {
+            cuda.release_primary_context(device);
+        }
+    }
+}
 
 /* Until the program has initialized the driver, the query fails, and all memory is the host's. */
 static bool owns(const void *address, weft_gpu_device_t *device)
@@ -71,7 +99,7 @@ static bool owns(const void *address, weft_gpu_device_t *device)
     /* Memory from a pool belongs to no context. */
     if (device->context == NULL &&
         (cuda.current_context(&device->context) != 0 || device->context == NULL)) {
-        cuda.retain_primary_context(&device->context, device->number);
+        device->context = primary_context(device->number);
     }
     return true;
 }
@@ -144,13 +172,14 @@ static int await(void *event)
 
 const weft_gpu_ops_t *weft_gpu_cuda_load(void)
 {
-    static const weft_gpu_ops_t ops = {"CUDA", owns, pin, unpin, copy, record, await};
+    static const weft_gpu_ops_t ops = {"CUDA", owns,   pin,   unpin,
+                                       copy,   record, await, release_contexts};
     static const char *const names[] = {
-        "cuPointerGetAttributes", "cuCtxGetCurrent",    "cuDevicePrimaryCtxRetain",
-        "cuCtxPushCurrent_v2",    "cuCtxPopCurrent_v2", "cuMemHostRegister_v2",
-        "cuMemHostUnregister",    "cuMemcpyAsync",      "cuMemcpy2DAsync_v2",
-        "cuEventCreate",          "cuEventRecord",      "cuEventSynchronize",
-        "cuEventDestroy_v2"};
+        "cuPointerGetAttributes",       "cuCtxGetCurrent",     "cuDevicePrimaryCtxRetain",
+        "cuDevicePrimaryCtxRelease_v2", "cuCtxPushCurrent_v2", "cuCtxPopCurrent_v2",
+        "cuMemHostRegister_v2",         "cuMemHostUnregister", "cuMemcpyAsync",
+        "cuMemcpy2DAsync_v2",           "cuEventCreate",       "cuEventRecord",
+        "cuEventSynchronize",           "cuEventDestroy_v2"};
     _Static_assert(sizeof names == sizeof cuda, "a name for each function, in their order");
 
     /* It stays loaded, since drivers do not expect to be unloaded. */

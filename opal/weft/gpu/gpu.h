@@ -4,6 +4,8 @@
 
 #include "weft/engine/typemap.h"
 
+enum { WEFT_GPU_MAX_DEVICES = 64 };
+
 /* Where a buffer is. Only the driver's functions know what this means. */
 typedef struct weft_gpu_device {
     void *context;
@@ -29,6 +31,9 @@ typedef struct weft_gpu_ops {
 
     /* Waits for those copies, and frees the event. */
     int (*wait)(void *event);
+
+    /* Releases what the others have kept, once no copy is under way. */
+    void (*close)(void);
 } weft_gpu_ops_t;
 
 /* CUDA's, or NULL if there is no such driver. It is loaded, but left for the program to initialize.

@@ -54,10 +54,14 @@ weft_gpu_staging_t *weft_gpu_staging_create(const weft_gpu_ops_t *ops)
 /* Memory that the driver will not let go of stays mapped, so that its address is not used again. */
 void weft_gpu_staging_destroy(weft_gpu_staging_t *staging)
 {
-    if (staging != NULL && staging->memory != NULL &&
+    if (staging == NULL) {
+        return;
+    }
+    if (staging->memory != NULL &&
         (!staging->is_pinned || staging->ops->unpin(staging->memory) == 0)) {
         munmap(staging->memory, PINNED_BYTES);
     }
+    staging->ops->close();
     free(staging);
 }
 

@@ -18,6 +18,7 @@ typedef struct fake_gpu {
     uint64_t bytes_to_device;
     uint64_t pinned_bytes;
     uint64_t events;      /* that exist */
+    uint64_t retained;    /* references to the primary context */
     uint64_t copies_left; /* if not 0, the last of so many fails, and all after it */
 } fake_gpu_t;
 

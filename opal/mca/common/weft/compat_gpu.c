@@ -21,16 +21,14 @@ bool weft_compat_convertor_on_device(opal_convertor_t *convertor)
 /* The framework works on the calling thread's device. */
 enum { CURRENT = MCA_ACCELERATOR_NO_DEVICE_ID };
 
-enum { MAX_DEVICES = 64 };
-
 /* By device. Each is made when it is first needed, under the staging's lock. */
-static opal_accelerator_stream_t *streams[MAX_DEVICES];
+static opal_accelerator_stream_t *streams[WEFT_GPU_MAX_DEVICES];
 
 static int current_stream(opal_accelerator_stream_t **stream)
 {
     int device = 0;
     int error = opal_accelerator.get_device(&device);
-    if (error != OPAL_SUCCESS || device < 0 || device >= MAX_DEVICES) {
+    if (error != OPAL_SUCCESS || device < 0 || device >= WEFT_GPU_MAX_DEVICES) {
         return OPAL_ERROR;
     }
     if (streams[device] == NULL) {
@@ -55,13 +53,17 @@ static int pin(weft_gpu_device_t device, void *memory, size_t bytes)
 
 static int unpin(void *memory)
 {
-    for (int device = 0; device < MAX_DEVICES; device++) {
+    return opal_accelerator.host_unregister(CURRENT, memory);
+}
+
+static void release_streams(void)
+{
+    for (int device = 0; device < WEFT_GPU_MAX_DEVICES; device++) {
         if (streams[device] != NULL) {
             OBJ_RELEASE(streams[device]);
         }
         streams[device] = NULL;
     }
-    return opal_accelerator.host_unregister(CURRENT, memory);
 }
 
 static int copy(weft_gpu_device_t device, weft_strided_t to, weft_strided_t from, size_t count,
@@ -106,7 +108,7 @@ static int await(void *event)
 const weft_gpu_ops_t *weft_compat_accelerator(void)
 {
     static const weft_gpu_ops_t ops = {
-        "Open MPI's accelerator", owns, pin, unpin, copy, record, await};
+        "Open MPI's accelerator", owns, pin, unpin, copy, record, await, release_streams};
     const char *name = opal_accelerator_base_selected_component.base_version.mca_component_name;
     return strcmp(name, "null") != 0 ? &ops : NULL;
 }
