@@ -35,10 +35,10 @@ AC_DEFUN([_WEFT_OMPI_RELEASE], [
         sed -n ['s/.*Open MPI \([0-9]*\.[0-9]*\.[0-9]*\).*/\1/p'])
     AC_MSG_RESULT([${OMPI_VERSION:-none}])
     AS_CASE([$OMPI_VERSION],
-        [4.1.*|5.0.*], [],
+        [4.1.*|5.0.*|6.0.*], [],
         [""], [AC_MSG_ERROR([$MPICC is not Open MPI's. Set MPICC to Open MPI's mpicc.])],
-        [AC_MSG_ERROR([Weft builds for Open MPI 4.1 and 5.0, but $MPICC belongs to $OMPI_VERSION.
-Set MPICC to another.])])
+        [AC_MSG_ERROR([Weft builds for Open MPI 4.1, 5.0 and 6.0, but $MPICC belongs to
+$OMPI_VERSION. Set MPICC to another.])])
     AC_SUBST([OMPI_VERSION])
     AC_SUBST([OMPI_SERIES], [${OMPI_VERSION%.*}])
     AC_DEFINE_UNQUOTED([WEFT_OMPI_VERSION], ["$OMPI_VERSION"], [Open MPI's release.])

@@ -31,7 +31,12 @@ static int create_stream(int device, opal_accelerator_stream_t **stream)
     return OPAL_SUCCESS;
 }
 
+#if OMPI_MAJOR_VERSION == 5
 static int create_event(int device, opal_accelerator_event_t **event)
+#else
+static int create_event(int device, opal_accelerator_event_t **event,
+                        bool __attribute__((unused)) ipc)
+#endif
 {
     (void) device;
     *event = OBJ_NEW(opal_accelerator_event_t);

@@ -5,25 +5,37 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-static uintptr_t iallreduce_start;
-static size_t iallreduce_bytes;
+typedef struct code {
+    uintptr_t start;
+    size_t bytes; /* 0 if it was not found */
+} code_t;
 
-static void find_iallreduce(void)
+static code_t iallreduce;
+static code_t big_iallreduce;
+
+static code_t find_code(void *function)
 {
     Dl_info place;
     const ElfW(Sym) *symbol = NULL;
-    if (dladdr1((void *) PMPI_Iallreduce, &place, (void **) &symbol, RTLD_DL_SYMENT) != 0 &&
-        symbol != NULL) {
-        iallreduce_start = (uintptr_t) place.dli_saddr;
-        iallreduce_bytes = symbol->st_size;
-    }
+    return dladdr1(function, &place, (void **) &symbol, RTLD_DL_SYMENT) != 0 && symbol != NULL
+               ? (code_t){(uintptr_t) place.dli_saddr, symbol->st_size}
+               : (code_t){0};
+}
+
+static void find_iallreduce(void)
+{
+    iallreduce = find_code((void *) PMPI_Iallreduce);
+#if OMPI_MAJOR_VERSION >= 6
+    big_iallreduce = find_code((void *) PMPI_Iallreduce_c);
+#endif
 }
 
 bool weft_compat_is_in_iallreduce(const void *address)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, find_iallreduce);
-    return (uintptr_t) address - iallreduce_start < iallreduce_bytes;
+    return (uintptr_t) address - iallreduce.start < iallreduce.bytes ||
+           (uintptr_t) address - big_iallreduce.start < big_iallreduce.bytes;
 }
 
 static bool is_communicator(const void *address)
@@ -47,7 +59,7 @@ ompi_communicator_t *weft_compat_comm_being_made(ompi_communicator_t *parent,
         return NULL;
     }
     /* Behind another component, a call of the program's can look like one of Open MPI's. */
-    const bool certain = parent->c_coll->coll_iallreduce_module == module && iallreduce_bytes > 0;
+    const bool certain = parent->c_coll->coll_iallreduce_module == module && iallreduce.bytes > 0;
     void *const *word =
         (void *const *) ((const char *) result - (uintptr_t) result % sizeof(void *));
     for (int back = 1; back <= MAX_WORDS_BACK; back++) {
@@ -107,6 +119,56 @@ bool weft_compat_in_world_model(ompi_communicator_t *comm)
 uint64_t weft_compat_context_id(ompi_communicator_t *comm)
 {
     return ompi_comm_get_local_cid(comm);
+}
+
+#endif
+
+#if OMPI_MAJOR_VERSION < 6
+
+/* The framework does it. */
+void weft_compat_module_install(mca_coll_base_module_t *module, ompi_communicator_t *comm)
+{
+    (void) module, (void) comm;
+}
+
+#else
+
+#define INSTALL(name)                                                                              \
+    (table->coll_##name = module->coll_##name, table->coll_##name##_module = module)
+#define INSTALL_FORMS(name) (INSTALL(name), INSTALL(i##name), INSTALL(name##_init))
+
+/* Nothing is restored later: a module is disabled only as its communicator's table is freed. */
+void weft_compat_module_install(mca_coll_base_module_t *module, ompi_communicator_t *comm)
+{
+    mca_coll_base_comm_coll_t *table = comm->c_coll;
+    if (module->coll_barrier == NULL) {
+        return;
+    }
+    if (module->coll_reduce_local != NULL) {
+        INSTALL(reduce_local);
+    }
+    INSTALL_FORMS(allgather);
+    INSTALL_FORMS(allgatherv);
+    INSTALL_FORMS(allreduce);
+    INSTALL_FORMS(alltoall);
+    INSTALL_FORMS(alltoallv);
+    INSTALL_FORMS(alltoallw);
+    INSTALL_FORMS(barrier);
+    INSTALL_FORMS(bcast);
+    INSTALL_FORMS(exscan);
+    INSTALL_FORMS(gather);
+    INSTALL_FORMS(gatherv);
+    INSTALL_FORMS(reduce);
+    INSTALL_FORMS(reduce_scatter);
+    INSTALL_FORMS(reduce_scatter_block);
+    INSTALL_FORMS(scan);
+    INSTALL_FORMS(scatter);
+    INSTALL_FORMS(scatterv);
+    INSTALL_FORMS(neighbor_allgather);
+    INSTALL_FORMS(neighbor_allgatherv);
+    INSTALL_FORMS(neighbor_alltoall);
+    INSTALL_FORMS(neighbor_alltoallv);
+    INSTALL_FORMS(neighbor_alltoallw);
 }
 
 #endif

@@ -14,11 +14,70 @@
 #define WEFT_COLL_API_VERSION MCA_COLL_BASE_VERSION_2_0_0
 typedef mca_coll_base_component_2_0_0_t weft_coll_component_t;
 typedef MPI_Comm_internal_copy_attr_function weft_attr_copy_fn_t;
-#else
+#elif OMPI_MAJOR_VERSION == 5
 #define WEFT_COLL_API_VERSION MCA_COLL_BASE_VERSION_2_4_0
 typedef mca_coll_base_component_2_4_0_t weft_coll_component_t;
 typedef MPI_Comm_copy_attr_function weft_attr_copy_fn_t;
+#else
+#define WEFT_COLL_API_VERSION MCA_COLL_BASE_VERSION_3_0_0
+typedef mca_coll_base_component_3_0_0_t weft_coll_component_t;
+typedef MPI_Comm_copy_attr_function weft_attr_copy_fn_t;
 #endif
+
+/* Open MPI's own component for reductions of device buffers. */
+#define WEFT_STAGING_COMPONENT (OMPI_MAJOR_VERSION < 6 ? "cuda" : "accelerator")
+
+/* Counts and displacements as the framework passes them. From 6.0 they may be big, and an array
+ * knows the width of its elements. Addresses are the displacements of neighbor_alltoallw. */
+#if OMPI_MAJOR_VERSION < 6
+
+typedef int weft_mpi_count_t;
+typedef const int *weft_mpi_counts_t;
+typedef const int *weft_mpi_displacements_t;
+typedef const MPI_Aint *weft_mpi_addresses_t;
+
+static inline size_t weft_compat_count_at(weft_mpi_counts_t counts, int index)
+{
+    return (size_t) counts[index];
+}
+
+static inline ptrdiff_t weft_compat_displacement_at(weft_mpi_displacements_t array, int index)
+{
+    return array[index];
+}
+
+static inline ptrdiff_t weft_compat_address_at(weft_mpi_addresses_t array, int index)
+{
+    return array[index];
+}
+
+#else
+
+typedef size_t weft_mpi_count_t;
+typedef ompi_count_array_t weft_mpi_counts_t;
+typedef ompi_disp_array_t weft_mpi_displacements_t;
+typedef ompi_disp_array_t weft_mpi_addresses_t;
+
+static inline size_t weft_compat_count_at(weft_mpi_counts_t counts, int index)
+{
+    return ompi_count_array_get(counts, (size_t) index);
+}
+
+static inline ptrdiff_t weft_compat_displacement_at(weft_mpi_displacements_t array, int index)
+{
+    return ompi_disp_array_get(array, (size_t) index);
+}
+
+static inline ptrdiff_t weft_compat_address_at(weft_mpi_addresses_t array, int index)
+{
+    return ompi_disp_array_get(array, (size_t) index);
+}
+
+#endif
+
+/* At the end of a module's enable: makes its functions, which are all or none, the communicator's.
+ * It may lack reduce_local. */
+void weft_compat_module_install(mca_coll_base_module_t *module, ompi_communicator_t *comm);
 
 /* False for communicators that come from Sessions. Alike on all members. */
 bool weft_compat_in_world_model(ompi_communicator_t *comm);
@@ -26,7 +85,7 @@ bool weft_compat_in_world_model(ompi_communicator_t *comm);
 /* Equal on all members of a communicator in the world model. Ids recur. */
 uint64_t weft_compat_context_id(ompi_communicator_t *comm);
 
-/* Whether a code address is in the binding of MPI_Iallreduce. */
+/* Whether a code address is in a binding of MPI_Iallreduce. */
 bool weft_compat_is_in_iallreduce(const void *address);
 
 /* Given the buffers of an allreduce with which Open MPI agrees on a context id on `parent`, the

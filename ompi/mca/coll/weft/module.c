@@ -10,7 +10,7 @@ static void construct(weft_module_t *module)
 }
 
 /* MPI_COMM_WORLD is destroyed after all that may still call a collective, and before the PML.
- * Open MPI calls this once for each function that the module holds, which may be none. */
+ * Before 6.0, this runs once for each function that the module holds, which may be none. */
 static int disable(mca_coll_base_module_t *module, ompi_communicator_t *comm)
 {
     (void) comm;

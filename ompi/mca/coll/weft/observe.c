@@ -89,13 +89,12 @@ static int pass_on(const weft_module_t *module, const weft_mpi_args_t *a, weft_f
 
 static uint64_t block_bytes(const weft_side_t *side, const weft_lists_t *lists, int index)
 {
-    const int count = lists != NULL ? lists->counts[index] : side->count;
+    const size_t count = weft_coll_count_at(side, lists, index);
     if (count == 0) {
         return 0;
     }
-    return (uint64_t) count * weft_coll_type_size(lists != NULL && lists->types != NULL
-                                                      ? lists->types[index]
-                                                      : side->type);
+    return count * weft_coll_type_size(lists != NULL && lists->types != NULL ? lists->types[index]
+                                                                             : side->type);
 }
 
 static uint64_t sum_of_blocks(const weft_side_t *side, const weft_lists_t *lists, int count)

@@ -30,7 +30,7 @@ void weft_coll_priority_lower_cuda(void)
 {
     enum { USUAL = 70 };
     const int own = weft_common.config.priority;
-    int *priority = weft_compat_coll_int("cuda", "priority");
+    int *priority = weft_compat_coll_int(WEFT_STAGING_COMPONENT, "priority");
     if (priority != NULL && *priority >= own && own >= USUAL &&
         weft_common.runtime.base.gpu != NULL) {
         *priority = own - 1;

@@ -74,7 +74,11 @@ static int enable(mca_coll_base_module_t *module, ompi_communicator_t *comm)
             return OMPI_ERR_OUT_OF_RESOURCE;
         }
     }
-    return comm == MPI_COMM_WORLD ? weft_coll_finalize_hook() : OMPI_SUCCESS;
+    const int error = comm == MPI_COMM_WORLD ? weft_coll_finalize_hook() : OMPI_SUCCESS;
+    if (error == OMPI_SUCCESS) {
+        weft_compat_module_install(module, comm);
+    }
+    return error;
 }
 
 mca_coll_base_module_t *weft_coll_query(ompi_communicator_t *comm)

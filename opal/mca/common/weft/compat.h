@@ -1,5 +1,5 @@
-/* Open MPI's internals, and what differs in them between 4.1 and 5.0. Only this header includes
- * them, and only files named compat test the version. Include this one first. */
+/* Open MPI's internals, and what differs in them between 4.1, 5.0 and 6.0. Only this header
+ * includes them, and only files named compat test the version. Include this one first. */
 #ifndef COMMON_WEFT_COMPAT_H
 #define COMMON_WEFT_COMPAT_H
 

@@ -80,13 +80,22 @@ static int copy(weft_gpu_device_t device, weft_strided_t to, weft_strided_t from
     return error;
 }
 
+static int create_event(opal_accelerator_event_t **event)
+{
+#if OMPI_MAJOR_VERSION == 5
+    return opal_accelerator.create_event(CURRENT, event);
+#else
+    return opal_accelerator.create_event(CURRENT, event, false); /* not for IPC */
+#endif
+}
+
 static int record(weft_gpu_device_t device, void **event)
 {
     (void) device;
     opal_accelerator_event_t *created = NULL;
     opal_accelerator_stream_t *stream = NULL;
     int error = current_stream(&stream);
-    error = error == OPAL_SUCCESS ? opal_accelerator.create_event(CURRENT, &created) : error;
+    error = error == OPAL_SUCCESS ? create_event(&created) : error;
     if (error != OPAL_SUCCESS) {
         return error;
     }

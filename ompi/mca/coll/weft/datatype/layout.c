@@ -48,21 +48,22 @@ static weft_status_t add_one(weft_view_t *view, int peer, const weft_side_t *sid
 /* The side's `index`-th block. */
 static weft_piece_t piece_at(const weft_side_t *side, const weft_lists_t *lists, int index)
 {
-    const int count = lists != NULL ? lists->counts[index] : side->count;
+    const size_t count = weft_coll_count_at(side, lists, index);
     if (count == 0) {
         return (weft_piece_t){0};
     }
     if (lists != NULL && lists->types != NULL) {
-        const ptrdiff_t bytes =
-            lists->addresses != NULL ? lists->addresses[index] : lists->displacements[index];
-        return (weft_piece_t){weft_coll_displace(side->buffer, bytes), (size_t) count,
-                              lists->types[index]};
+        const ptrdiff_t bytes = lists->has_addresses
+                                    ? weft_compat_address_at(lists->addresses, index)
+                                    : weft_compat_displacement_at(lists->displacements, index);
+        return (weft_piece_t){weft_coll_displace(side->buffer, bytes), count, lists->types[index]};
     }
-    const ptrdiff_t extents =
-        lists != NULL ? lists->displacements[index] : (ptrdiff_t) index * count;
+    const ptrdiff_t extents = lists != NULL
+                                  ? weft_compat_displacement_at(lists->displacements, index)
+                                  : index * (ptrdiff_t) count;
     return (weft_piece_t){
-        weft_coll_displace(side->buffer, extents * weft_coll_type_extent(side->type)),
-        (size_t) count, side->type};
+        weft_coll_displace(side->buffer, extents * weft_coll_type_extent(side->type)), count,
+        side->type};
 }
 
 /* A block for each rank. Without lists they are all one piece. */
@@ -174,9 +175,9 @@ static weft_status_t add_vector(const draft_t *draft, weft_view_t *view, const w
     const weft_status_t status = weft_coll_view_reserve(view, draft->size);
     char *next = (char *) side->buffer;
     for (int rank = 0; rank < draft->size && status == WEFT_OK; rank++) {
-        weft_coll_view_add(view, rank,
-                           (weft_piece_t){next, (size_t) lists->counts[rank], side->type});
-        next = weft_coll_displace(next, lists->counts[rank] * weft_coll_type_extent(side->type));
+        const size_t count = weft_coll_count_at(side, lists, rank);
+        weft_coll_view_add(view, rank, (weft_piece_t){next, count, side->type});
+        next = weft_coll_displace(next, (ptrdiff_t) count * weft_coll_type_extent(side->type));
     }
     return status;
 }
@@ -188,7 +189,7 @@ static weft_status_t reduce_scatter(draft_t *draft)
     const weft_mpi_args_t *mpi_args = draft->mpi_args;
     const weft_lists_t *lists = mpi_args->receive_lists;
     const weft_side_t *from = draft->in_place ? &mpi_args->receive : &mpi_args->send;
-    const size_t count = (size_t) (lists != NULL ? lists->counts[draft->rank] : from->count);
+    const size_t count = weft_coll_count_at(from, lists, draft->rank);
     layout->shape.in_place =
         draft->in_place && count * weft_coll_type_size(from->type) > MAX_COPIED_IN_PLACE;
     weft_view_t *vector = layout->shape.in_place ? &layout->result : &layout->input;

@@ -11,16 +11,24 @@
 typedef struct weft_side {
     const void *buffer;
     ompi_datatype_t *type;
-    int count;
+    weft_mpi_count_t count;
 } weft_side_t;
 
 /* The arrays of the v and w forms. */
 typedef struct weft_lists {
-    const int *counts;
-    const int *displacements;  /* in extents, or in bytes if there are `types` */
-    const MPI_Aint *addresses; /* instead of those, in neighbor_alltoallw */
+    weft_mpi_counts_t counts;
+    weft_mpi_displacements_t displacements; /* in extents, or in bytes if there are `types` */
+    weft_mpi_addresses_t addresses;         /* instead of those, in neighbor_alltoallw */
+    bool has_addresses;
     ompi_datatype_t *const *types;
 } weft_lists_t;
+
+/* The count of a side's `index`-th block. `lists` may be NULL. */
+static inline size_t weft_coll_count_at(const weft_side_t *side, const weft_lists_t *lists,
+                                        int index)
+{
+    return lists != NULL ? weft_compat_count_at(lists->counts, index) : (size_t) side->count;
+}
 
 typedef struct weft_mpi_args {
     weft_collective_t collective;

@@ -212,7 +212,7 @@ bool weft_coll_op_is_inexact(ompi_op_t *op, const ompi_datatype_t *type)
            !find_number(type, &number) || number == WEFT_FLOATING;
 }
 
-static weft_status_t stage_whole(weft_view_t *view, const void *buffer, int count,
+static weft_status_t stage_whole(weft_view_t *view, const void *buffer, weft_mpi_count_t count,
                                  ompi_datatype_t *type)
 {
     weft_status_t status = weft_coll_view_reserve(view, 1);
@@ -224,8 +224,8 @@ static weft_status_t stage_whole(weft_view_t *view, const void *buffer, int coun
     return weft_coll_view_flush(view, status);
 }
 
-static int reduce_on_copies(const void *input, void *result, int count, ompi_datatype_t *type,
-                            ompi_op_t *op)
+static int reduce_on_copies(const void *input, void *result, weft_mpi_count_t count,
+                            ompi_datatype_t *type, ompi_op_t *op)
 {
     weft_view_t left = {.loads = true};
     weft_view_t right = {.loads = true, .stores = true};
@@ -247,8 +247,8 @@ static int reduce_on_copies(const void *input, void *result, int count, ompi_dat
                                       : MPI_ERR_INTERN;
 }
 
-int weft_coll_reduce_local(const void *input, void *result, int count, ompi_datatype_t *type,
-                           ompi_op_t *op, mca_coll_base_module_t *module)
+int weft_coll_reduce_local(const void *input, void *result, weft_mpi_count_t count,
+                           ompi_datatype_t *type, ompi_op_t *op, mca_coll_base_module_t *module)
 {
     (void) module;
     const weft_gpu_ops_t *gpu = weft_common.runtime.base.gpu;

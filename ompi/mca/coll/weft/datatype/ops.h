@@ -19,7 +19,7 @@ void weft_coll_reducer_close(weft_reducer_t *reducer);
 bool weft_coll_op_is_inexact(ompi_op_t *op, const ompi_datatype_t *type);
 
 /* MPI_Reduce_local. */
-int weft_coll_reduce_local(const void *input, void *result, int count, ompi_datatype_t *type,
-                           ompi_op_t *op, mca_coll_base_module_t *module);
+int weft_coll_reduce_local(const void *input, void *result, weft_mpi_count_t count,
+                           ompi_datatype_t *type, ompi_op_t *op, mca_coll_base_module_t *module);
 
 #endif

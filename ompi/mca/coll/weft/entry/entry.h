@@ -12,10 +12,14 @@
 
 typedef ompi_communicator_t comm_t;
 typedef mca_coll_base_module_t module_t;
+typedef weft_mpi_count_t count_t;
+typedef weft_mpi_counts_t counts_t;
+typedef weft_mpi_displacements_t displs_t;
+typedef weft_mpi_addresses_t addresses_t;
 
 static inline weft_mpi_args_t weft_coll_transfer(weft_collective_t collective, const void *sbuf,
-                                                 int scount, ompi_datatype_t *stype,
-                                                 const void *rbuf, int rcount,
+                                                 count_t scount, ompi_datatype_t *stype,
+                                                 const void *rbuf, count_t rcount,
                                                  ompi_datatype_t *rtype, int root)
 {
     return (weft_mpi_args_t){.collective = collective,

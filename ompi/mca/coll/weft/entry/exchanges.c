@@ -3,25 +3,25 @@
 
 // NOLINTBEGIN(misc-unused-parameters)
 
-static int allgather(const void *sbuf, int scount, ompi_datatype_t *stype, void *rbuf, int rcount,
-                     ompi_datatype_t *rtype, comm_t *comm, module_t *module)
+static int allgather(const void *sbuf, count_t scount, ompi_datatype_t *stype, void *rbuf,
+                     count_t rcount, ompi_datatype_t *rtype, comm_t *comm, module_t *module)
 {
     const weft_mpi_args_t mpi_args =
         weft_coll_transfer(WEFT_ALLGATHER, sbuf, scount, stype, rbuf, rcount, rtype, 0);
     return weft_coll_blocking(module, &mpi_args);
 }
 
-static int iallgather(const void *sbuf, int scount, ompi_datatype_t *stype, void *rbuf, int rcount,
-                      ompi_datatype_t *rtype, comm_t *comm, ompi_request_t **request,
-                      module_t *module)
+static int iallgather(const void *sbuf, count_t scount, ompi_datatype_t *stype, void *rbuf,
+                      count_t rcount, ompi_datatype_t *rtype, comm_t *comm,
+                      ompi_request_t **request, module_t *module)
 {
     const weft_mpi_args_t mpi_args =
         weft_coll_transfer(WEFT_ALLGATHER, sbuf, scount, stype, rbuf, rcount, rtype, 0);
     return weft_coll_nonblocking(module, &mpi_args, request);
 }
 
-static int allgather_init(const void *sbuf, int scount, ompi_datatype_t *stype, void *rbuf,
-                          int rcount, ompi_datatype_t *rtype, comm_t *comm, ompi_info_t *info,
+static int allgather_init(const void *sbuf, count_t scount, ompi_datatype_t *stype, void *rbuf,
+                          count_t rcount, ompi_datatype_t *rtype, comm_t *comm, ompi_info_t *info,
                           ompi_request_t **request, module_t *module)
 {
     const weft_mpi_args_t mpi_args =
@@ -29,8 +29,8 @@ static int allgather_init(const void *sbuf, int scount, ompi_datatype_t *stype, 
     return weft_coll_persistent(module, &mpi_args, request);
 }
 
-static int allgatherv(const void *sbuf, int scount, ompi_datatype_t *stype, void *rbuf,
-                      const int *rcounts, const int *rdispls, ompi_datatype_t *rtype, comm_t *comm,
+static int allgatherv(const void *sbuf, count_t scount, ompi_datatype_t *stype, void *rbuf,
+                      counts_t rcounts, displs_t rdispls, ompi_datatype_t *rtype, comm_t *comm,
                       module_t *module)
 {
     const weft_mpi_args_t mpi_args = weft_coll_with_lists(
@@ -39,8 +39,8 @@ static int allgatherv(const void *sbuf, int scount, ompi_datatype_t *stype, void
     return weft_coll_blocking(module, &mpi_args);
 }
 
-static int iallgatherv(const void *sbuf, int scount, ompi_datatype_t *stype, void *rbuf,
-                       const int *rcounts, const int *rdispls, ompi_datatype_t *rtype, comm_t *comm,
+static int iallgatherv(const void *sbuf, count_t scount, ompi_datatype_t *stype, void *rbuf,
+                       counts_t rcounts, displs_t rdispls, ompi_datatype_t *rtype, comm_t *comm,
                        ompi_request_t **request, module_t *module)
 {
     const weft_mpi_args_t mpi_args = weft_coll_with_lists(
@@ -49,10 +49,9 @@ static int iallgatherv(const void *sbuf, int scount, ompi_datatype_t *stype, voi
     return weft_coll_nonblocking(module, &mpi_args, request);
 }
 
-static int allgatherv_init(const void *sbuf, int scount, ompi_datatype_t *stype, void *rbuf,
-                           const int *rcounts, const int *rdispls, ompi_datatype_t *rtype,
-                           comm_t *comm, ompi_info_t *info, ompi_request_t **request,
-                           module_t *module)
+static int allgatherv_init(const void *sbuf, count_t scount, ompi_datatype_t *stype, void *rbuf,
+                           counts_t rcounts, displs_t rdispls, ompi_datatype_t *rtype, comm_t *comm,
+                           ompi_info_t *info, ompi_request_t **request, module_t *module)
 {
     const weft_mpi_args_t mpi_args = weft_coll_with_lists(
         weft_coll_transfer(WEFT_ALLGATHERV, sbuf, scount, stype, rbuf, 0, rtype, 0), NULL,
@@ -60,16 +59,16 @@ static int allgatherv_init(const void *sbuf, int scount, ompi_datatype_t *stype,
     return weft_coll_persistent(module, &mpi_args, request);
 }
 
-static int alltoall(const void *sbuf, int scount, ompi_datatype_t *stype, void *rbuf, int rcount,
-                    ompi_datatype_t *rtype, comm_t *comm, module_t *module)
+static int alltoall(const void *sbuf, count_t scount, ompi_datatype_t *stype, void *rbuf,
+                    count_t rcount, ompi_datatype_t *rtype, comm_t *comm, module_t *module)
 {
     const weft_mpi_args_t mpi_args =
         weft_coll_transfer(WEFT_ALLTOALL, sbuf, scount, stype, rbuf, rcount, rtype, 0);
     return weft_coll_blocking(module, &mpi_args);
 }
 
-static int ialltoall(const void *sbuf, int scount, ompi_datatype_t *stype, void *rbuf, int rcount,
-                     ompi_datatype_t *rtype, comm_t *comm, ompi_request_t **request,
+static int ialltoall(const void *sbuf, count_t scount, ompi_datatype_t *stype, void *rbuf,
+                     count_t rcount, ompi_datatype_t *rtype, comm_t *comm, ompi_request_t **request,
                      module_t *module)
 {
     const weft_mpi_args_t mpi_args =
@@ -77,8 +76,8 @@ static int ialltoall(const void *sbuf, int scount, ompi_datatype_t *stype, void 
     return weft_coll_nonblocking(module, &mpi_args, request);
 }
 
-static int alltoall_init(const void *sbuf, int scount, ompi_datatype_t *stype, void *rbuf,
-                         int rcount, ompi_datatype_t *rtype, comm_t *comm, ompi_info_t *info,
+static int alltoall_init(const void *sbuf, count_t scount, ompi_datatype_t *stype, void *rbuf,
+                         count_t rcount, ompi_datatype_t *rtype, comm_t *comm, ompi_info_t *info,
                          ompi_request_t **request, module_t *module)
 {
     const weft_mpi_args_t mpi_args =
@@ -86,9 +85,9 @@ static int alltoall_init(const void *sbuf, int scount, ompi_datatype_t *stype, v
     return weft_coll_persistent(module, &mpi_args, request);
 }
 
-static int alltoallv(const void *sbuf, const int *scounts, const int *sdispls,
-                     ompi_datatype_t *stype, void *rbuf, const int *rcounts, const int *rdispls,
-                     ompi_datatype_t *rtype, comm_t *comm, module_t *module)
+static int alltoallv(const void *sbuf, counts_t scounts, displs_t sdispls, ompi_datatype_t *stype,
+                     void *rbuf, counts_t rcounts, displs_t rdispls, ompi_datatype_t *rtype,
+                     comm_t *comm, module_t *module)
 {
     weft_mpi_args_t mpi_args =
         weft_coll_with_lists(weft_coll_transfer(WEFT_ALLTOALLV, sbuf, 0, stype, rbuf, 0, rtype, 0),
@@ -98,10 +97,9 @@ static int alltoallv(const void *sbuf, const int *scounts, const int *sdispls,
     return weft_coll_blocking(module, &mpi_args);
 }
 
-static int ialltoallv(const void *sbuf, const int *scounts, const int *sdispls,
-                      ompi_datatype_t *stype, void *rbuf, const int *rcounts, const int *rdispls,
-                      ompi_datatype_t *rtype, comm_t *comm, ompi_request_t **request,
-                      module_t *module)
+static int ialltoallv(const void *sbuf, counts_t scounts, displs_t sdispls, ompi_datatype_t *stype,
+                      void *rbuf, counts_t rcounts, displs_t rdispls, ompi_datatype_t *rtype,
+                      comm_t *comm, ompi_request_t **request, module_t *module)
 {
     const weft_mpi_args_t mpi_args =
         weft_coll_with_lists(weft_coll_transfer(WEFT_ALLTOALLV, sbuf, 0, stype, rbuf, 0, rtype, 0),
@@ -110,10 +108,10 @@ static int ialltoallv(const void *sbuf, const int *scounts, const int *sdispls,
     return weft_coll_nonblocking(module, &mpi_args, request);
 }
 
-static int alltoallv_init(const void *sbuf, const int *scounts, const int *sdispls,
-                          ompi_datatype_t *stype, void *rbuf, const int *rcounts,
-                          const int *rdispls, ompi_datatype_t *rtype, comm_t *comm,
-                          ompi_info_t *info, ompi_request_t **request, module_t *module)
+static int alltoallv_init(const void *sbuf, counts_t scounts, displs_t sdispls,
+                          ompi_datatype_t *stype, void *rbuf, counts_t rcounts, displs_t rdispls,
+                          ompi_datatype_t *rtype, comm_t *comm, ompi_info_t *info,
+                          ompi_request_t **request, module_t *module)
 {
     const weft_mpi_args_t mpi_args =
         weft_coll_with_lists(weft_coll_transfer(WEFT_ALLTOALLV, sbuf, 0, stype, rbuf, 0, rtype, 0),
@@ -122,10 +120,9 @@ static int alltoallv_init(const void *sbuf, const int *scounts, const int *sdisp
     return weft_coll_persistent(module, &mpi_args, request);
 }
 
-static int alltoallw(const void *sbuf, const int *scounts, const int *sdispls,
-                     ompi_datatype_t *const *stypes, void *rbuf, const int *rcounts,
-                     const int *rdispls, ompi_datatype_t *const *rtypes, comm_t *comm,
-                     module_t *module)
+static int alltoallw(const void *sbuf, counts_t scounts, displs_t sdispls,
+                     ompi_datatype_t *const *stypes, void *rbuf, counts_t rcounts, displs_t rdispls,
+                     ompi_datatype_t *const *rtypes, comm_t *comm, module_t *module)
 {
     const weft_mpi_args_t mpi_args = weft_coll_with_lists(
         weft_coll_transfer(WEFT_ALLTOALLW, sbuf, 0, NULL, rbuf, 0, NULL, 0),
@@ -134,9 +131,9 @@ static int alltoallw(const void *sbuf, const int *scounts, const int *sdispls,
     return weft_coll_blocking(module, &mpi_args);
 }
 
-static int ialltoallw(const void *sbuf, const int *scounts, const int *sdispls,
-                      ompi_datatype_t *const *stypes, void *rbuf, const int *rcounts,
-                      const int *rdispls, ompi_datatype_t *const *rtypes, comm_t *comm,
+static int ialltoallw(const void *sbuf, counts_t scounts, displs_t sdispls,
+                      ompi_datatype_t *const *stypes, void *rbuf, counts_t rcounts,
+                      displs_t rdispls, ompi_datatype_t *const *rtypes, comm_t *comm,
                       ompi_request_t **request, module_t *module)
 {
     const weft_mpi_args_t mpi_args = weft_coll_with_lists(
@@ -146,9 +143,9 @@ static int ialltoallw(const void *sbuf, const int *scounts, const int *sdispls,
     return weft_coll_nonblocking(module, &mpi_args, request);
 }
 
-static int alltoallw_init(const void *sbuf, const int *scounts, const int *sdispls,
-                          ompi_datatype_t *const *stypes, void *rbuf, const int *rcounts,
-                          const int *rdispls, ompi_datatype_t *const *rtypes, comm_t *comm,
+static int alltoallw_init(const void *sbuf, counts_t scounts, displs_t sdispls,
+                          ompi_datatype_t *const *stypes, void *rbuf, counts_t rcounts,
+                          displs_t rdispls, ompi_datatype_t *const *rtypes, comm_t *comm,
                           ompi_info_t *info, ompi_request_t **request, module_t *module)
 {
     const weft_mpi_args_t mpi_args = weft_coll_with_lists(

@@ -3,16 +3,17 @@
 
 // NOLINTBEGIN(misc-unused-parameters)
 
-static int neighbor_allgather(const void *sbuf, int scount, ompi_datatype_t *stype, void *rbuf,
-                              int rcount, ompi_datatype_t *rtype, comm_t *comm, module_t *module)
+static int neighbor_allgather(const void *sbuf, count_t scount, ompi_datatype_t *stype, void *rbuf,
+                              count_t rcount, ompi_datatype_t *rtype, comm_t *comm,
+                              module_t *module)
 {
     const weft_mpi_args_t mpi_args =
         weft_coll_transfer(WEFT_NEIGHBOR_ALLGATHER, sbuf, scount, stype, rbuf, rcount, rtype, 0);
     return weft_coll_blocking(module, &mpi_args);
 }
 
-static int ineighbor_allgather(const void *sbuf, int scount, ompi_datatype_t *stype, void *rbuf,
-                               int rcount, ompi_datatype_t *rtype, comm_t *comm,
+static int ineighbor_allgather(const void *sbuf, count_t scount, ompi_datatype_t *stype, void *rbuf,
+                               count_t rcount, ompi_datatype_t *rtype, comm_t *comm,
                                ompi_request_t **request, module_t *module)
 {
     const weft_mpi_args_t mpi_args =
@@ -20,8 +21,8 @@ static int ineighbor_allgather(const void *sbuf, int scount, ompi_datatype_t *st
     return weft_coll_nonblocking(module, &mpi_args, request);
 }
 
-static int neighbor_allgather_init(const void *sbuf, int scount, ompi_datatype_t *stype, void *rbuf,
-                                   int rcount, ompi_datatype_t *rtype, comm_t *comm,
+static int neighbor_allgather_init(const void *sbuf, count_t scount, ompi_datatype_t *stype,
+                                   void *rbuf, count_t rcount, ompi_datatype_t *rtype, comm_t *comm,
                                    ompi_info_t *info, ompi_request_t **request, module_t *module)
 {
     const weft_mpi_args_t mpi_args =
@@ -29,8 +30,8 @@ static int neighbor_allgather_init(const void *sbuf, int scount, ompi_datatype_t
     return weft_coll_persistent(module, &mpi_args, request);
 }
 
-static int neighbor_allgatherv(const void *sbuf, int scount, ompi_datatype_t *stype, void *rbuf,
-                               const int *rcounts, const int *rdispls, ompi_datatype_t *rtype,
+static int neighbor_allgatherv(const void *sbuf, count_t scount, ompi_datatype_t *stype, void *rbuf,
+                               counts_t rcounts, displs_t rdispls, ompi_datatype_t *rtype,
                                comm_t *comm, module_t *module)
 {
     const weft_mpi_args_t mpi_args = weft_coll_with_lists(
@@ -39,9 +40,10 @@ static int neighbor_allgatherv(const void *sbuf, int scount, ompi_datatype_t *st
     return weft_coll_blocking(module, &mpi_args);
 }
 
-static int ineighbor_allgatherv(const void *sbuf, int scount, ompi_datatype_t *stype, void *rbuf,
-                                const int *rcounts, const int *rdispls, ompi_datatype_t *rtype,
-                                comm_t *comm, ompi_request_t **request, module_t *module)
+static int ineighbor_allgatherv(const void *sbuf, count_t scount, ompi_datatype_t *stype,
+                                void *rbuf, counts_t rcounts, displs_t rdispls,
+                                ompi_datatype_t *rtype, comm_t *comm, ompi_request_t **request,
+                                module_t *module)
 {
     const weft_mpi_args_t mpi_args = weft_coll_with_lists(
         weft_coll_transfer(WEFT_NEIGHBOR_ALLGATHERV, sbuf, scount, stype, rbuf, 0, rtype, 0), NULL,
@@ -49,8 +51,8 @@ static int ineighbor_allgatherv(const void *sbuf, int scount, ompi_datatype_t *s
     return weft_coll_nonblocking(module, &mpi_args, request);
 }
 
-static int neighbor_allgatherv_init(const void *sbuf, int scount, ompi_datatype_t *stype,
-                                    void *rbuf, const int *rcounts, const int *rdispls,
+static int neighbor_allgatherv_init(const void *sbuf, count_t scount, ompi_datatype_t *stype,
+                                    void *rbuf, counts_t rcounts, displs_t rdispls,
                                     ompi_datatype_t *rtype, comm_t *comm, ompi_info_t *info,
                                     ompi_request_t **request, module_t *module)
 {
@@ -60,16 +62,16 @@ static int neighbor_allgatherv_init(const void *sbuf, int scount, ompi_datatype_
     return weft_coll_persistent(module, &mpi_args, request);
 }
 
-static int neighbor_alltoall(const void *sbuf, int scount, ompi_datatype_t *stype, void *rbuf,
-                             int rcount, ompi_datatype_t *rtype, comm_t *comm, module_t *module)
+static int neighbor_alltoall(const void *sbuf, count_t scount, ompi_datatype_t *stype, void *rbuf,
+                             count_t rcount, ompi_datatype_t *rtype, comm_t *comm, module_t *module)
 {
     const weft_mpi_args_t mpi_args =
         weft_coll_transfer(WEFT_NEIGHBOR_ALLTOALL, sbuf, scount, stype, rbuf, rcount, rtype, 0);
     return weft_coll_blocking(module, &mpi_args);
 }
 
-static int ineighbor_alltoall(const void *sbuf, int scount, ompi_datatype_t *stype, void *rbuf,
-                              int rcount, ompi_datatype_t *rtype, comm_t *comm,
+static int ineighbor_alltoall(const void *sbuf, count_t scount, ompi_datatype_t *stype, void *rbuf,
+                              count_t rcount, ompi_datatype_t *rtype, comm_t *comm,
                               ompi_request_t **request, module_t *module)
 {
     const weft_mpi_args_t mpi_args =
@@ -77,8 +79,8 @@ static int ineighbor_alltoall(const void *sbuf, int scount, ompi_datatype_t *sty
     return weft_coll_nonblocking(module, &mpi_args, request);
 }
 
-static int neighbor_alltoall_init(const void *sbuf, int scount, ompi_datatype_t *stype, void *rbuf,
-                                  int rcount, ompi_datatype_t *rtype, comm_t *comm,
+static int neighbor_alltoall_init(const void *sbuf, count_t scount, ompi_datatype_t *stype,
+                                  void *rbuf, count_t rcount, ompi_datatype_t *rtype, comm_t *comm,
                                   ompi_info_t *info, ompi_request_t **request, module_t *module)
 {
     const weft_mpi_args_t mpi_args =
@@ -86,9 +88,9 @@ static int neighbor_alltoall_init(const void *sbuf, int scount, ompi_datatype_t 
     return weft_coll_persistent(module, &mpi_args, request);
 }
 
-static int neighbor_alltoallv(const void *sbuf, const int *scounts, const int *sdispls,
-                              ompi_datatype_t *stype, void *rbuf, const int *rcounts,
-                              const int *rdispls, ompi_datatype_t *rtype, comm_t *comm,
+static int neighbor_alltoallv(const void *sbuf, counts_t scounts, displs_t sdispls,
+                              ompi_datatype_t *stype, void *rbuf, counts_t rcounts,
+                              displs_t rdispls, ompi_datatype_t *rtype, comm_t *comm,
                               module_t *module)
 {
     const weft_mpi_args_t mpi_args = weft_coll_with_lists(
@@ -98,9 +100,9 @@ static int neighbor_alltoallv(const void *sbuf, const int *scounts, const int *s
     return weft_coll_blocking(module, &mpi_args);
 }
 
-static int ineighbor_alltoallv(const void *sbuf, const int *scounts, const int *sdispls,
-                               ompi_datatype_t *stype, void *rbuf, const int *rcounts,
-                               const int *rdispls, ompi_datatype_t *rtype, comm_t *comm,
+static int ineighbor_alltoallv(const void *sbuf, counts_t scounts, displs_t sdispls,
+                               ompi_datatype_t *stype, void *rbuf, counts_t rcounts,
+                               displs_t rdispls, ompi_datatype_t *rtype, comm_t *comm,
                                ompi_request_t **request, module_t *module)
 {
     const weft_mpi_args_t mpi_args = weft_coll_with_lists(
@@ -110,9 +112,9 @@ static int ineighbor_alltoallv(const void *sbuf, const int *scounts, const int *
     return weft_coll_nonblocking(module, &mpi_args, request);
 }
 
-static int neighbor_alltoallv_init(const void *sbuf, const int *scounts, const int *sdispls,
-                                   ompi_datatype_t *stype, void *rbuf, const int *rcounts,
-                                   const int *rdispls, ompi_datatype_t *rtype, comm_t *comm,
+static int neighbor_alltoallv_init(const void *sbuf, counts_t scounts, displs_t sdispls,
+                                   ompi_datatype_t *stype, void *rbuf, counts_t rcounts,
+                                   displs_t rdispls, ompi_datatype_t *rtype, comm_t *comm,
                                    ompi_info_t *info, ompi_request_t **request, module_t *module)
 {
     const weft_mpi_args_t mpi_args = weft_coll_with_lists(
@@ -122,40 +124,46 @@ static int neighbor_alltoallv_init(const void *sbuf, const int *scounts, const i
     return weft_coll_persistent(module, &mpi_args, request);
 }
 
-static int neighbor_alltoallw(const void *sbuf, const int *scounts, const MPI_Aint *sdispls,
-                              ompi_datatype_t *const *stypes, void *rbuf, const int *rcounts,
-                              const MPI_Aint *rdispls, ompi_datatype_t *const *rtypes, comm_t *comm,
+static int neighbor_alltoallw(const void *sbuf, counts_t scounts, addresses_t sdispls,
+                              ompi_datatype_t *const *stypes, void *rbuf, counts_t rcounts,
+                              addresses_t rdispls, ompi_datatype_t *const *rtypes, comm_t *comm,
                               module_t *module)
 {
     const weft_mpi_args_t mpi_args = weft_coll_with_lists(
         weft_coll_transfer(WEFT_NEIGHBOR_ALLTOALLW, sbuf, 0, NULL, rbuf, 0, NULL, 0),
-        &(weft_lists_t){.counts = scounts, .addresses = sdispls, .types = stypes},
-        &(weft_lists_t){.counts = rcounts, .addresses = rdispls, .types = rtypes});
+        &(weft_lists_t){
+            .counts = scounts, .addresses = sdispls, .has_addresses = true, .types = stypes},
+        &(weft_lists_t){
+            .counts = rcounts, .addresses = rdispls, .has_addresses = true, .types = rtypes});
     return weft_coll_blocking(module, &mpi_args);
 }
 
-static int ineighbor_alltoallw(const void *sbuf, const int *scounts, const MPI_Aint *sdispls,
-                               ompi_datatype_t *const *stypes, void *rbuf, const int *rcounts,
-                               const MPI_Aint *rdispls, ompi_datatype_t *const *rtypes,
-                               comm_t *comm, ompi_request_t **request, module_t *module)
+static int ineighbor_alltoallw(const void *sbuf, counts_t scounts, addresses_t sdispls,
+                               ompi_datatype_t *const *stypes, void *rbuf, counts_t rcounts,
+                               addresses_t rdispls, ompi_datatype_t *const *rtypes, comm_t *comm,
+                               ompi_request_t **request, module_t *module)
 {
     const weft_mpi_args_t mpi_args = weft_coll_with_lists(
         weft_coll_transfer(WEFT_NEIGHBOR_ALLTOALLW, sbuf, 0, NULL, rbuf, 0, NULL, 0),
-        &(weft_lists_t){.counts = scounts, .addresses = sdispls, .types = stypes},
-        &(weft_lists_t){.counts = rcounts, .addresses = rdispls, .types = rtypes});
+        &(weft_lists_t){
+            .counts = scounts, .addresses = sdispls, .has_addresses = true, .types = stypes},
+        &(weft_lists_t){
+            .counts = rcounts, .addresses = rdispls, .has_addresses = true, .types = rtypes});
     return weft_coll_nonblocking(module, &mpi_args, request);
 }
 
-static int neighbor_alltoallw_init(const void *sbuf, const int *scounts, const MPI_Aint *sdispls,
-                                   ompi_datatype_t *const *stypes, void *rbuf, const int *rcounts,
-                                   const MPI_Aint *rdispls, ompi_datatype_t *const *rtypes,
+static int neighbor_alltoallw_init(const void *sbuf, counts_t scounts, addresses_t sdispls,
+                                   ompi_datatype_t *const *stypes, void *rbuf, counts_t rcounts,
+                                   addresses_t rdispls, ompi_datatype_t *const *rtypes,
                                    comm_t *comm, ompi_info_t *info, ompi_request_t **request,
                                    module_t *module)
 {
     const weft_mpi_args_t mpi_args = weft_coll_with_lists(
         weft_coll_transfer(WEFT_NEIGHBOR_ALLTOALLW, sbuf, 0, NULL, rbuf, 0, NULL, 0),
-        &(weft_lists_t){.counts = scounts, .addresses = sdispls, .types = stypes},
-        &(weft_lists_t){.counts = rcounts, .addresses = rdispls, .types = rtypes});
+        &(weft_lists_t){
+            .counts = scounts, .addresses = sdispls, .has_addresses = true, .types = stypes},
+        &(weft_lists_t){
+            .counts = rcounts, .addresses = rdispls, .has_addresses = true, .types = rtypes});
     return weft_coll_persistent(module, &mpi_args, request);
 }
 

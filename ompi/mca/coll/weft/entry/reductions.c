@@ -5,7 +5,7 @@
 #include "dups.h"
 
 static weft_mpi_args_t reduction(weft_collective_t collective, const void *sbuf, const void *rbuf,
-                                 int count, ompi_datatype_t *type, ompi_op_t *op, int root)
+                                 count_t count, ompi_datatype_t *type, ompi_op_t *op, int root)
 {
     /* MPI forbids this, but Open MPI lets it pass, except at the root of a reduce. */
     if (sbuf == rbuf && collective != WEFT_REDUCE) {
@@ -21,21 +21,22 @@ static weft_mpi_args_t reduction(weft_collective_t collective, const void *sbuf,
 
 // NOLINTBEGIN(misc-unused-parameters)
 
-static int reduce(const void *sbuf, void *rbuf, int count, ompi_datatype_t *type, ompi_op_t *op,
+static int reduce(const void *sbuf, void *rbuf, count_t count, ompi_datatype_t *type, ompi_op_t *op,
                   int root, comm_t *comm, module_t *module)
 {
     const weft_mpi_args_t mpi_args = reduction(WEFT_REDUCE, sbuf, rbuf, count, type, op, root);
     return weft_coll_blocking(module, &mpi_args);
 }
 
-static int ireduce(const void *sbuf, void *rbuf, int count, ompi_datatype_t *type, ompi_op_t *op,
-                   int root, comm_t *comm, ompi_request_t **request, module_t *module)
+static int ireduce(const void *sbuf, void *rbuf, count_t count, ompi_datatype_t *type,
+                   ompi_op_t *op, int root, comm_t *comm, ompi_request_t **request,
+                   module_t *module)
 {
     const weft_mpi_args_t mpi_args = reduction(WEFT_REDUCE, sbuf, rbuf, count, type, op, root);
     return weft_coll_nonblocking(module, &mpi_args, request);
 }
 
-static int reduce_init(const void *sbuf, void *rbuf, int count, ompi_datatype_t *type,
+static int reduce_init(const void *sbuf, void *rbuf, count_t count, ompi_datatype_t *type,
                        ompi_op_t *op, int root, comm_t *comm, ompi_info_t *info,
                        ompi_request_t **request, module_t *module)
 {
@@ -43,21 +44,21 @@ static int reduce_init(const void *sbuf, void *rbuf, int count, ompi_datatype_t 
     return weft_coll_persistent(module, &mpi_args, request);
 }
 
-static int allreduce(const void *sbuf, void *rbuf, int count, ompi_datatype_t *type, ompi_op_t *op,
-                     comm_t *comm, module_t *module)
+static int allreduce(const void *sbuf, void *rbuf, count_t count, ompi_datatype_t *type,
+                     ompi_op_t *op, comm_t *comm, module_t *module)
 {
     const weft_mpi_args_t mpi_args = reduction(WEFT_ALLREDUCE, sbuf, rbuf, count, type, op, 0);
     return weft_coll_blocking(module, &mpi_args);
 }
 
-static int iallreduce(const void *sbuf, void *rbuf, int count, ompi_datatype_t *type, ompi_op_t *op,
-                      comm_t *comm, ompi_request_t **request, module_t *module)
+static int iallreduce(const void *sbuf, void *rbuf, count_t count, ompi_datatype_t *type,
+                      ompi_op_t *op, comm_t *comm, ompi_request_t **request, module_t *module)
 {
     const weft_mpi_args_t mpi_args = reduction(WEFT_ALLREDUCE, sbuf, rbuf, count, type, op, 0);
     return weft_coll_iallreduce(module, &mpi_args, sbuf, __builtin_return_address(0), request);
 }
 
-static int allreduce_init(const void *sbuf, void *rbuf, int count, ompi_datatype_t *type,
+static int allreduce_init(const void *sbuf, void *rbuf, count_t count, ompi_datatype_t *type,
                           ompi_op_t *op, comm_t *comm, ompi_info_t *info, ompi_request_t **request,
                           module_t *module)
 {
@@ -65,7 +66,7 @@ static int allreduce_init(const void *sbuf, void *rbuf, int count, ompi_datatype
     return weft_coll_persistent(module, &mpi_args, request);
 }
 
-static int reduce_scatter(const void *sbuf, void *rbuf, const int *rcounts, ompi_datatype_t *type,
+static int reduce_scatter(const void *sbuf, void *rbuf, counts_t rcounts, ompi_datatype_t *type,
                           ompi_op_t *op, comm_t *comm, module_t *module)
 {
     const weft_mpi_args_t mpi_args =
@@ -74,7 +75,7 @@ static int reduce_scatter(const void *sbuf, void *rbuf, const int *rcounts, ompi
     return weft_coll_blocking(module, &mpi_args);
 }
 
-static int ireduce_scatter(const void *sbuf, void *rbuf, const int *rcounts, ompi_datatype_t *type,
+static int ireduce_scatter(const void *sbuf, void *rbuf, counts_t rcounts, ompi_datatype_t *type,
                            ompi_op_t *op, comm_t *comm, ompi_request_t **request, module_t *module)
 {
     const weft_mpi_args_t mpi_args =
@@ -83,7 +84,7 @@ static int ireduce_scatter(const void *sbuf, void *rbuf, const int *rcounts, omp
     return weft_coll_nonblocking(module, &mpi_args, request);
 }
 
-static int reduce_scatter_init(const void *sbuf, void *rbuf, const int *rcounts,
+static int reduce_scatter_init(const void *sbuf, void *rbuf, counts_t rcounts,
                                ompi_datatype_t *type, ompi_op_t *op, comm_t *comm,
                                ompi_info_t *info, ompi_request_t **request, module_t *module)
 {
@@ -93,7 +94,7 @@ static int reduce_scatter_init(const void *sbuf, void *rbuf, const int *rcounts,
     return weft_coll_persistent(module, &mpi_args, request);
 }
 
-static int reduce_scatter_block(const void *sbuf, void *rbuf, int count, ompi_datatype_t *type,
+static int reduce_scatter_block(const void *sbuf, void *rbuf, count_t count, ompi_datatype_t *type,
                                 ompi_op_t *op, comm_t *comm, module_t *module)
 {
     const weft_mpi_args_t mpi_args =
@@ -101,7 +102,7 @@ static int reduce_scatter_block(const void *sbuf, void *rbuf, int count, ompi_da
     return weft_coll_blocking(module, &mpi_args);
 }
 
-static int ireduce_scatter_block(const void *sbuf, void *rbuf, int count, ompi_datatype_t *type,
+static int ireduce_scatter_block(const void *sbuf, void *rbuf, count_t count, ompi_datatype_t *type,
                                  ompi_op_t *op, comm_t *comm, ompi_request_t **request,
                                  module_t *module)
 {
@@ -110,51 +111,52 @@ static int ireduce_scatter_block(const void *sbuf, void *rbuf, int count, ompi_d
     return weft_coll_nonblocking(module, &mpi_args, request);
 }
 
-static int reduce_scatter_block_init(const void *sbuf, void *rbuf, int count, ompi_datatype_t *type,
-                                     ompi_op_t *op, comm_t *comm, ompi_info_t *info,
-                                     ompi_request_t **request, module_t *module)
+static int reduce_scatter_block_init(const void *sbuf, void *rbuf, count_t count,
+                                     ompi_datatype_t *type, ompi_op_t *op, comm_t *comm,
+                                     ompi_info_t *info, ompi_request_t **request, module_t *module)
 {
     const weft_mpi_args_t mpi_args =
         reduction(WEFT_REDUCE_SCATTER_BLOCK, sbuf, rbuf, count, type, op, 0);
     return weft_coll_persistent(module, &mpi_args, request);
 }
 
-static int scan(const void *sbuf, void *rbuf, int count, ompi_datatype_t *type, ompi_op_t *op,
+static int scan(const void *sbuf, void *rbuf, count_t count, ompi_datatype_t *type, ompi_op_t *op,
                 comm_t *comm, module_t *module)
 {
     const weft_mpi_args_t mpi_args = reduction(WEFT_SCAN, sbuf, rbuf, count, type, op, 0);
     return weft_coll_blocking(module, &mpi_args);
 }
 
-static int iscan(const void *sbuf, void *rbuf, int count, ompi_datatype_t *type, ompi_op_t *op,
+static int iscan(const void *sbuf, void *rbuf, count_t count, ompi_datatype_t *type, ompi_op_t *op,
                  comm_t *comm, ompi_request_t **request, module_t *module)
 {
     const weft_mpi_args_t mpi_args = reduction(WEFT_SCAN, sbuf, rbuf, count, type, op, 0);
     return weft_coll_nonblocking(module, &mpi_args, request);
 }
 
-static int scan_init(const void *sbuf, void *rbuf, int count, ompi_datatype_t *type, ompi_op_t *op,
-                     comm_t *comm, ompi_info_t *info, ompi_request_t **request, module_t *module)
+static int scan_init(const void *sbuf, void *rbuf, count_t count, ompi_datatype_t *type,
+                     ompi_op_t *op, comm_t *comm, ompi_info_t *info, ompi_request_t **request,
+                     module_t *module)
 {
     const weft_mpi_args_t mpi_args = reduction(WEFT_SCAN, sbuf, rbuf, count, type, op, 0);
     return weft_coll_persistent(module, &mpi_args, request);
 }
 
-static int exscan(const void *sbuf, void *rbuf, int count, ompi_datatype_t *type, ompi_op_t *op,
+static int exscan(const void *sbuf, void *rbuf, count_t count, ompi_datatype_t *type, ompi_op_t *op,
                   comm_t *comm, module_t *module)
 {
     const weft_mpi_args_t mpi_args = reduction(WEFT_EXSCAN, sbuf, rbuf, count, type, op, 0);
     return weft_coll_blocking(module, &mpi_args);
 }
 
-static int iexscan(const void *sbuf, void *rbuf, int count, ompi_datatype_t *type, ompi_op_t *op,
-                   comm_t *comm, ompi_request_t **request, module_t *module)
+static int iexscan(const void *sbuf, void *rbuf, count_t count, ompi_datatype_t *type,
+                   ompi_op_t *op, comm_t *comm, ompi_request_t **request, module_t *module)
 {
     const weft_mpi_args_t mpi_args = reduction(WEFT_EXSCAN, sbuf, rbuf, count, type, op, 0);
     return weft_coll_nonblocking(module, &mpi_args, request);
 }
 
-static int exscan_init(const void *sbuf, void *rbuf, int count, ompi_datatype_t *type,
+static int exscan_init(const void *sbuf, void *rbuf, count_t count, ompi_datatype_t *type,
                        ompi_op_t *op, comm_t *comm, ompi_info_t *info, ompi_request_t **request,
                        module_t *module)
 {

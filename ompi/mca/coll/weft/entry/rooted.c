@@ -20,7 +20,7 @@ static int barrier_init(comm_t *comm, ompi_info_t *info, ompi_request_t **reques
     return weft_coll_persistent(module, &barrier_arguments, request);
 }
 
-static int bcast(void *buffer, int count, ompi_datatype_t *type, int root, comm_t *comm,
+static int bcast(void *buffer, count_t count, ompi_datatype_t *type, int root, comm_t *comm,
                  module_t *module)
 {
     const weft_mpi_args_t mpi_args =
@@ -28,7 +28,7 @@ static int bcast(void *buffer, int count, ompi_datatype_t *type, int root, comm_
     return weft_coll_blocking(module, &mpi_args);
 }
 
-static int ibcast(void *buffer, int count, ompi_datatype_t *type, int root, comm_t *comm,
+static int ibcast(void *buffer, count_t count, ompi_datatype_t *type, int root, comm_t *comm,
                   ompi_request_t **request, module_t *module)
 {
     const weft_mpi_args_t mpi_args =
@@ -36,7 +36,7 @@ static int ibcast(void *buffer, int count, ompi_datatype_t *type, int root, comm
     return weft_coll_nonblocking(module, &mpi_args, request);
 }
 
-static int bcast_init(void *buffer, int count, ompi_datatype_t *type, int root, comm_t *comm,
+static int bcast_init(void *buffer, count_t count, ompi_datatype_t *type, int root, comm_t *comm,
                       ompi_info_t *info, ompi_request_t **request, module_t *module)
 {
     const weft_mpi_args_t mpi_args =
@@ -44,34 +44,34 @@ static int bcast_init(void *buffer, int count, ompi_datatype_t *type, int root, 
     return weft_coll_persistent(module, &mpi_args, request);
 }
 
-static int gather(const void *sbuf, int scount, ompi_datatype_t *stype, void *rbuf, int rcount,
-                  ompi_datatype_t *rtype, int root, comm_t *comm, module_t *module)
+static int gather(const void *sbuf, count_t scount, ompi_datatype_t *stype, void *rbuf,
+                  count_t rcount, ompi_datatype_t *rtype, int root, comm_t *comm, module_t *module)
 {
     const weft_mpi_args_t mpi_args =
         weft_coll_transfer(WEFT_GATHER, sbuf, scount, stype, rbuf, rcount, rtype, root);
     return weft_coll_blocking(module, &mpi_args);
 }
 
-static int igather(const void *sbuf, int scount, ompi_datatype_t *stype, void *rbuf, int rcount,
-                   ompi_datatype_t *rtype, int root, comm_t *comm, ompi_request_t **request,
-                   module_t *module)
+static int igather(const void *sbuf, count_t scount, ompi_datatype_t *stype, void *rbuf,
+                   count_t rcount, ompi_datatype_t *rtype, int root, comm_t *comm,
+                   ompi_request_t **request, module_t *module)
 {
     const weft_mpi_args_t mpi_args =
         weft_coll_transfer(WEFT_GATHER, sbuf, scount, stype, rbuf, rcount, rtype, root);
     return weft_coll_nonblocking(module, &mpi_args, request);
 }
 
-static int gather_init(const void *sbuf, int scount, ompi_datatype_t *stype, void *rbuf, int rcount,
-                       ompi_datatype_t *rtype, int root, comm_t *comm, ompi_info_t *info,
-                       ompi_request_t **request, module_t *module)
+static int gather_init(const void *sbuf, count_t scount, ompi_datatype_t *stype, void *rbuf,
+                       count_t rcount, ompi_datatype_t *rtype, int root, comm_t *comm,
+                       ompi_info_t *info, ompi_request_t **request, module_t *module)
 {
     const weft_mpi_args_t mpi_args =
         weft_coll_transfer(WEFT_GATHER, sbuf, scount, stype, rbuf, rcount, rtype, root);
     return weft_coll_persistent(module, &mpi_args, request);
 }
 
-static int gatherv(const void *sbuf, int scount, ompi_datatype_t *stype, void *rbuf,
-                   const int *rcounts, const int *rdispls, ompi_datatype_t *rtype, int root,
+static int gatherv(const void *sbuf, count_t scount, ompi_datatype_t *stype, void *rbuf,
+                   counts_t rcounts, displs_t rdispls, ompi_datatype_t *rtype, int root,
                    comm_t *comm, module_t *module)
 {
     const weft_mpi_args_t mpi_args = weft_coll_with_lists(
@@ -80,8 +80,8 @@ static int gatherv(const void *sbuf, int scount, ompi_datatype_t *stype, void *r
     return weft_coll_blocking(module, &mpi_args);
 }
 
-static int igatherv(const void *sbuf, int scount, ompi_datatype_t *stype, void *rbuf,
-                    const int *rcounts, const int *rdispls, ompi_datatype_t *rtype, int root,
+static int igatherv(const void *sbuf, count_t scount, ompi_datatype_t *stype, void *rbuf,
+                    counts_t rcounts, displs_t rdispls, ompi_datatype_t *rtype, int root,
                     comm_t *comm, ompi_request_t **request, module_t *module)
 {
     const weft_mpi_args_t mpi_args = weft_coll_with_lists(
@@ -90,8 +90,8 @@ static int igatherv(const void *sbuf, int scount, ompi_datatype_t *stype, void *
     return weft_coll_nonblocking(module, &mpi_args, request);
 }
 
-static int gatherv_init(const void *sbuf, int scount, ompi_datatype_t *stype, void *rbuf,
-                        const int *rcounts, const int *rdispls, ompi_datatype_t *rtype, int root,
+static int gatherv_init(const void *sbuf, count_t scount, ompi_datatype_t *stype, void *rbuf,
+                        counts_t rcounts, displs_t rdispls, ompi_datatype_t *rtype, int root,
                         comm_t *comm, ompi_info_t *info, ompi_request_t **request, module_t *module)
 {
     const weft_mpi_args_t mpi_args = weft_coll_with_lists(
@@ -100,25 +100,25 @@ static int gatherv_init(const void *sbuf, int scount, ompi_datatype_t *stype, vo
     return weft_coll_persistent(module, &mpi_args, request);
 }
 
-static int scatter(const void *sbuf, int scount, ompi_datatype_t *stype, void *rbuf, int rcount,
-                   ompi_datatype_t *rtype, int root, comm_t *comm, module_t *module)
+static int scatter(const void *sbuf, count_t scount, ompi_datatype_t *stype, void *rbuf,
+                   count_t rcount, ompi_datatype_t *rtype, int root, comm_t *comm, module_t *module)
 {
     const weft_mpi_args_t mpi_args =
         weft_coll_transfer(WEFT_SCATTER, sbuf, scount, stype, rbuf, rcount, rtype, root);
     return weft_coll_blocking(module, &mpi_args);
 }
 
-static int iscatter(const void *sbuf, int scount, ompi_datatype_t *stype, void *rbuf, int rcount,
-                    ompi_datatype_t *rtype, int root, comm_t *comm, ompi_request_t **request,
-                    module_t *module)
+static int iscatter(const void *sbuf, count_t scount, ompi_datatype_t *stype, void *rbuf,
+                    count_t rcount, ompi_datatype_t *rtype, int root, comm_t *comm,
+                    ompi_request_t **request, module_t *module)
 {
     const weft_mpi_args_t mpi_args =
         weft_coll_transfer(WEFT_SCATTER, sbuf, scount, stype, rbuf, rcount, rtype, root);
     return weft_coll_nonblocking(module, &mpi_args, request);
 }
 
-static int scatter_init(const void *sbuf, int scount, ompi_datatype_t *stype, void *rbuf,
-                        int rcount, ompi_datatype_t *rtype, int root, comm_t *comm,
+static int scatter_init(const void *sbuf, count_t scount, ompi_datatype_t *stype, void *rbuf,
+                        count_t rcount, ompi_datatype_t *rtype, int root, comm_t *comm,
                         ompi_info_t *info, ompi_request_t **request, module_t *module)
 {
     const weft_mpi_args_t mpi_args =
@@ -126,9 +126,9 @@ static int scatter_init(const void *sbuf, int scount, ompi_datatype_t *stype, vo
     return weft_coll_persistent(module, &mpi_args, request);
 }
 
-static int scatterv(const void *sbuf, const int *scounts, const int *sdispls,
-                    ompi_datatype_t *stype, void *rbuf, int rcount, ompi_datatype_t *rtype,
-                    int root, comm_t *comm, module_t *module)
+static int scatterv(const void *sbuf, counts_t scounts, displs_t sdispls, ompi_datatype_t *stype,
+                    void *rbuf, count_t rcount, ompi_datatype_t *rtype, int root, comm_t *comm,
+                    module_t *module)
 {
     const weft_mpi_args_t mpi_args = weft_coll_with_lists(
         weft_coll_transfer(WEFT_SCATTERV, sbuf, 0, stype, rbuf, rcount, rtype, root),
@@ -136,9 +136,9 @@ static int scatterv(const void *sbuf, const int *scounts, const int *sdispls,
     return weft_coll_blocking(module, &mpi_args);
 }
 
-static int iscatterv(const void *sbuf, const int *scounts, const int *sdispls,
-                     ompi_datatype_t *stype, void *rbuf, int rcount, ompi_datatype_t *rtype,
-                     int root, comm_t *comm, ompi_request_t **request, module_t *module)
+static int iscatterv(const void *sbuf, counts_t scounts, displs_t sdispls, ompi_datatype_t *stype,
+                     void *rbuf, count_t rcount, ompi_datatype_t *rtype, int root, comm_t *comm,
+                     ompi_request_t **request, module_t *module)
 {
     const weft_mpi_args_t mpi_args = weft_coll_with_lists(
         weft_coll_transfer(WEFT_SCATTERV, sbuf, 0, stype, rbuf, rcount, rtype, root),
@@ -146,8 +146,8 @@ static int iscatterv(const void *sbuf, const int *scounts, const int *sdispls,
     return weft_coll_nonblocking(module, &mpi_args, request);
 }
 
-static int scatterv_init(const void *sbuf, const int *scounts, const int *sdispls,
-                         ompi_datatype_t *stype, void *rbuf, int rcount, ompi_datatype_t *rtype,
+static int scatterv_init(const void *sbuf, counts_t scounts, displs_t sdispls,
+                         ompi_datatype_t *stype, void *rbuf, count_t rcount, ompi_datatype_t *rtype,
                          int root, comm_t *comm, ompi_info_t *info, ompi_request_t **request,
                          module_t *module)
 {
