@@ -7,6 +7,8 @@ libweft_la_SOURCES += \
 	%D%/failure.h \
 	%D%/float_mode.h \
 	%D%/flow.h \
+	%D%/halves.c \
+	%D%/halves.h \
 	%D%/inline.c \
 	%D%/inspect.c \
 	%D%/inspect.h \

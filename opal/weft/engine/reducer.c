@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "weft/base/minmax.h"
+#include "weft/engine/halves.h"
 
 #define ELEMENT int8_t
 #define KERNEL reduce_int8
@@ -96,6 +97,9 @@ weft_reducer_t weft_engine_reducer_kernel(weft_op_t op, weft_number_t number, si
     }
     if (width > MAX_WIDTH || (number == WEFT_FLOATING && op > WEFT_OP_PROD)) {
         return (weft_reducer_t){0};
+    }
+    if (number == WEFT_FLOATING && width == 2) {
+        return (weft_reducer_t){.apply = weft_engine_halves_kernel(), .op = op};
     }
     if (number == WEFT_SIGNED && op > WEFT_OP_MIN) {
         number = WEFT_UNSIGNED; /* the bits are the same, and overflow is defined */

@@ -39,7 +39,7 @@ struct weft_reducer {
 };
 
 /* Weft's vector kernel for numbers of `width` bytes. Its `apply` is NULL if there is none.
- * Integers wrap. */
+ * Integers wrap, and floats of two bytes are IEEE 754's binary16. */
 weft_reducer_t weft_engine_reducer_kernel(weft_op_t op, weft_number_t number, size_t width);
 
 /* A barrier's reducer. */

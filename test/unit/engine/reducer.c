@@ -1,4 +1,5 @@
-/* Weft's own kernels, applied to long ranges. */
+/* Weft's own kernels: long ranges, and halves. */
+#include <math.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -35,10 +36,62 @@ static void a_long_reduction_covers_just_its_elements(void **state)
     }
 }
 
+static double value_of(uint16_t half)
+{
+    const int exponent = half >> 10 & 31;
+    const int fraction = half & 1023;
+    const double size = exponent == 31  ? (fraction == 0 ? INFINITY : NAN)
+                        : exponent == 0 ? ldexp(fraction, -24)
+                                        : ldexp(fraction + 1024, exponent - 25);
+    return half >> 15 ? -size : size;
+}
+
+/* A double holds any sum or product of two halves exactly. */
+static double expected_half(weft_op_t op, double a, double b)
+{
+    const double exact = op == WEFT_OP_SUM                     ? a + b
+                         : op == WEFT_OP_PROD                  ? a * b
+                         : (op == WEFT_OP_MAX ? b > a : b < a) ? b
+                                                               : a;
+    const double unit = ldexp(1, (int) fmin(fmax(logb(exact), -14), 16) - 10);
+    const double rounded = nearbyint(exact / unit) * unit;
+    return fabs(rounded) > 65504 ? copysign(INFINITY, exact) : rounded;
+}
+
+static void halves_are_rounded_once(void **state)
+{
+    (void) state;
+    enum { SPACE = 37 };
+    for (uint64_t turn = 0; turn < 20000; turn++) {
+        const weft_reducer_t reducer =
+            weft_engine_reducer_kernel((weft_op_t) (turn % 4), WEFT_FLOATING, 2);
+        if (reducer.apply == NULL) {
+            skip();
+        }
+        uint16_t left[SPACE];
+        uint16_t right[SPACE];
+        uint16_t result[SPACE];
+        for (size_t i = 0; i < SPACE; i++) {
+            result[i] = left[i] = (uint16_t) weft_hash(turn, i);
+            right[i] = (uint16_t) weft_hash(turn, SPACE + i);
+        }
+        const size_t count = turn % SPACE;
+        reducer.apply(&reducer, result, result, right, count * sizeof *result);
+        for (size_t i = 0; i < count; i++) {
+            const double expected =
+                expected_half(reducer.op, value_of(left[i]), value_of(right[i]));
+            assert_true(isnan(expected) ? isnan(value_of(result[i]))
+                                        : value_of(result[i]) == expected);
+        }
+        assert_memory_equal(result + count, left + count, (SPACE - count) * sizeof *result);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_long_reduction_covers_just_its_elements),
+        cmocka_unit_test(halves_are_rounded_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -75,6 +75,18 @@ static inline ptrdiff_t weft_compat_address_at(weft_mpi_addresses_t array, int i
 
 #endif
 
+/* Whether a predefined type is IEEE 754's binary16. Open MPI has one from 5.0, if its compiler did.
+ */
+static inline bool weft_compat_type_is_half(const ompi_datatype_t *type)
+{
+#ifdef MPIX_C_FLOAT16
+    return type->id == OMPI_DATATYPE_MPI_SHORT_FLOAT;
+#else
+    (void) type;
+    return false;
+#endif
+}
+
 /* At the end of a module's enable: makes its functions, which are all or none, the communicator's.
  * It may lack reduce_local. */
 void weft_compat_module_install(mca_coll_base_module_t *module, ompi_communicator_t *comm);

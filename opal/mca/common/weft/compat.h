@@ -54,6 +54,7 @@
 
 #else
 
+#include "mpi-ext.h"
 #include "opal/mca/accelerator/base/base.h"
 #include "opal/mca/pmix/pmix-internal.h"
 #include "opal/mca/smsc/smsc.h"

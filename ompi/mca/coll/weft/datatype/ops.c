@@ -50,6 +50,10 @@ static bool find_number(const ompi_datatype_t *type, weft_number_t *found)
         *found = type == MPI_UNSIGNED_LONG ? WEFT_UNSIGNED : WEFT_SIGNED;
         return true;
     }
+    if (weft_compat_type_is_half(type)) {
+        *found = WEFT_FLOATING;
+        return true;
+    }
     switch (ompi_op_ddt_map[type->id]) {
     case OMPI_OP_BASE_TYPE_INT8_T:
     case OMPI_OP_BASE_TYPE_INT16_T:
