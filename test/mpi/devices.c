@@ -2,6 +2,7 @@
 #include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "support/device.h"
 #include "support/scenario.h"
@@ -94,6 +95,74 @@ static void a_failed_copy_fails_the_call_on_every_rank(void)
     }
 }
 
+/* Reductions on the device */
+
+enum { PAGE = 4096, MAX_COUNT = 100003 };
+
+/* The fake driver takes odd pages for plain device memory, and even ones for managed memory. */
+typedef enum memory { PLAIN, MANAGED, HOST } memory_t;
+
+static int *placed(int *space, memory_t memory)
+{
+    const uintptr_t page = (uintptr_t) space / PAGE + 1;
+    const uintptr_t start = (page + (page % 2 != (memory == PLAIN))) * PAGE;
+    return space + (start - (uintptr_t) space) / sizeof(int) + rank_in(MPI_COMM_WORLD);
+}
+
+/* Rank 1 has its input in `memory`. Returns whether the sum was reduced on the device. */
+static bool sum_with(memory_t memory, int count, bool in_place)
+{
+    memory = rank_in(MPI_COMM_WORLD) == 1 ? memory : PLAIN;
+    int *spaces[] = {numbers(count + PAGE), numbers(count + PAGE), numbers(count)};
+    int *input = memcpy(placed(spaces[0], memory), spaces[2], (size_t) count * sizeof(int));
+    int *result = in_place ? input : placed(spaces[1], PLAIN);
+    const int guard = result[count];
+    const fake_gpu_t before = *gpu();
+    void *source = memory == HOST ? input : on_device(input);
+    MPI_Allreduce(in_place ? MPI_IN_PLACE : source, in_place ? source : on_device(result), count,
+                  MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+    expect_sums(result, count);
+    const bool used_kernel = gpu()->kernels > before.kernels;
+    expect(result[count] == guard && gpu()->mappings == 0, "an overrun, or a mapping is left");
+    expect(!used_kernel || gpu()->bytes_to_host == before.bytes_to_host, "data left the device");
+    for (size_t i = 0; i < LENGTH(spaces); i++) {
+        free(spaces[i]);
+    }
+    return used_kernel;
+}
+
+/* Needs coll_weft_device_reduce_min=1024. */
+static void large_sums_stay_on_the_device_if_all_ranks_can(void)
+{
+    for (int in_place = 0; in_place < 2; in_place++) {
+        expect(!sum_with(PLAIN, 255, in_place), "a small sum took a kernel");
+        expect(sum_with(PLAIN, 256, in_place) && sum_with(PLAIN, MAX_COUNT, in_place),
+               "a sum was staged");
+        expect(!sum_with(MANAGED, MAX_COUNT, in_place) && !sum_with(HOST, 256, in_place) &&
+                   !sum_with(HOST, 256, in_place),
+               "a kernel was given memory that cannot be shared");
+        gpu()->lacks_peer_access = rank_in(MPI_COMM_WORLD) == 1;
+        expect(!sum_with(PLAIN, MAX_COUNT, in_place), "a kernel ran though a mapping failed");
+        gpu()->lacks_peer_access = false;
+    }
+}
+
+static void a_failed_kernel_fails_the_call_on_every_rank(void)
+{
+    int *space = numbers(MAX_COUNT + PAGE);
+    gpu()->kernels_fail = rank_in(MPI_COMM_WORLD) == 1;
+    MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+    expect(MPI_Allreduce(MPI_IN_PLACE, on_device(placed(space, PLAIN)), MAX_COUNT, MPI_INT, MPI_SUM,
+                         MPI_COMM_WORLD) != MPI_SUCCESS,
+           "the call succeeded");
+    free(space);
+}
+
+static void no_sum_takes_a_kernel(void)
+{
+    expect(!sum_with(PLAIN, MAX_COUNT, false), "a sum took a kernel");
+}
+
 /* Only where Open MPI itself knows device buffers. */
 static void messages(void)
 {
@@ -113,10 +182,14 @@ static void messages(void)
 
 int main(int argc, char **argv)
 {
-    static const scenario_t scenarios[] = {{"once", each_byte_crosses_once},
-                                           {"repeats", a_repeated_call_looks_at_its_buffers_again},
-                                           {"failure", a_failed_copy_fails_the_call_on_every_rank},
-                                           {"messages", messages}};
+    static const scenario_t scenarios[] = {
+        {"once", each_byte_crosses_once},
+        {"repeats", a_repeated_call_looks_at_its_buffers_again},
+        {"failure", a_failed_copy_fails_the_call_on_every_rank},
+        {"kernels", large_sums_stay_on_the_device_if_all_ranks_can},
+        {"kernel_failure", a_failed_kernel_fails_the_call_on_every_rank},
+        {"no_kernels", no_sum_takes_a_kernel},
+        {"messages", messages}};
     (void) argc;
     const int status = run_scenarios(scenarios, sizeof scenarios / sizeof *scenarios, argv);
     if (gpu()->retained != 0) {

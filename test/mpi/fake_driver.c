@@ -8,8 +8,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
+#include <sys/uio.h>
+#include <unistd.h>
 
-enum { LAUNCH_FAILED = 719 };
+#include "weft/gpu/ptx.h"
+
+enum { PEER_ACCESS_UNSUPPORTED = 217, NOT_FOUND = 500, LAUNCH_FAILED = 719 };
 
 /* A copy, or else an event, in one thread's stream. */
 typedef struct work {
@@ -58,6 +63,8 @@ int cuPointerGetAttributes(unsigned count, const int *attributes, void *const *v
     for (unsigned i = 0; i < count && is_device(address); i++) {
         if (attributes[i] == 1) {
             *(void **) values[i] = is_managed ? NULL : &fake_gpu;
+        } else if (attributes[i] == 11) {
+            *(uintptr_t *) values[i] = (uintptr_t) address / 4096 * 4096;
         } else {
             *(int *) values[i] =
                 attributes[i] == 2 ? 2 - is_managed : attributes[i] == 8 && is_managed;
@@ -203,4 +210,112 @@ int cuEventDestroy_v2(void *event)
     free(event);
     __atomic_fetch_sub(&fake_gpu.events, 1, __ATOMIC_RELAXED);
     return 0;
+}
+
+/* IPC and kernels, for one thread. A peer's memory is at a further multiple of DEVICE_BASE. */
+
+enum { MAX_MAPPINGS = 2 * WEFT_GPU_MAX_RANKS };
+
+static pid_t mapped[MAX_MAPPINGS];
+static weft_gpu_kernel_args_t launched; /* it runs only when someone waits for it */
+
+int cuIpcGetMemHandle(fake_handle_t *handle, void *base)
+{
+    require(contexts > 0 && (uintptr_t) base % 4096 == 0, "a handle with no context or allocation");
+    prctl(PR_SET_PTRACER, getppid()); /* Yama then lets in the launcher's other children */
+    *handle = (fake_handle_t){.process = (uint64_t) getpid(), .base = (uintptr_t) base};
+    return 0;
+}
+
+int cuIpcOpenMemHandle_v2(uintptr_t *base, fake_handle_t handle, unsigned flags)
+{
+    require(contexts > 0 && flags == 1 && (pid_t) handle.process != getpid(),
+            "a mapping with no context or peer access, or of the process's own memory");
+    if (fake_gpu.lacks_peer_access) {
+        return PEER_ACCESS_UNSUPPORTED;
+    }
+    mapped[fake_gpu.mappings++] = (pid_t) handle.process;
+    *base = handle.base + fake_gpu.mappings * DEVICE_BASE;
+    return 0;
+}
+
+int cuIpcCloseMemHandle(uintptr_t base)
+{
+    require(contexts > 0 && launched.ranks == 0 && mapped[base / DEVICE_BASE - 2] != 0,
+            "a mapping is closed twice, or under a kernel");
+    mapped[base / DEVICE_BASE - 2] = 0;
+    fake_gpu.mappings--;
+    return 0;
+}
+
+// NOLINTBEGIN(misc-unused-parameters)
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+
+int cuLibraryLoadData(void **library, const char *code, void *jit_options, void *jit_values,
+                      unsigned jit_count, void *options, void *values, unsigned count)
+{
+    require(strstr(code, "ret;\n}") != NULL, "the PTX is cut short");
+    *library = &fake_gpu;
+    return 0;
+}
+
+/* Only this kernel has a twin here. */
+int cuLibraryGetKernel(void **kernel, void *library, const char *name)
+{
+    *kernel = strcmp(name, "sum_s32") == 0 ? &launched : NULL;
+    return *kernel != NULL ? 0 : NOT_FOUND;
+}
+
+int cuLaunchKernel(void *kernel, unsigned blocks_x, unsigned blocks_y, unsigned blocks_z,
+                   unsigned threads_x, unsigned threads_y, unsigned threads_z,
+                   unsigned shared_bytes, void *stream, void **parameters, void **extra)
+{
+    require(contexts > 0 && kernel == &launched && blocks_x > 0, "a bad launch");
+    launched = *(weft_gpu_kernel_args_t *) parameters[0];
+    const uint64_t reach = launched.start + (uint64_t) blocks_x * threads_x * sizeof(int);
+    launched.end = reach < launched.end ? reach : launched.end;
+    return 0;
+}
+
+// NOLINTEND(misc-unused-parameters)
+
+static void access_slice(const char *buffer, struct iovec own, bool writes)
+{
+    const uintptr_t space = (uintptr_t) buffer / DEVICE_BASE;
+    const pid_t process = space == 1 ? getpid() : mapped[space - 2];
+    const struct iovec other = {(void *) ((uintptr_t) buffer % DEVICE_BASE + launched.start),
+                                own.iov_len}; // NOLINT(performance-no-int-to-ptr)
+    require((writes ? process_vm_writev : process_vm_readv)(process, &own, 1, &other, 1, 0) ==
+                (ssize_t) own.iov_len,
+            "a kernel cannot reach its buffers");
+}
+
+static void sum_s32(void)
+{
+    const size_t bytes = launched.end - launched.start;
+    int *sums = calloc(1, bytes);
+    int *next = calloc(1, bytes);
+    for (uint64_t rank = 0; rank < launched.ranks; rank++) {
+        access_slice(launched.at[rank].input, (struct iovec){next, bytes}, false);
+        for (size_t i = 0; i < bytes / sizeof(int); i++) {
+            sums[i] += next[i];
+        }
+    }
+    for (uint64_t rank = 0; rank < launched.ranks; rank++) {
+        access_slice(launched.at[rank].result, (struct iovec){sums, bytes}, true);
+    }
+    free(sums);
+    free(next);
+}
+
+int cuStreamSynchronize(void *stream)
+{
+    require(contexts > 0 && stream != NULL, "a wait with no context");
+    const bool fails = launched.ranks != 0 && fake_gpu.kernels_fail;
+    if (launched.start < launched.end && !fails) {
+        sum_s32();
+    }
+    fake_gpu.kernels += launched.ranks != 0;
+    launched = (weft_gpu_kernel_args_t){0};
+    return fails ? LAUNCH_FAILED : 0;
 }

@@ -21,6 +21,13 @@ typedef struct fake_copy_2d {
     size_t height;
 } fake_copy_2d_t;
 
+/* CUipcMemHandle. */
+typedef struct fake_handle {
+    uint64_t process;
+    uint64_t base;
+    char unused[48];
+} fake_handle_t;
+
 #pragma GCC visibility push(default)
 extern fake_gpu_t fake_gpu;
 int cuInit(unsigned flags);
@@ -39,6 +46,16 @@ int cuEventCreate(void **event, unsigned flags);
 int cuEventRecord(void *event, void *stream);
 int cuEventSynchronize(void *event);
 int cuEventDestroy_v2(void *event);
+int cuStreamSynchronize(void *stream);
+int cuIpcGetMemHandle(fake_handle_t *handle, void *base);
+int cuIpcOpenMemHandle_v2(uintptr_t *base, fake_handle_t handle, unsigned flags);
+int cuIpcCloseMemHandle(uintptr_t base);
+int cuLibraryLoadData(void **library, const char *code, void *jit_options, void *jit_values,
+                      unsigned jit_count, void *options, void *values, unsigned count);
+int cuLibraryGetKernel(void **kernel, void *library, const char *name);
+int cuLaunchKernel(void *kernel, unsigned blocks_x, unsigned blocks_y, unsigned blocks_z,
+                   unsigned threads_x, unsigned threads_y, unsigned threads_z,
+                   unsigned shared_bytes, void *stream, void **parameters, void **extra);
 #pragma GCC visibility pop
 
 #endif

@@ -24,6 +24,7 @@ static const char *const term_names[WEFT_TERM_COUNT] = {
     [WEFT_TERM_ADAPT] = "coll_weft_adapt",
     [WEFT_TERM_REPORT] = "coll_weft_report or coll_weft_trace",
     [WEFT_TERM_OBSERVE] = "coll_weft_observe",
+    [WEFT_TERM_DEVICE_REDUCE] = "coll_weft_device_reduce_min",
 };
 
 enum { FIXED_BYTES = sizeof(weft_card_t) - offsetof(weft_card_t, terms) };
@@ -95,6 +96,7 @@ void weft_core_card_publish(const weft_runtime_t *runtime, const weft_config_t *
     card->terms[WEFT_TERM_ADAPT] = config->adapt;
     card->terms[WEFT_TERM_REPORT] = weft_core_measures(config);
     card->terms[WEFT_TERM_OBSERVE] = config->observe;
+    card->terms[WEFT_TERM_DEVICE_REDUCE] = (uint64_t) config->device_reduce_min;
     card->has_ucc = runtime->has_ucc;
     card->has_btl = runtime->has_btl;
     card->gpu = runtime->may_take_other_gpus ? weft_gpu_find_driver() : WEFT_GPU_NONE;

@@ -26,6 +26,7 @@ typedef enum weft_term {
     WEFT_TERM_ADAPT,
     WEFT_TERM_REPORT,
     WEFT_TERM_OBSERVE,
+    WEFT_TERM_DEVICE_REDUCE,
     WEFT_TERM_COUNT
 } weft_term_t;
 

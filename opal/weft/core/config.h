@@ -32,6 +32,7 @@ typedef struct weft_config {
     int report_interval; /* in seconds */
     char *trace;
     bool observe;
+    int device_reduce_min; /* in bytes; 0 for never */
 
     /* MPI_T may write these at any time. Timeouts are in milliseconds. */
     bool enable;

@@ -1,7 +1,12 @@
 libweft_la_SOURCES += \
+	%D%/allreduce.c \
+	%D%/allreduce.h \
 	%D%/cuda.c \
+	%D%/cuda.h \
 	%D%/driver.c \
 	%D%/driver.h \
 	%D%/gpu.h \
+	%D%/ptx.c \
+	%D%/ptx.h \
 	%D%/staging.c \
 	%D%/staging.h

@@ -1,5 +1,7 @@
-/* CUDA's driver API, declared here so that a build needs no toolkit. Weft keeps no stream or event
- * between calls, so a program may choose or reset its GPU at any time. */
+/* Staging through CUDA's driver. Weft keeps no stream or event between calls, so a program may
+ * choose or reset its GPU at any time. */
+#include "weft/gpu/cuda.h"
+
 #include <dlfcn.h>
 #include <stdatomic.h>
 #include <stdint.h>
@@ -7,19 +9,7 @@
 
 #include "weft/gpu/gpu.h"
 
-enum {
-    POINTER_CONTEXT = 1,
-    POINTER_MEMORY_TYPE = 2,
-    POINTER_IS_MANAGED = 8,
-    POINTER_DEVICE_ORDINAL = 9,
-    MEMORY_DEVICE = 2,
-    MEMORY_UNIFIED = 4,
-    REGISTER_PORTABLE = 1,
-    EVENT_DISABLE_TIMING = 2,
-};
-
-/* CU_STREAM_PER_THREAD, which waits for the default stream as the program's own copies do. */
-#define STREAM ((void *) 2) // NOLINT(performance-no-int-to-ptr)
+enum { REGISTER_PORTABLE = 1, EVENT_DISABLE_TIMING = 2 };
 
 /* Half of a CUDA_MEMCPY2D. */
 typedef struct plane {
@@ -86,14 +76,14 @@ static void release_contexts(void)
 /* Until the program has initialized the driver, the query fails, and all memory is the host's. */
 static bool owns(const void *address, weft_gpu_device_t *device)
 {
-    static const int attributes[] = {POINTER_MEMORY_TYPE, POINTER_IS_MANAGED, POINTER_CONTEXT,
-                                     POINTER_DEVICE_ORDINAL};
+    static const int attributes[] = {WEFT_CUDA_POINTER_MEMORY_TYPE, WEFT_CUDA_POINTER_IS_MANAGED,
+                                     WEFT_CUDA_POINTER_CONTEXT, WEFT_CUDA_POINTER_DEVICE_ORDINAL};
     unsigned type = 0;
     unsigned is_managed = 0;
     *device = (weft_gpu_device_t){0};
     void *const values[] = {&type, &is_managed, (void *) &device->context, &device->number};
     if (cuda.pointer_attributes(4, attributes, values, address) != 0 ||
-        (type != MEMORY_DEVICE && is_managed == 0)) {
+        (type != WEFT_CUDA_MEMORY_DEVICE && is_managed == 0)) {
         return false;
     }
     /* Memory from a pool belongs to no context. */
@@ -138,17 +128,20 @@ static int copy(weft_gpu_device_t device, weft_strided_t to, weft_strided_t from
     }
     if (count > 1 && is_pitch(to.stride, bytes) && is_pitch(from.stride, bytes)) {
         const copy_2d_t rows = {
-            {.memory_type = MEMORY_UNIFIED, .device = from.at, .pitch = (size_t) from.stride},
-            {.memory_type = MEMORY_UNIFIED, .device = to.at, .pitch = (size_t) to.stride},
+            {.memory_type = WEFT_CUDA_MEMORY_UNIFIED,
+             .device = from.at,
+             .pitch = (size_t) from.stride},
+            {.memory_type = WEFT_CUDA_MEMORY_UNIFIED, .device = to.at, .pitch = (size_t) to.stride},
             bytes,
             count};
         /* The driver may refuse a shape that single copies can do. */
-        if (cuda.copy_2d(&rows, STREAM) == 0) {
+        if (cuda.copy_2d(&rows, WEFT_CUDA_THREAD_STREAM) == 0) {
             return leave_context(0);
         }
     }
     for (ptrdiff_t i = 0; i < (ptrdiff_t) count && error == 0; i++) {
-        error = cuda.copy(to.at + i * to.stride, from.at + i * from.stride, bytes, STREAM);
+        error = cuda.copy(to.at + i * to.stride, from.at + i * from.stride, bytes,
+                          WEFT_CUDA_THREAD_STREAM);
     }
     return leave_context(error);
 }
@@ -160,7 +153,7 @@ static int record(weft_gpu_device_t device, void **event)
         return error;
     }
     error = cuda.create_event(event, EVENT_DISABLE_TIMING);
-    return leave_context(error != 0 ? error : cuda.record_event(*event, STREAM));
+    return leave_context(error != 0 ? error : cuda.record_event(*event, WEFT_CUDA_THREAD_STREAM));
 }
 
 static int await(void *event)
@@ -168,6 +161,20 @@ static int await(void *event)
     const int error = cuda.synchronize_event(event);
     cuda.destroy_event(event);
     return error;
+}
+
+bool weft_gpu_cuda_bind(void *functions, const char *const *names, size_t count)
+{
+    /* It stays loaded, since drivers do not expect to be unloaded. */
+    void *library = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL);
+    for (size_t i = 0; i < count; i++) {
+        void *function = library != NULL ? dlsym(library, names[i]) : NULL;
+        if (function == NULL) {
+            return false;
+        }
+        memcpy((char *) functions + i * sizeof function, (const void *) &function, sizeof function);
+    }
+    return true;
 }
 
 const weft_gpu_ops_t *weft_gpu_cuda_load(void)
@@ -181,15 +188,5 @@ const weft_gpu_ops_t *weft_gpu_cuda_load(void)
         "cuMemcpy2DAsync_v2",           "cuEventCreate",       "cuEventRecord",
         "cuEventSynchronize",           "cuEventDestroy_v2"};
     _Static_assert(sizeof names == sizeof cuda, "a name for each function, in their order");
-
-    /* It stays loaded, since drivers do not expect to be unloaded. */
-    void *library = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL);
-    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
-        void *function = library != NULL ? dlsym(library, names[i]) : NULL;
-        if (function == NULL) {
-            return NULL;
-        }
-        memcpy((char *) &cuda + i * sizeof function, (const void *) &function, sizeof function);
-    }
-    return &ops;
+    return weft_gpu_cuda_bind(&cuda, names, sizeof names / sizeof *names) ? &ops : NULL;
 }

@@ -3,6 +3,7 @@
 #ifndef TEST_DEVICE_H
 #define TEST_DEVICE_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #define DEVICE_BASE ((uintptr_t) 1 << 55)
@@ -20,6 +21,10 @@ typedef struct fake_gpu {
     uint64_t events;      /* that exist */
     uint64_t retained;    /* references to the primary context */
     uint64_t copies_left; /* if not 0, the last of so many fails, and all after it */
+    uint64_t mappings;    /* of peers' memory, that are open */
+    uint64_t kernels;     /* that have run */
+    bool lacks_peer_access;
+    bool kernels_fail;
 } fake_gpu_t;
 
 #endif

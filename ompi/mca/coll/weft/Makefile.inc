@@ -32,6 +32,8 @@ mca_coll_weft_la_SOURCES = \
 	%D%/datatype/pieces.h \
 	%D%/datatype/view.c \
 	%D%/datatype/view.h \
+	%D%/device_reduce.c \
+	%D%/device_reduce.h \
 	%D%/dups.c \
 	%D%/dups.h \
 	%D%/entry/entry.h \

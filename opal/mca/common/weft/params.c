@@ -91,6 +91,8 @@ static const parameter_t parameters[] = {
      "The file or directory for a timeline in the Trace Event format, named as the report is"},
     {"observe", MCA_BASE_VAR_TYPE_BOOL, AT(observe), FIXED,
      "Count and time the calls, but let Open MPI's own components serve them"},
+    {"device_reduce_min", MCA_BASE_VAR_TYPE_INT, AT(device_reduce_min), FIXED,
+     "The bytes, such as 4M, from which a host's GPUs reduce an allreduce themselves; 0 for never"},
 };
 
 typedef struct registry {

@@ -79,6 +79,13 @@ static bool find_number(const ompi_datatype_t *type, weft_number_t *found)
     }
 }
 
+bool weft_coll_op_classify(ompi_op_t *op, const ompi_datatype_t *type, weft_op_t *own_op,
+                           weft_number_t *number)
+{
+    return ompi_op_is_intrinsic(op) && ompi_datatype_is_predefined(type) && find_op(op, own_op) &&
+           find_number(type, number);
+}
+
 static weft_reducer_t find_kernel(ompi_op_t *op, const ompi_datatype_t *type)
 {
     weft_op_t own_op = WEFT_OP_SUM;
@@ -211,9 +218,9 @@ void weft_coll_reducer_close(weft_reducer_t *reducer)
 
 bool weft_coll_op_is_inexact(ompi_op_t *op, const ompi_datatype_t *type)
 {
+    weft_op_t own_op = WEFT_OP_SUM;
     weft_number_t number = WEFT_FLOATING;
-    return !ompi_op_is_intrinsic(op) || !ompi_datatype_is_predefined(type) ||
-           !find_number(type, &number) || number == WEFT_FLOATING;
+    return !weft_coll_op_classify(op, type, &own_op, &number) || number == WEFT_FLOATING;
 }
 
 static weft_status_t stage_whole(weft_view_t *view, const void *buffer, weft_mpi_count_t count,

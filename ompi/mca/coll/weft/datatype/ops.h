@@ -15,6 +15,10 @@ weft_status_t weft_coll_reducer_open(ompi_op_t *op, ompi_datatype_t *type, size_
 /* Accepts zeros, and leaves them. */
 void weft_coll_reducer_close(weft_reducer_t *reducer);
 
+/* False unless both are predefined, and the type is a plain number. */
+bool weft_coll_op_classify(ompi_op_t *op, const ompi_datatype_t *type, weft_op_t *own_op,
+                           weft_number_t *number);
+
 /* Whether regrouping the operands may change the bits of the result. */
 bool weft_coll_op_is_inexact(ompi_op_t *op, const ompi_datatype_t *type);
 

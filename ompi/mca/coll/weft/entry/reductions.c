@@ -2,6 +2,7 @@
 #include "entry.h"
 
 #include "datatype/ops.h"
+#include "device_reduce.h"
 #include "dups.h"
 
 static weft_mpi_args_t reduction(weft_collective_t collective, const void *sbuf, const void *rbuf,
@@ -48,7 +49,8 @@ static int allreduce(const void *sbuf, void *rbuf, count_t count, ompi_datatype_
                      ompi_op_t *op, comm_t *comm, module_t *module)
 {
     const weft_mpi_args_t mpi_args = reduction(WEFT_ALLREDUCE, sbuf, rbuf, count, type, op, 0);
-    return weft_coll_blocking(module, &mpi_args);
+    return weft_common.config.device_reduce_min > 0 ? weft_coll_device_allreduce(module, &mpi_args)
+                                                    : weft_coll_blocking(module, &mpi_args);
 }
 
 static int iallreduce(const void *sbuf, void *rbuf, count_t count, ompi_datatype_t *type,
