@@ -113,6 +113,10 @@ check_PROGRAMS += %D%/mpi_t_client
 %C%_mpi_t_client_CPPFLAGS = $(MPI_TEST_CPPFLAGS)
 %C%_mpi_t_client_LDADD = $(MPI_TEST_LIBS)
 
+check_PROGRAMS += %D%/newer_calls
+%C%_newer_calls_CPPFLAGS = $(MPI_TEST_CPPFLAGS)
+%C%_newer_calls_LDADD = $(MPI_TEST_LIBS)
+
 check_PROGRAMS += %D%/scripted
 %C%_scripted_CPPFLAGS = $(MPI_TEST_CPPFLAGS)
 %C%_scripted_LDADD = $(MPI_TEST_LIBS)
