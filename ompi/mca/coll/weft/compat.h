@@ -80,7 +80,7 @@ static inline ptrdiff_t weft_compat_address_at(weft_mpi_addresses_t array, int i
 static inline bool weft_compat_type_is_half(const ompi_datatype_t *type)
 {
 #ifdef MPIX_C_FLOAT16
-    return type->id == OMPI_DATATYPE_MPI_SHORT_FLOAT;
+    return ompi_op_ddt_map[type->id] == OMPI_OP_BASE_TYPE_SHORT_FLOAT;
 #else
     (void) type;
     return false;
