@@ -71,6 +71,8 @@ typedef struct weft_run {
     int unfinished_tasks;
     bool overdue; /* it was active at the last look for peers that need a keepalive */
     bool in_op;   /* a thread is in one of its deferred operations, without the lock */
+    bool has_regions;
+    weft_region_t regions[WEFT_BUFFER_COUNT]; /* what its sends and receives span of each buffer */
     weft_lockstep_t lockstep;
     struct weft_task *tasks; /* followed by the scratch */
     size_t capacity;

@@ -107,7 +107,7 @@ void weft_engine_run_begin(weft_engine_t *engine, weft_run_t *run)
     const weft_plan_t *plan = run->args.plan;
     const bool may_defer = weft_engine_args_may_defer(&run->args);
     run->engine = engine;
-    run->overdue = false;
+    run->overdue = run->has_regions = false;
     run->lockstep = (weft_lockstep_t){.enforced = plan->lead != 0};
     weft_list_append(&engine->active, &run->node);
     atomic_store_explicit(&engine->skips, 0, memory_order_relaxed);

@@ -27,8 +27,12 @@ static size_t net_eager_limit(const weft_task_t *task)
     const size_t share = ALLOWANCES_PER_RECEIVER / (size_t) task->run->engine->job_size;
     const size_t allowance = weft_max(MIN_ALLOWANCE, weft_min(share, MAX_ALLOWANCE));
     const size_t bytes = weft_min(EAGER_FRAGMENTS * peer->net.fragment_bytes, MAX_EAGER_BYTES);
-    return weft_min(weft_max(bytes, MIN_EAGER_BYTES),
-                    allowance - weft_min(allowance, peer->eager_sent));
+    const size_t limit = weft_min(weft_max(bytes, MIN_EAGER_BYTES),
+                                  allowance - weft_min(allowance, peer->eager_sent));
+    /* Over RDMA credit comes soon, and what went before it might find no place, and be copied. */
+    const bool awaits_place =
+        task->step->bytes > limit && weft_net_can_offer(task->run->engine->net);
+    return awaits_place ? weft_min(limit, WEFT_MIN_EAGER) : limit;
 }
 
 /* Does nothing if *stream is open already. */
@@ -114,6 +118,58 @@ static void pack_fragment(const weft_fragment_t *fragment, void *copy)
     weft_engine_typemap_pack(data->map, data->offset, copy, fragment->bytes);
 }
 
+static const weft_operand_t *moved_operand(const weft_step_t *step)
+{
+    return step->action == WEFT_SEND ? &step->source : &step->target;
+}
+
+static weft_region_t region_of_step(const weft_run_args_t *args, const weft_step_t *step)
+{
+    const weft_operand_t *operand = moved_operand(step);
+    return (weft_region_t){weft_engine_operand_address(args, operand, 0),
+                           weft_engine_operand_span(operand, 0, step->bytes)};
+}
+
+/* Empty if the steps leave most of it out, since the gaps may not be the call's memory. */
+static weft_region_t region_of_buffer(const weft_run_args_t *args, weft_buffer_t buffer)
+{
+    size_t start = SIZE_MAX;
+    size_t end = 0;
+    size_t covered = 0;
+    for (int i = 0; i < args->plan->step_count; i++) {
+        const weft_step_t *step = &args->plan->steps[i];
+        const weft_operand_t *operand = moved_operand(step);
+        if ((step->action == WEFT_SEND || step->action == WEFT_RECV) && operand->buffer == buffer) {
+            const size_t bytes = weft_engine_operand_span(operand, 0, step->bytes);
+            start = weft_min(start, operand->offset);
+            end = weft_max(end, operand->offset + bytes);
+            covered += bytes;
+        }
+    }
+    return covered == 0 || (end - start) / 2 > covered || args->buffers[buffer].base == NULL
+               ? (weft_region_t){0}
+               : (weft_region_t){args->buffers[buffer].base + start, end - start};
+}
+
+/* For a send or a receive of contiguous host memory. */
+static weft_region_t region_of(const weft_task_t *task)
+{
+    weft_run_t *run = task->run;
+    for (int i = 0; !run->has_regions && i < WEFT_BUFFER_COUNT; i++) {
+        run->regions[i] = region_of_buffer(&run->args, (weft_buffer_t) i);
+    }
+    run->has_regions = true;
+    const weft_region_t whole = run->regions[moved_operand(task->step)->buffer];
+    return whole.bytes != 0 ? whole : region_of_step(&run->args, task->step);
+}
+
+/* A small send is copied, so that it ends without its receiver. */
+static bool may_offer(const weft_task_t *task, const weft_buffer_desc_t *data, size_t bytes)
+{
+    return weft_net_can_offer(task->run->engine->net) && bytes != 0 && data->map == NULL &&
+           task->deferred == NULL && !weft_engine_send_is_small(task);
+}
+
 static weft_status_t net_send(weft_task_t *task, unsigned flags, const weft_buffer_desc_t *data,
                               size_t bytes)
 {
@@ -124,6 +180,8 @@ static weft_status_t net_send(weft_task_t *task, unsigned flags, const weft_buff
                            .fill = data->map != NULL ? pack_fragment : NULL,
                            .bytes = bytes,
                            .traffic = traffic_of(task->run->args.plan->collective),
+                           .region =
+                               may_offer(task, data, bytes) ? region_of(task) : (weft_region_t){0},
                            .token = task});
 }
 
@@ -175,11 +233,16 @@ static void on_arrived(void *context, int peer, const weft_label_t *label, const
 }
 
 static void *on_landing(void *context, int peer, const weft_label_t *label, size_t bytes,
-                        void **task)
+                        weft_net_loan_t *loan)
 {
     weft_engine_t *engine = context;
-    return weft_engine_receive_landing(weft_engine_peer_get(engine, peer), key_of(label),
-                                       label->words[3], bytes, task);
+    void *place =
+        weft_engine_receive_landing(weft_engine_peer_get(engine, peer), key_of(label),
+                                    label->words[3], bytes, loan != NULL ? &loan->token : NULL);
+    if (place != NULL && loan != NULL) {
+        loan->region = region_of(loan->token);
+    }
+    return place;
 }
 
 static void on_released(void *context, void *token, size_t bytes)

@@ -21,6 +21,7 @@ libweft_la_SOURCES += \
 	%D%/monitor.c \
 	%D%/net.c \
 	%D%/net.h \
+	%D%/offer.c \
 	%D%/pace.c \
 	%D%/pace.h \
 	%D%/packet.c \
@@ -37,6 +38,8 @@ libweft_la_SOURCES += \
 	%D%/rate/survey.c \
 	%D%/rate/survey.h \
 	%D%/rate/trial_route.c \
+	%D%/rdma.h \
+	%D%/read.c \
 	%D%/relay.c \
 	%D%/rx.c \
 	%D%/stream.c \
@@ -56,6 +59,7 @@ libweft_la_SOURCES += \
 	%D%/ucx/library.h \
 	%D%/ucx/open.c \
 	%D%/ucx/port.h \
+	%D%/ucx/rma.c \
 	%D%/ucx/send.c
 else
 libweft_la_SOURCES += %D%/ucx/absent.c
@@ -76,6 +80,7 @@ net_tests = \
 	test/unit/net/pacing \
 	test/unit/net/proof \
 	test/unit/net/rates \
+	test/unit/net/rdma \
 	test/unit/net/silence \
 	test/unit/net/storms \
 	test/unit/net/switches \
@@ -90,6 +95,7 @@ test_unit_net_frames_LDADD = libweft_simulator.la $(UNIT_LIBS)
 test_unit_net_pacing_LDADD = libweft_simulator.la $(UNIT_LIBS)
 test_unit_net_proof_LDADD = libweft_simulator.la $(UNIT_LIBS)
 test_unit_net_rates_LDADD = libweft_simulator.la $(UNIT_LIBS)
+test_unit_net_rdma_LDADD = libweft_simulator.la $(UNIT_LIBS)
 test_unit_net_silence_LDADD = libweft_simulator.la $(UNIT_LIBS)
 test_unit_net_switches_LDADD = libweft_simulator.la $(UNIT_LIBS)
 test_unit_net_storms_LDADD = libweft_simulator.la $(UNIT_LIBS)

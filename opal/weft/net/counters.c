@@ -5,6 +5,8 @@
 const weft_net_counter_info_t weft_net_counter_infos[WEFT_NET_COUNTER_COUNT] = {
     [WEFT_NET_BYTES_SENT] = {"bytes_sent", "Payload bytes sent, not counting reinjections"},
     [WEFT_NET_BYTES_RECEIVED] = {"bytes_received", "Payload bytes received, each once"},
+    [WEFT_NET_ZERO_COPY_BYTES] = {"zero_copy_bytes",
+                                  "The part of bytes_received that RDMA put where it belongs"},
     [WEFT_NET_BYTES_RELAYED] = {"bytes_relayed", "Payload bytes passed on for other hosts"},
     [WEFT_NET_MESSAGE_BYTES_SENT] = {"message_bytes_sent",
                                      "The part of bytes_sent that is point-to-point messages"},

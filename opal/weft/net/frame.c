@@ -16,7 +16,8 @@ static bool has_valid_fields(const weft_roster_t *members, const weft_frame_t *f
            frame->arcs_done <= frame->arc_count && is_rank(members, frame->source) &&
            is_rank(members, frame->destination) && frame->source != members->rank &&
            frame->stream < WEFT_MAX_STREAMS && frame->client < WEFT_NET_CLIENT_COUNT &&
-           frame->bytes <= (bare ? 0 : longest);
+           frame->bytes <= (bare ? 0 : longest) &&
+           (frame->kind != WEFT_FRAME_OFFER || frame->bytes == sizeof(weft_offer_t));
 }
 
 static bool has_valid_route(const weft_roster_t *members, const weft_frame_t *frame)

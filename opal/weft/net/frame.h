@@ -23,8 +23,17 @@ typedef enum weft_frame_kind {
     /* The same pair with padding and no updates, to show that a hop carries data too. */
     WEFT_FRAME_PADDED_PROBE,
     WEFT_FRAME_PADDED_ECHO,
-    WEFT_FRAME_KIND_COUNT
+    WEFT_FRAME_OFFER, /* as DATA, over one hop, with a weft_offer_t in place of the fragment */
+    WEFT_FRAME_KIND_COUNT,
+    WEFT_FRAME_READ /* never sent: it marks a packet as a weft_port_read_t */
 } weft_frame_kind_t;
+
+/* Where a fragment lies in its sender's memory. */
+typedef struct weft_offer {
+    uint64_t address;
+    uint64_t bytes;
+    char key[112]; /* the port's own */
+} weft_offer_t;
 
 enum {
     WEFT_FRAME_HAS_ACK = 1,   /* the ack fields are set */

@@ -12,6 +12,7 @@
 #include "weft/net/fault/report.h"
 #include "weft/net/packet.h"
 #include "weft/net/rate/survey.h"
+#include "weft/net/rdma.h"
 #include "weft/net/stream.h"
 
 typedef struct weft_peer {
@@ -55,6 +56,7 @@ struct weft_net {
     weft_net_routing_t routing;
     weft_net_datagrams_t datagrams;
     weft_net_pace_t pace;
+    weft_net_rdma_t rdma;
     weft_net_timer_t timer;
     weft_link_table_t links;
     weft_net_detector_t detector;

@@ -62,7 +62,8 @@ static weft_status_t allocate_state(weft_net_t *net)
         status = allocate_fabric_state(net);
     }
     if (status == WEFT_OK && net->retransmits) {
-        status = weft_net_pool_reserve(&net->pool);
+        weft_net_rdma_init(net);
+        status = weft_net_pool_reserve(&net->pool, net->rdma.reads);
     }
     return status == WEFT_OK ? open_descriptor(net) : status;
 }
@@ -261,7 +262,7 @@ void weft_net_received(weft_net_t *net, const void *header, size_t header_bytes,
     if (frame.flags & WEFT_FRAME_HAS_ACK) {
         receive_ack(net, &frame);
     }
-    if (frame.kind == WEFT_FRAME_DATA) {
+    if (frame.kind == WEFT_FRAME_DATA || frame.kind == WEFT_FRAME_OFFER) {
         weft_net_rx_receive(net, &frame, payload);
     } else if (net->retransmits && frame.kind == WEFT_FRAME_PADDED_PROBE &&
                weft_net_frame_is_datagram(&frame)) {
@@ -313,6 +314,9 @@ int weft_net_progress(weft_net_t *net)
     const int events = weft_net_poll_ports(net);
     if (net->events == 0) {
         net->survey.drained_ns = polled_ns;
+    }
+    if (net->rdma.readers != NULL && net->events != 0) {
+        weft_net_reads_start(net);
     }
     if (net->relayed.first != NULL) {
         weft_net_relay_flush(net);

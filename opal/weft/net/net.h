@@ -27,6 +27,19 @@ typedef struct weft_label {
     uint64_t words[4];
 } weft_label_t;
 
+/* The whole buffer that a fragment lies in. An adapter registers it at once, since a registration
+ * cache that is given one piece after another registers all the earlier ones again each time. */
+typedef struct weft_region {
+    const void *base;
+    size_t bytes;
+} weft_region_t;
+
+/* A place that a client lends for a fragment. */
+typedef struct weft_net_loan {
+    void *token; /* for `released`; or NULL if the client need not be told */
+    weft_region_t region;
+} weft_net_loan_t;
+
 typedef struct weft_fragment {
     weft_label_t label;
     const void *data;
@@ -38,6 +51,9 @@ typedef struct weft_fragment {
     bool copied; /* whatever its size, so that it is never pending in a net that retransmits */
     /* It takes only capacity that other fragments leave unused, at the source and at relays. */
     bool scavenges;
+    /* Around `data`, or empty. Only where weft_net_can_offer: the receiver's adapter may then read
+     * the fragment where it lies, and it is pending until it has arrived. */
+    weft_region_t region;
     void *token; /* for `released` */
 } weft_fragment_t;
 
@@ -62,10 +78,10 @@ typedef struct weft_net_client {
     void (*arrived)(void *context, int peer, const weft_label_t *label, const void *data,
                     size_t bytes);
     /* Where the fragment that is about to arrive belongs, or NULL if it has no place. Without a
-     * `token`, the net is about to copy it there. With one, a port is still to receive it: a place
-     * then stays the port's until `released` gets *token. */
+     * `loan`, the net is about to copy it there. With one, a port is still to receive it, and may
+     * fail to. The place is then the port's until it is released, before the fragment arrives. */
     void *(*landing)(void *context, int peer, const weft_label_t *label, size_t bytes,
-                     void **token);
+                     weft_net_loan_t *loan);
     /* Returns a fragment that was WEFT_PENDING, in its stream's order; or a place that was lent. */
     void (*released)(void *context, void *token, size_t bytes);
     /* `peer` has acknowledged nothing for partition_timeout, or a reliable port has failed. Sends
@@ -130,6 +146,9 @@ size_t weft_net_stream_fragment_bytes(const weft_stream_t *stream);
 /* How many of `ready` bytes would go better as one long fragment, or 0. Such a one is not copied,
  * but leaves only when the peer calls MPI. */
 size_t weft_net_stream_rendezvous_bytes(const weft_stream_t *stream, size_t ready);
+
+/* Any thread: whether some port can send a fragment from its region without a copy. */
+bool weft_net_can_offer(const weft_net_t *net);
 
 /* Whether its fragments pass through another host. */
 bool weft_net_stream_is_relayed(const weft_stream_t *stream);

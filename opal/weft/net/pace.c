@@ -14,6 +14,9 @@ enum {
     HEADER_ROOM = KIB,
     SMALLEST_WINDOW = 16 * KIB,
     LARGEST_WINDOW = 4096 * KIB,
+    /* What is offered takes no memory on its way. This is a third of a millisecond at 800 Gb/s. */
+    LARGEST_RDMA_WINDOW = 32 * 1024 * KIB,
+    SHORT_RDMA_FRAGMENT = 2 * WEFT_SMALLEST_OFFER,
     WINDOW_US = 1000,
     /* Messages follow no schedule, so their acknowledgements may queue behind several senders. */
     UNPLANNED_WINDOWS = 2,
@@ -77,13 +80,39 @@ static size_t first_window(const weft_net_t *net, weft_arc_t arc)
     }
     const double seconds = WINDOW_US * 1e-6 + 4e-9 * (double) link_of(net, arc)->latency_ns;
     const double bytes = seconds * (double) rate / 8;
-    return bytes < LARGEST_WINDOW ? weft_max((size_t) bytes, SMALLEST_WINDOW) : LARGEST_WINDOW;
+    const size_t largest = net->rdma.pins ? LARGEST_RDMA_WINDOW : LARGEST_WINDOW;
+    return bytes < (double) largest ? weft_max((size_t) bytes, SMALLEST_WINDOW) : largest;
+}
+
+static bool starts_on_rdma(const weft_net_path_t *path)
+{
+    return path->first_hop->port != NULL && path->first_hop->port->pins;
+}
+
+static size_t fragment_for_window(const weft_net_path_t *path, size_t window)
+{
+    size_t fragment = SHORT_FRAGMENT;
+    while (fragment * (fragment < WEFT_LARGEST_COPY ? 4 : 16) <= window) {
+        fragment *= 2;
+    }
+    if (starts_on_rdma(path) && path->hop_count == 1) {
+        return weft_max(fragment, SHORT_RDMA_FRAGMENT);
+    }
+    if (starts_on_rdma(path)) { /* so that relays forward it from their registered arenas */
+        fragment = weft_min(fragment, WEFT_LARGEST_COPY);
+    }
+    if (fragment >= window) { /* a second must follow while the first is acknowledged */
+        fragment -= fragment / 4;
+    }
+    return fragment == SHORT_FRAGMENT ? fragment - HEADER_ROOM : fragment;
 }
 
 void weft_net_pace_resize(weft_stream_t *stream)
 {
     const weft_net_path_t *path = stream->path;
-    size_t narrowest = LARGEST_WINDOW;
+    const size_t largest =
+        starts_on_rdma(path) && path->hop_count == 1 ? LARGEST_RDMA_WINDOW : LARGEST_WINDOW;
+    size_t narrowest = largest;
     uint64_t rate = 0;
     stream->pace.is_slowed = false;
     for (int i = 0; i < path->route.length; i++) {
@@ -97,23 +126,14 @@ void weft_net_pace_resize(weft_stream_t *stream)
         rate = known != 0 && (rate == 0 || known < rate) ? known : rate;
         stream->pace.is_slowed |= known < link_of(stream->net, arc)->bits_per_second;
     }
-    size_t fragment = SHORT_FRAGMENT;
-    while (fragment * (fragment < WEFT_LARGEST_COPY ? 4 : 16) <= narrowest) {
-        fragment *= 2;
-    }
-    if (fragment >= narrowest) { /* a second must follow while the first is acknowledged */
-        fragment -= fragment / 4;
-    }
-    if (fragment == SHORT_FRAGMENT) {
-        fragment -= HEADER_ROOM;
-    }
-    stream->pace.fragment_bytes = weft_min(fragment, stream->net->caps.max_payload);
+    stream->pace.fragment_bytes =
+        weft_min(fragment_for_window(path, narrowest), stream->net->caps.max_payload);
     stream->pace.link_window = narrowest;
     stream->pace.slowest = rate;
     stream->pace.bytes_per_second =
         rate != 0 ? (double) rate / 8 : (double) narrowest / (WINDOW_US * 1e-6);
     stream->pace.window = weft_min(narrowest * (size_t) path->hop_count,
-                                   stream->pace.cwnd != 0 ? stream->pace.cwnd : LARGEST_WINDOW);
+                                   stream->pace.cwnd != 0 ? stream->pace.cwnd : largest);
 }
 
 void weft_net_pace_set_rate(weft_net_t *net, int link, uint32_t kilobits_per_second)
@@ -198,7 +218,8 @@ bool weft_net_pace_may_scavenge(weft_stream_t *stream)
 
 bool weft_net_pace_note_use(weft_net_t *net, const weft_frame_t *frame, const weft_route_t *route)
 {
-    if (frame->bytes < SMALLEST_BUSY_FRAGMENT || !net->caps.source_routed) {
+    if ((frame->bytes < SMALLEST_BUSY_FRAGMENT && frame->kind != WEFT_FRAME_OFFER) ||
+        !net->caps.source_routed) {
         return false;
     }
     const uint64_t now_ns = net->config.clock();

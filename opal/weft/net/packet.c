@@ -84,8 +84,8 @@ weft_status_t weft_net_packet_send(weft_net_t *net, weft_packet_t *packet)
     }
     frame->arcs_done = (uint8_t) (frame->arcs_done + hop->route.length);
     if (net->retransmits) {
-        if (frame->kind == WEFT_FRAME_DATA || frame->kind == WEFT_FRAME_PROBE ||
-            (frame->flags & WEFT_FRAME_WANTS_ACK)) {
+        if (frame->kind == WEFT_FRAME_DATA || frame->kind == WEFT_FRAME_OFFER ||
+            frame->kind == WEFT_FRAME_PROBE || (frame->flags & WEFT_FRAME_WANTS_ACK)) {
             weft_net_liveness_await(net, hop);
         }
         weft_net_timer_start(net);
@@ -129,6 +129,10 @@ void weft_net_sent(weft_net_t *net, weft_packet_t *packet, weft_status_t status)
     packet->hop->failed |= status != WEFT_OK;
     net->packets.pending--;
     net->events++;
+    if (packet->frame.kind == WEFT_FRAME_READ) {
+        weft_net_read_end(net, packet, status);
+        return;
+    }
     weft_net_packet_recycle(net, packet);
     /* The client must learn of the loss first, or it would take the release for a success. */
     if (status != WEFT_OK) {

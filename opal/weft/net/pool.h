@@ -13,6 +13,7 @@ typedef enum weft_budget {
     WEFT_BUDGET_RELAYED,
     WEFT_BUDGET_REORDER, /* arrived before an earlier fragment */
     WEFT_BUDGET_UPDATES, /* link updates, in probes */
+    WEFT_BUDGET_READ,    /* room for reads that have no place, as those of reductions */
     WEFT_BUDGET_COUNT
 } weft_budget_t;
 
@@ -26,11 +27,12 @@ typedef struct weft_net_buffer {
     size_t bytes;
     weft_label_t label;
     uint32_t psn;
+    struct weft_net_read *read; /* at its receiver, if it was offered */
 
     /* The rest is for a fragment at its source. */
     weft_traffic_t traffic;
     int in_ports;  /* packets of it that ports hold */
-    bool borrowed; /* `data` is the client's, and is needed until the acknowledgement */
+    bool borrowed; /* the client waits for the acknowledgement, as it must if `data` is its own */
     bool wants_ack;
     bool needs_send; /* on the stream's present path */
     bool was_sent;   /* on some path */
@@ -43,6 +45,10 @@ typedef struct weft_net_buffer {
     weft_stream_t *pending_on; /* until it is released to the client */
     struct weft_net_buffer *next_pending;
     void *token;
+    weft_region_t region; /* around `data`, if that may be offered */
+    struct weft_port *pinned_on;
+    void *pin;
+    bool was_offered;
 } weft_net_buffer_t;
 
 /* All zero is a pool with no arena and no limits. */
@@ -51,12 +57,14 @@ typedef struct weft_pool {
     size_t arena_bytes;
     size_t arena_touched;
     weft_free_list_t free_slots;
+    weft_free_list_t free_rooms; /* longer slots, for reads */
     weft_free_list_t free_buffers;
     size_t used[WEFT_BUDGET_COUNT];
+    size_t limits[WEFT_BUDGET_COUNT];
 } weft_pool_t;
 
-/* Reserves the arena, and puts the budgets in force. */
-weft_status_t weft_net_pool_reserve(weft_pool_t *pool);
+/* Reserves the arena, and puts the budgets in force. Reads have one only if `reads`. */
+weft_status_t weft_net_pool_reserve(weft_pool_t *pool, bool reads);
 
 /* Every buffer must have been released. */
 void weft_net_pool_clear(weft_pool_t *pool);

@@ -24,6 +24,14 @@ typedef struct weft_packet {
     weft_frame_t frame;
 } weft_packet_t;
 
+/* A packet that has its port fetch a fragment from the peer, rather than send a frame. */
+typedef struct weft_port_read {
+    weft_packet_t packet; /* of kind WEFT_FRAME_READ */
+    weft_offer_t offer;
+    void *place; /* in memory that is exposed or pinned */
+    void *key;   /* the port's own; NULL at first */
+} weft_port_read_t;
+
 /* First in, first out. All zero is empty. */
 typedef struct weft_packet_queue {
     weft_packet_t *first;
@@ -81,6 +89,14 @@ typedef struct weft_port_ops {
      * May itself be NULL. */
     const char *(*reason)(weft_port_t *port, weft_port_address_t to);
 
+    /* These three are needed only if the port `pins`. Its callbacks may call them. */
+
+    /* Registers a region until `unpin`, or until the port is destroyed. NULL if it cannot. */
+    void *(*pin)(weft_port_t *port, weft_region_t region);
+    void (*unpin)(weft_port_t *port, void *pin);
+    /* Writes the key by which peers read a region, unless it cannot. */
+    bool (*write_key)(weft_port_t *port, void *pin, weft_offer_t *offer);
+
     /* These two may be NULL if no port of the type is ever dormant. */
 
     /* Opens a dormant port if it can, and then returns its address. Otherwise NULL. */
@@ -99,6 +115,8 @@ struct weft_port {
     /* Set by a port whose polls are system calls: it has no work until `descriptor` is readable. */
     bool is_quiet;
     size_t buffer_bytes; /* of a port for datagrams: what the kernel queues for it */
+    bool reads; /* `send` takes reads too. Once one is back, nothing more of it is written */
+    bool pins;  /* it reads, and may register the clients' memory */
 };
 
 /* Settings that may change at any time. Timeouts are in milliseconds. */

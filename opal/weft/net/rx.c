@@ -61,6 +61,13 @@ static void rx_schedule_ack(weft_net_t *net, weft_net_rx_t *rx)
     }
 }
 
+static void rx_advance(weft_net_t *net, weft_net_rx_t *rx, size_t bytes)
+{
+    rx->expected_psn++;
+    rx->owes_ack = true;
+    net->counters[WEFT_NET_BYTES_RECEIVED] += rx->client != WEFT_NET_CLIENT_SURVEY ? bytes : 0;
+}
+
 static void rx_deliver(weft_net_t *net, weft_net_rx_t *rx, const weft_label_t *label,
                        const void *data, size_t bytes)
 {
@@ -69,18 +76,22 @@ static void rx_deliver(weft_net_t *net, weft_net_rx_t *rx, const weft_label_t *l
         void *place = client->landing(client->context, rx->peer, label, bytes, NULL);
         data = place == data ? data : memcpy(place != NULL ? place : net->bounce, data, bytes);
     }
-    rx->expected_psn++;
-    rx->owes_ack = true;
-    net->counters[WEFT_NET_BYTES_RECEIVED] += client->is_internal ? 0 : bytes;
+    rx_advance(net, rx, bytes);
     client->arrived(client->context, rx->peer, label, data, bytes);
 }
 
-static void rx_deliver_reordered(weft_net_t *net, weft_net_rx_t *rx)
+void weft_net_rx_deliver_reordered(weft_net_t *net, weft_net_rx_t *rx)
 {
-    while (rx->out_of_order != NULL && rx->out_of_order->psn == rx->expected_psn) {
+    while (rx->out_of_order != NULL && rx->out_of_order->psn == rx->expected_psn &&
+           (rx->out_of_order->read == NULL || rx->out_of_order->data != NULL)) {
         weft_net_buffer_t *buffer = rx->out_of_order;
         rx->out_of_order = buffer->next;
-        rx_deliver(net, rx, &buffer->label, buffer->data, buffer->bytes);
+        if (buffer->read != NULL) {
+            rx_advance(net, rx, buffer->bytes);
+            weft_net_read_deliver(net, buffer);
+        } else {
+            rx_deliver(net, rx, &buffer->label, buffer->data, buffer->bytes);
+        }
         if (buffer->wants_ack) {
             rx_schedule_ack(net, rx);
         }
@@ -88,21 +99,37 @@ static void rx_deliver_reordered(weft_net_t *net, weft_net_rx_t *rx)
     }
 }
 
-/* The fragment that is next in its stream never comes here, so a full budget cannot stall it. */
-static weft_status_t rx_hold_out_of_order(weft_net_t *net, weft_net_rx_t *rx,
-                                          const weft_frame_t *frame, const void *payload)
+/* Where the fragment goes among those that are out of order; or NULL if it is a duplicate. */
+static weft_net_buffer_t **rx_find_place(weft_net_t *net, weft_net_rx_t *rx,
+                                         const weft_frame_t *frame)
 {
     weft_net_buffer_t **place = &rx->out_of_order;
     while (*place != NULL && weft_net_psn_precedes((*place)->psn, frame->psn)) {
         place = &(*place)->next;
     }
-    if (*place != NULL && (*place)->psn == frame->psn) {
-        net->counters[WEFT_NET_DUPLICATES]++;
-        return WEFT_OK;
+    weft_net_buffer_t *earlier = *place;
+    if (earlier == NULL || earlier->psn != frame->psn) {
+        return place;
     }
+    if (earlier->read == NULL || !weft_net_read_yields(net, earlier, frame)) {
+        return NULL;
+    }
+    *place = earlier->next;
+    weft_net_read_free(net, earlier);
+    weft_net_buffer_release(&net->pool, earlier);
+    return place;
+}
+
+/* The fragment that is next in its stream comes here only as an offer, which has no budget. So a
+ * full budget cannot stall it. */
+static weft_status_t rx_hold(weft_net_t *net, weft_net_rx_t *rx, weft_net_buffer_t **place,
+                             const weft_frame_t *frame, const void *payload)
+{
     weft_net_buffer_t *buffer = NULL;
     const weft_status_t status =
-        weft_net_buffer_copy(&net->pool, WEFT_BUDGET_REORDER, payload, frame->bytes, &buffer);
+        frame->kind == WEFT_FRAME_OFFER
+            ? weft_net_read_create(net, rx, frame, payload, &buffer)
+            : weft_net_buffer_copy(&net->pool, WEFT_BUDGET_REORDER, payload, frame->bytes, &buffer);
     if (status == WEFT_OK) {
         buffer->label = frame->label;
         buffer->psn = frame->psn;
@@ -113,26 +140,39 @@ static weft_status_t rx_hold_out_of_order(weft_net_t *net, weft_net_rx_t *rx,
     return status;
 }
 
+void weft_net_rx_note_signal(weft_net_t *net, weft_net_rx_t *rx, uint16_t held)
+{
+    rx->held = weft_net_sample_hold(net, held);
+    rx->signaled_ns = net->config.clock();
+}
+
 static weft_status_t rx_accept(weft_net_t *net, const weft_frame_t *frame, const void *payload)
 {
     weft_net_rx_t *rx = rx_get(net, frame);
     if (rx == NULL || rx_update_ack_path(net, rx, frame) != WEFT_OK) {
         return WEFT_NO_MEMORY;
     }
-    if (frame->flags & WEFT_FRAME_WANTS_ACK) {
-        rx->held = weft_net_sample_hold(net, frame->held);
-        rx->signaled_ns = net->config.clock();
+    if ((frame->flags & WEFT_FRAME_WANTS_ACK) && frame->kind == WEFT_FRAME_DATA) {
+        weft_net_rx_note_signal(net, rx, frame->held);
     }
     if (weft_net_psn_precedes(frame->psn, rx->expected_psn)) {
         net->counters[WEFT_NET_DUPLICATES]++;
         rx_schedule_ack(net, rx);
         return WEFT_OK;
     }
-    if (frame->psn != rx->expected_psn) {
-        return rx_hold_out_of_order(net, rx, frame, payload);
+    if (net->rdma.reads && (frame->kind == WEFT_FRAME_OFFER || rx->out_of_order != NULL)) {
+        weft_net_reads_schedule(net, rx);
+    }
+    weft_net_buffer_t **place = rx_find_place(net, rx, frame);
+    if (place == NULL) {
+        net->counters[WEFT_NET_DUPLICATES]++;
+        return WEFT_OK;
+    }
+    if (frame->psn != rx->expected_psn || frame->kind == WEFT_FRAME_OFFER) {
+        return rx_hold(net, rx, place, frame, payload);
     }
     rx_deliver(net, rx, &frame->label, payload, frame->bytes);
-    rx_deliver_reordered(net, rx);
+    weft_net_rx_deliver_reordered(net, rx);
     if ((frame->flags & WEFT_FRAME_WANTS_ACK) || net->draining) {
         rx_schedule_ack(net, rx);
     }
@@ -152,7 +192,9 @@ void weft_net_rx_receive(weft_net_t *net, const weft_frame_t *frame, const void 
         weft_net_relay_reply(net, frame, WEFT_FRAME_REFUSED);
         return;
     }
-    if (rx_accept(net, frame, payload) == WEFT_OK) {
+    const weft_status_t status = rx_accept(net, frame, payload);
+    if (status == WEFT_OK || status == WEFT_BAD_INPUT) {
+        net->counters[WEFT_NET_FRAMES_REJECTED] += status == WEFT_BAD_INPUT;
         return;
     }
     net->counters[WEFT_NET_FRAMES_SHED]++;
@@ -165,7 +207,11 @@ void *weft_net_borrow_place(weft_net_t *net, const weft_frame_t *frame, void **t
 {
     assert(!net->retransmits && frame->client < WEFT_NET_CLIENT_COUNT);
     const weft_net_client_t *client = &net->clients[frame->client];
-    return client->landing(client->context, frame->source, &frame->label, frame->bytes, token);
+    weft_net_loan_t loan = {0};
+    void *place =
+        client->landing(client->context, frame->source, &frame->label, frame->bytes, &loan);
+    *token = loan.token;
+    return place;
 }
 
 void weft_net_return_place(weft_net_t *net, const weft_frame_t *frame, void *token)
@@ -261,6 +307,9 @@ void weft_net_rx_send_acks(weft_net_t *net)
 
 void weft_net_rx_destroy(weft_net_t *net, weft_net_rx_t *rx)
 {
+    for (weft_net_buffer_t *buffer = rx->out_of_order; buffer != NULL; buffer = buffer->next) {
+        weft_net_read_free(net, buffer);
+    }
     weft_net_buffers_release(&net->pool, rx->out_of_order);
     weft_net_path_clear(&rx->ack_path);
     free(rx);

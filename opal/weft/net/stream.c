@@ -151,8 +151,11 @@ weft_status_t weft_net_stream_transmit(weft_stream_t *stream, weft_net_buffer_t 
 {
     weft_net_t *net = stream->net;
     const weft_route_t *route = &stream->path->route;
-    weft_packet_t *packet = weft_net_packet_create(net, stream->path->first_hop, WEFT_FRAME_DATA,
-                                                   stream->peer, route, buffer);
+    weft_net_buffer_t *offer = weft_net_offer_create(stream, buffer);
+    weft_packet_t *packet = weft_net_packet_create(
+        net, stream->path->first_hop, offer != NULL ? WEFT_FRAME_OFFER : WEFT_FRAME_DATA,
+        stream->peer, route, offer != NULL ? offer : buffer);
+    weft_net_buffer_release(&net->pool, offer);
     if (packet == NULL) {
         return WEFT_NO_MEMORY;
     }
@@ -193,6 +196,23 @@ static weft_status_t copy_fragment(weft_pool_t *pool, const weft_fragment_t *fra
     return status;
 }
 
+/* Memory that cannot be registered, as when it is read-only, is copied. */
+static weft_status_t pin_fragment(weft_stream_t *stream, const weft_fragment_t *fragment,
+                                  weft_net_buffer_t **created)
+{
+    weft_pool_t *pool = &stream->net->pool;
+    *created = weft_net_buffer_create(pool, fragment->data, fragment->bytes);
+    if (*created == NULL) {
+        return WEFT_NO_MEMORY;
+    }
+    (*created)->region = fragment->region;
+    if (weft_net_offer_pin(stream, *created)) {
+        return WEFT_OK;
+    }
+    weft_net_buffer_release(pool, *created);
+    return copy_fragment(pool, fragment, created);
+}
+
 /* Where frames can be lost, the bytes must outlive the call: in a copy, or borrowed. */
 static weft_status_t buffer_for_fragment(weft_stream_t *stream, const weft_fragment_t *fragment,
                                          weft_net_buffer_t **created)
@@ -200,8 +220,15 @@ static weft_status_t buffer_for_fragment(weft_stream_t *stream, const weft_fragm
     weft_net_t *net = stream->net;
     const bool retained = net->retransmits && fragment->bytes > 0;
     weft_net_buffer_t *buffer = NULL;
-    if (fragment->fill != NULL ||
-        (retained && (fragment->copied || !weft_net_pace_is_zero_copy(stream, fragment->bytes)))) {
+    if (fragment->region.bytes != 0) {
+        const weft_status_t status = pin_fragment(stream, fragment, &buffer);
+        if (status != WEFT_OK) {
+            return status;
+        }
+        buffer->borrowed = buffer->wants_ack = true;
+    } else if (fragment->fill != NULL ||
+               (retained &&
+                (fragment->copied || !weft_net_pace_is_zero_copy(stream, fragment->bytes)))) {
         const weft_status_t status = copy_fragment(&net->pool, fragment, &buffer);
         if (status != WEFT_OK) {
             return status;
@@ -314,6 +341,7 @@ void weft_net_stream_release(weft_stream_t *stream)
         weft_net_buffer_t *buffer = stream->oldest_pending;
         stream->oldest_pending = buffer->next_pending;
         buffer->pending_on = NULL;
+        weft_net_offer_unpin(buffer);
         const weft_net_client_t *client = &net->clients[stream->client];
         client->released(client->context, buffer->token, buffer->bytes);
         weft_net_buffer_release(&net->pool, buffer);

@@ -46,20 +46,26 @@ void weft_net_stream_destroy(weft_stream_t *stream);
 typedef struct weft_net_rx {
     struct weft_net_rx *next; /* of the net */
     struct weft_net_rx *next_due;
+    struct weft_net_rx *next_reader;
     weft_net_client_id_t client;
     int peer;
     uint16_t id;
     uint16_t transaction;
     uint32_t expected_psn;
-    bool owes_ack; /* which may wait for a fragment to ride on, or for the tick */
-    bool due;      /* in the net's list of those that may not wait */
-    uint16_t held; /* this and the next are of the latest signaled fragment */
+    bool owes_ack;  /* which may wait for a fragment to ride on, or for the tick */
+    bool due;       /* in the net's list of those that may not wait */
+    bool is_reader; /* in the net's list of those */
+    uint16_t held;  /* this and the next are of the latest signaled fragment */
     uint64_t signaled_ns;
     weft_net_buffer_t *out_of_order; /* sorted */
     weft_net_path_t ack_path;
 } weft_net_rx_t;
 
 void weft_net_rx_receive(weft_net_t *net, const weft_frame_t *frame, const void *payload);
+/* Notes that a fragment that asks for an acknowledgement has arrived now. */
+void weft_net_rx_note_signal(weft_net_t *net, weft_net_rx_t *rx, uint16_t held);
+/* Delivers the fragments that were out of order, as far as they follow on and have been read. */
+void weft_net_rx_deliver_reordered(weft_net_t *net, weft_net_rx_t *rx);
 /* Lets an acknowledgement ride on a frame, if one is owed to its destination. */
 void weft_net_rx_piggyback(weft_net_t *net, weft_frame_t *frame);
 /* Makes every acknowledgement that is owed due. Returns whether there was one. */

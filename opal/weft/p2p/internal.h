@@ -12,11 +12,15 @@
 
 /* A fragment's label. */
 typedef struct weft_p2p_header {
-    uint32_t sequence; /* of the message, in its channel */
-    uint32_t bytes;    /* of the message */
+    union {
+        uint32_t sequence; /* of the message, in its channel */
+        uint64_t target;   /* of a put, which has no place in the order, and takes no credit */
+    };
+    uint32_t bytes; /* of the message */
     uint32_t offset;
     uint8_t channel; /* WEFT_CHANNEL_COUNT if the fragment only returns credit */
     uint8_t tag;
+    bool is_put;
     uint32_t consumed[WEFT_CHANNEL_COUNT];
 } weft_p2p_header_t;
 
@@ -93,7 +97,7 @@ void weft_p2p_return_credit(weft_p2p_t *p2p, const weft_message_t *message);
 /* receive.c: callbacks of the net. */
 
 void *weft_p2p_on_landing(void *context, int rank, const weft_label_t *label, size_t bytes,
-                          void **token);
+                          weft_net_loan_t *loan);
 void weft_p2p_on_arrived(void *context, int rank, const weft_label_t *label, const void *data,
                          size_t bytes);
 

@@ -81,6 +81,11 @@ bool weft_p2p_send(weft_p2p_t *p2p, weft_message_t *message, bool wants_event)
     return done && !wants_event;
 }
 
+bool weft_p2p_can_put(const weft_p2p_t *p2p)
+{
+    return weft_net_can_offer(p2p->net);
+}
+
 enum { ANY_TAG = -1 };
 
 static weft_message_t *take_first(weft_p2p_t *p2p, weft_node_t *list, int tag)

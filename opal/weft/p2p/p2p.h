@@ -35,6 +35,9 @@ typedef struct weft_message {
     size_t head_bytes;
     const void *data; /* once received, aligned to 16 bytes */
     size_t bytes;     /* of both */
+    /* If not 0, the message is a put: it is bulk data with no head, and is written at this address
+     * of the peer's, who gets no event. It is sent once it is all there. See weft_p2p_can_put. */
+    uint64_t target;
     weft_p2p_event_t event;
 
     /* Private. */
@@ -54,6 +57,9 @@ void weft_p2p_destroy(weft_p2p_t *p2p);
 /* Returns true if it has done with the message, unless `wants_event`. Otherwise it borrows the
  * message and its bytes until weft_p2p_next_event returns it. Failures come as events too. */
 bool weft_p2p_send(weft_p2p_t *p2p, weft_message_t *message, bool wants_event);
+
+/* Whether a put would save a copy. Any process takes them, but only such a one may send them. */
+bool weft_p2p_can_put(const weft_p2p_t *p2p);
 
 /* The oldest event, or NULL, which costs no lock. The net must be driven for there to be any.
  * Taking a received message returns its credit to the sender. */

@@ -51,12 +51,23 @@ static weft_message_t *find_message(weft_p2p_t *p2p, weft_p2p_peer_t *peer,
     return message;
 }
 
-void *weft_p2p_on_landing(void *context, int rank, const weft_label_t *label, size_t bytes,
-                          void **token)
+static char *target_of(const weft_p2p_header_t *header)
 {
-    assert(token == NULL); /* its ports are not reliable ones */
-    (void) bytes, (void) token;
+    return (char *) (uintptr_t) header->target; /* NOLINT(performance-no-int-to-ptr) */
+}
+
+/* Only a put's place is lent. Its owner keeps it until the sender has seen all of it arrive. */
+void *weft_p2p_on_landing(void *context, int rank, const weft_label_t *label, size_t bytes,
+                          weft_net_loan_t *loan)
+{
+    (void) bytes;
     const weft_p2p_header_t header = header_of(label);
+    if (loan != NULL) {
+        loan->region = (weft_region_t){target_of(&header), header.bytes};
+    }
+    if (header.is_put || loan != NULL) {
+        return header.is_put ? target_of(&header) + header.offset : NULL;
+    }
     weft_p2p_peer_t *peer = weft_p2p_peer_get(context, rank);
     const weft_message_t *message = peer != NULL ? find_message(context, peer, &header) : NULL;
     return message != NULL ? (char *) message->data + header.offset : NULL;
@@ -90,6 +101,15 @@ static void take_credit(weft_p2p_peer_t *peer, const weft_p2p_header_t *header)
     }
 }
 
+static void place_fragment(char *message, const weft_p2p_header_t *header, const void *data,
+                           size_t bytes)
+{
+    assert(header->offset + bytes <= header->bytes);
+    if (bytes > 0 && data != message + header->offset) {
+        memcpy(message + header->offset, data, bytes);
+    }
+}
+
 void weft_p2p_on_arrived(void *context, int rank, const weft_label_t *label, const void *data,
                          size_t bytes)
 {
@@ -100,16 +120,16 @@ void weft_p2p_on_arrived(void *context, int rank, const weft_label_t *label, con
         return;
     }
     take_credit(peer, &header);
+    if (header.is_put) {
+        place_fragment(target_of(&header), &header, data, bytes);
+        return;
+    }
     weft_message_t *message =
         header.channel < WEFT_CHANNEL_COUNT ? find_message(p2p, peer, &header) : NULL;
     if (message == NULL) {
         return;
     }
-    assert(header.offset + bytes <= message->bytes);
-    char *place = (char *) message->data + header.offset;
-    if (bytes > 0 && data != place) {
-        memcpy(place, data, bytes);
-    }
+    place_fragment((char *) message->data, &header, data, bytes);
     message->moved += bytes;
     hand_up(p2p, &peer->rx[header.channel]);
 }

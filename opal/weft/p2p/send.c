@@ -67,26 +67,32 @@ static bool advance(weft_p2p_t *p2p, weft_p2p_peer_t *peer, weft_message_t *mess
 {
     weft_channel_tx_t *tx = &peer->tx[message->channel];
     const bool starts = message->moved == 0;
-    if (starts && tx->started - tx->consumed >= p2p->credit[message->channel]) {
+    const bool is_put = message->target != 0;
+    if (starts && !is_put && tx->started - tx->consumed >= p2p->credit[message->channel]) {
         return false;
     }
     const bool is_bulk = message->channel == WEFT_CHANNEL_BULK;
-    const weft_p2p_header_t header = {.sequence = message->sequence,
-                                      .bytes = (uint32_t) message->bytes,
-                                      .offset = (uint32_t) message->moved,
-                                      .channel = (uint8_t) message->channel,
-                                      .tag = message->tag};
+    weft_p2p_header_t header = {.sequence = message->sequence,
+                                .bytes = (uint32_t) message->bytes,
+                                .offset = (uint32_t) message->moved,
+                                .channel = (uint8_t) message->channel,
+                                .tag = message->tag,
+                                .is_put = is_put};
     const weft_p2p_backlog_t backlog = {message->bytes - message->moved, tx->queued_bytes, is_bulk};
     weft_fragment_t fragment = {.fill = starts && message->head_bytes > 0 ? fill_with_head : NULL,
                                 .data = (const char *) message->data +
                                         (starts ? 0 : message->moved - message->head_bytes),
                                 .copied = !is_bulk,
                                 .token = message};
+    if (is_put) {
+        header.target = message->target;
+        fragment.region = (weft_region_t){message->data, message->bytes};
+    }
     const weft_status_t status = send_fragment(p2p, peer, header, &backlog, &fragment);
     if (status != WEFT_OK && status != WEFT_PENDING) {
         return false;
     }
-    tx->started += starts ? weft_p2p_cost(message) : 0;
+    tx->started += starts && !is_put ? weft_p2p_cost(message) : 0;
     tx->queued_bytes -= fragment.bytes;
     message->moved += fragment.bytes;
     message->borrowed += status == WEFT_PENDING;
@@ -111,7 +117,8 @@ bool weft_p2p_enqueue(weft_p2p_t *p2p, weft_message_t *message)
     }
     weft_channel_tx_t *tx = &peer->tx[message->channel];
     const bool is_first = weft_node_alone(&tx->queue);
-    message->sequence = tx->sequence++;
+    message->sequence = tx->sequence;
+    tx->sequence += message->target == 0;
     message->moved = 0;
     message->borrowed = 0;
     tx->queued_bytes += message->bytes;

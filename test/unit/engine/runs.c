@@ -47,11 +47,13 @@ static void destroy_all(world_t *world, trial_t *trials, int count)
 static void calls_that_start_in_any_order_are_right(void **state)
 {
     (void) state;
-    for (uint64_t number = 0; number < 60; number++) {
+    size_t offered_bytes = 0;
+    for (uint64_t number = 0; number < 80; number++) {
         seed(number);
         const int size = 2 + (int) draw(MAX_RANKS - 1);
         world_t world;
         world_create(&world, size, 1 + (int) draw((uint64_t) size), 2048U << draw(7), false);
+        world.can_offer = number >= 60;
 
         trial_t trials[CALLS * MAX_RANKS];
         const int count = CALLS * size;
@@ -77,8 +79,10 @@ static void calls_that_start_in_any_order_are_right(void **state)
         for (int i = 0; i < count; i++) {
             trial_check(&trials[i]);
         }
+        offered_bytes += world.offered_bytes;
         destroy_all(&world, trials, count);
     }
+    assert_true(offered_bytes > 0);
 }
 
 /* A ring's fragments carry no offset, so one that was started out of turn would land wrongly. */

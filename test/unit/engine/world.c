@@ -89,6 +89,17 @@ size_t weft_net_stream_rendezvous_bytes(const weft_stream_t *stream, size_t read
     return draw(8) == 0 ? ready : 0;
 }
 
+bool weft_net_can_offer(const weft_net_t *net)
+{
+    return net->world->can_offer;
+}
+
+static void assert_within(weft_region_t region, const char *data, size_t bytes)
+{
+    const char *base = region.base;
+    assert_true(data >= base && data + bytes <= base + region.bytes);
+}
+
 weft_status_t weft_net_stream_send(weft_stream_t *stream, const weft_fragment_t *fragment)
 {
     if (stream->in_flight >= STREAM_WINDOW && !fragment->urgent) {
@@ -97,7 +108,10 @@ weft_status_t weft_net_stream_send(weft_stream_t *stream, const weft_fragment_t 
     assert_null(fragment->fill);
     flight_t *flight = calloc(1, sizeof *flight);
     flight->fragment = *fragment;
-    if (fragment->bytes == 0 || draw(2) == 0) {
+    if (fragment->region.bytes != 0) {
+        assert_within(fragment->region, fragment->data, fragment->bytes);
+        stream->net->world->offered_bytes += fragment->bytes;
+    } else if (fragment->bytes == 0 || draw(2) == 0) {
         flight->copy = malloc(fragment->bytes + 1);
         flight->fragment.data = flight->copy;
     }
@@ -116,18 +130,19 @@ static void deliver(weft_net_t *net, int from, weft_stream_t *stream)
     const weft_fragment_t *fragment = &flight->fragment;
     const weft_net_client_t *client = &net->client;
     void *place = NULL;
-    void *lender = NULL;
+    weft_net_loan_t loan = {0};
     const uint64_t way = fragment->bytes != 0 ? draw(3) : 0;
     if (way == 1) {
         place = client->landing(client->context, from, &fragment->label, fragment->bytes, NULL);
     } else if (way == 2) {
-        place = client->landing(client->context, from, &fragment->label, fragment->bytes, &lender);
+        place = client->landing(client->context, from, &fragment->label, fragment->bytes, &loan);
     }
     if (place != NULL) {
         memcpy(place, fragment->data, fragment->bytes);
     }
-    if (lender != NULL) {
-        client->released(client->context, lender, 0);
+    if (loan.token != NULL) {
+        assert_within(loan.region, place, fragment->bytes);
+        client->released(client->context, loan.token, 0);
     }
     client->arrived(client->context, from, &fragment->label, place != NULL ? place : fragment->data,
                     fragment->bytes);

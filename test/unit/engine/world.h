@@ -12,6 +12,8 @@ enum { MAX_RANKS = 8 };
 typedef struct world {
     int size;
     bool has_ports; /* the nets then claim a descriptor, as on the UCX path */
+    bool can_offer;
+    size_t offered_bytes;
     int job_ranks[MAX_RANKS];
     weft_table_t *table;
     weft_fabric_t *fabric;

@@ -92,9 +92,10 @@ static void arrived(void *context, int peer, const weft_label_t *label, const vo
     client->arrived++;
 }
 
-static void *landing(void *context, int peer, const weft_label_t *label, size_t bytes, void **token)
+static void *landing(void *context, int peer, const weft_label_t *label, size_t bytes,
+                     weft_net_loan_t *loan)
 {
-    (void) token;
+    (void) loan;
     (void) context, (void) peer, (void) label, (void) bytes;
     return NULL;
 }

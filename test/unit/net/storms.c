@@ -15,7 +15,7 @@
 enum { SEEDS = 400, NO_LINK = -1 };
 
 /* Bugs are planted by the linker, between the files of the real net. */
-static enum { NO_BUG, ACKNOWLEDGES_ONE_MORE, KEEPS_NO_COPY } planted;
+static enum { NO_BUG, ACKNOWLEDGES_ONE_MORE, KEEPS_NO_COPY, WRITES_LATE } planted;
 
 __typeof__(weft_net_stream_acknowledge) __real_weft_net_stream_acknowledge,
     __wrap_weft_net_stream_acknowledge;
@@ -57,12 +57,17 @@ static void add_flows(void)
         weft_fabric_router_search(router, wires.hosts[source], &without);
         assert_int_equal(weft_fabric_router_route(router, wires.hosts[destination], &route),
                          WEFT_OK);
-        traffic_add((flow_t){.source = source,
-                             .destination = destination,
-                             .count = 1 + any_below(40),
-                             .route = any_below(2) ? &route : NULL,
-                             .traffic = (weft_traffic_t) any_below(WEFT_TRAFFIC_COUNT),
-                             .pause = any_below(3) ? wires_random(60 * MS) : 0});
+        flow_t *flow =
+            traffic_add((flow_t){.source = source,
+                                 .destination = destination,
+                                 .count = 1 + any_below(40),
+                                 .route = any_below(2) ? &route : NULL,
+                                 .traffic = (weft_traffic_t) any_below(WEFT_TRAFFIC_COUNT),
+                                 .pause = any_below(3) ? wires_random(60 * MS) : 0});
+        if (wires_rdma) {
+            flow->bytes = any_below(2) ? WEFT_MAX_PAYLOAD : 0;
+            flow->reduces = any_below(3) == 0;
+        }
     }
     weft_fabric_router_destroy(router);
 }
@@ -89,6 +94,7 @@ static int make_trouble(bool source_routed)
 
 static void check_calm(int dead)
 {
+    wires_require(wires.pins == 0, "a region was left pinned");
     for (int rank = 0; rank < wires.members.size; rank++) {
         weft_net_t *net = wires.nets[rank];
         wires_require(weft_net_drained(net), "a fragment was never acknowledged");
@@ -117,6 +123,8 @@ static const char *weather_storm(uint64_t seed)
                     .delay = any_below(40),
                     .deferral = any_below(60),
                     .longest_delay = 1 + wires_random(any_below(4) ? 5 * MS : 600 * MS)};
+    wires.weather.unpinnable = wires_rdma && any_below(4) == 0 ? 20 : 0;
+    wires.writes_late = planted == WRITES_LATE;
     wires.partition_timeout = 0;
     add_flows();
     const int dead = make_trouble(source_routed);
@@ -135,22 +143,40 @@ static uint64_t setting(const char *name, uint64_t otherwise)
     return text != NULL ? strtoull(text, NULL, 10) : otherwise;
 }
 
-static void every_fragment_arrives_once_and_in_order(void **state)
+/* Returns how many reads were cancelled. */
+static size_t weather_storms(void)
 {
-    (void) state;
+    size_t cancelled = 0;
     const uint64_t first = setting("WEFT_FIRST_SEED", 0);
     for (uint64_t seed = first; seed < first + setting("WEFT_SEEDS", SEEDS); seed++) {
         const char *violation = weather_storm(seed);
         if (violation != NULL) {
             fail_msg("seed %llu: %s\n%s", (unsigned long long) seed, violation, wires.log);
         }
+        cancelled += wires.cancelled_reads;
     }
+    return cancelled;
+}
+
+static void every_fragment_arrives_once_and_in_order(void **state)
+{
+    (void) state;
+    weather_storms();
+}
+
+static void no_read_outlasts_a_buffer(void **state)
+{
+    (void) state;
+    wires_rdma = true;
+    print_message("%zu reads were cancelled\n", weather_storms());
+    wires_rdma = false;
 }
 
 static void planted_bugs_are_found(void **state)
 {
     (void) state;
-    for (planted = ACKNOWLEDGES_ONE_MORE; planted <= KEEPS_NO_COPY; planted++) {
+    for (planted = ACKNOWLEDGES_ONE_MORE; planted <= WRITES_LATE; planted++) {
+        wires_rdma = planted == WRITES_LATE;
         uint64_t seed = 0;
         while (seed < SEEDS && weather_storm(seed) == NULL) {
             seed++;
@@ -159,12 +185,14 @@ static void planted_bugs_are_found(void **state)
         print_message("bug %d, seed %d: %s\n", (int) planted, (int) seed, wires.violation);
     }
     planted = NO_BUG;
+    wires_rdma = false;
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_fragment_arrives_once_and_in_order),
+        cmocka_unit_test(no_read_outlasts_a_buffer),
         cmocka_unit_test(planted_bugs_are_found),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "weft/base/hash.h"
+#include "weft/base/list.h"
 
 enum { FLOW, INDEX, BYTES, HANDED_BACK = 0xee };
 
@@ -14,7 +15,8 @@ typedef struct loan {
     flow_t *flow;
     int index;
     size_t bytes;
-    unsigned char data[];
+    bool is_place; /* at the receiver, and lent to a port now */
+    _Alignas(WEFT_PAYLOAD_ALIGNMENT) unsigned char data[];
 } loan_t;
 
 traffic_t traffic;
@@ -27,6 +29,26 @@ static _Alignas(WEFT_PAYLOAD_ALIGNMENT) unsigned char landing_place[WEFT_MAX_PAY
 static unsigned char pattern_of(const weft_label_t *label)
 {
     return (unsigned char) (weft_hash(label->words[FLOW], label->words[INDEX]) % HANDED_BACK);
+}
+
+/* A place belongs to its port until it is released, and must be before its fragment arrives. */
+static void check_write(const void *place)
+{
+    const loan_t *loan = WEFT_OWNER(place, loan_t, data);
+    wires_require(loan->is_place && loan->index >= loan->flow->received,
+                  "a port wrote to a buffer that had been handed back");
+}
+
+static void *lend_place(const weft_label_t *label, size_t bytes, weft_net_loan_t *terms)
+{
+    loan_t *loan = malloc(sizeof *loan + bytes);
+    assert(loan != NULL);
+    *loan =
+        (loan_t){loans, &traffic.flows[label->words[FLOW]], (int) label->words[INDEX], bytes, true};
+    loans = loan;
+    loan->flow->lent++;
+    *terms = (weft_net_loan_t){loan, {loan->data, bytes}};
+    return loan->data;
 }
 
 static void arrived(void *context, int peer, const weft_label_t *label, const void *data,
@@ -50,11 +72,15 @@ static void arrived(void *context, int peer, const weft_label_t *label, const vo
     flow->last_arrival = wires.now;
 }
 
-static void *landing(void *context, int peer, const weft_label_t *label, size_t bytes, void **token)
+static void *landing(void *context, int peer, const weft_label_t *label, size_t bytes,
+                     weft_net_loan_t *loan)
 {
-    (void) context, (void) peer, (void) token;
+    (void) context, (void) peer;
     wires_require(label->words[INDEX] >= (uint64_t) traffic.flows[label->words[FLOW]].received,
                   "a late copy was about to be written to its receiver's buffer");
+    if (loan != NULL) {
+        return traffic.flows[label->words[FLOW]].reduces ? NULL : lend_place(label, bytes, loan);
+    }
     return bytes % 2 == 0 ? landing_place : NULL;
 }
 
@@ -62,6 +88,11 @@ static void released(void *context, void *token, size_t bytes)
 {
     (void) context;
     loan_t *loan = token;
+    if (loan->is_place) {
+        loan->is_place = false;
+        loan->flow->lent--;
+        return;
+    }
     wires_require(bytes == loan->bytes && loan->index > loan->flow->last_released,
                   "a fragment was released twice or out of order");
     loan->flow->last_released = loan->index;
@@ -89,13 +120,15 @@ static bool send_next(flow_t *flow)
 {
     const size_t bytes = next_size(flow);
     loan_t *loan = spare;
-    *loan = (loan_t){loans, flow, flow->sent, bytes};
+    *loan = (loan_t){loans, flow, flow->sent, bytes, false};
     const weft_fragment_t fragment = {
         .label = {{(uint64_t) (flow - traffic.flows), (uint64_t) flow->sent, bytes}},
         .data = loan->data,
         .bytes = bytes,
         .traffic = flow->traffic,
         .urgent = bytes == 0 && wires_random(2) == 0,
+        .region = {loan->data,
+                   weft_net_can_offer(wires.nets[flow->source]) && bytes > 1000 ? bytes : 0},
         .token = loan,
     };
     memset(loan->data, pattern_of(&fragment.label), bytes);
@@ -148,6 +181,7 @@ static void reply(void *context)
 void traffic_open(const char *fabric, int ranks_per_host, bool source_routed, uint64_t seed)
 {
     wires_open(fabric, ranks_per_host, source_routed, seed);
+    wires.writing = check_write;
     traffic = (traffic_t){0};
     spare = malloc(sizeof *spare + WEFT_MAX_PAYLOAD);
     assert(spare != NULL);

@@ -25,6 +25,7 @@ typedef struct flow {
     size_t bytes; /* of each, if the stream takes so many; 0 for a seeded mixture */
     const weft_route_t *route;
     weft_traffic_t traffic;
+    bool reduces;               /* its receiver lends no place */
     uint64_t pause;             /* between fragments */
     const struct flow *answers; /* if not NULL, sends a fragment for each that this has delivered */
 

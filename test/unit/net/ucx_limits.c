@@ -66,7 +66,7 @@ static void limits_are_checked(void **state)
 static void the_ranks_of_a_host_share_what_may_be_pinned(void **state)
 {
     (void) state;
-    enum { PORT_MIB = 163 };
+    enum { PORT_MIB = 46 };
     const long mebibytes = sysconf(_SC_PHYS_PAGES) / ((1 << 20) / sysconf(_SC_PAGESIZE));
     const int ranks = (int) (mebibytes / 3 / PORT_MIB) + 1;
     const weft_ucx_site_t site = {.size = ranks + 1, .local_ranks = ranks};

@@ -22,6 +22,7 @@ typedef struct flight {
     weft_port_address_t to;
     weft_packet_t *packet; /* while the sender's port holds it */
     bool reset;
+    void *place; /* of a read, whose payload is its offer */
     size_t skew; /* misaligns the payload */
     _Alignas(WEFT_PAYLOAD_ALIGNMENT) char payload[];
 } flight_t;
@@ -29,16 +30,26 @@ typedef struct flight {
 typedef struct fake_port {
     weft_port_t base;
     weft_port_address_t self;
+    weft_region_t arena;
     flight_t *held;     /* by time due */
     flight_t *arriving; /* by time due */
 } fake_port_t;
 
+/* It outlives its registration, so that a stale key can be told. */
+typedef struct pin {
+    struct pin *next;
+    const fake_port_t *port; /* NULL once unpinned */
+    weft_region_t region;
+} pin_t;
+
 wires_t wires;
+bool wires_rdma;
 bool wires_adapt;
 bool wires_datagrams;
 
 static fake_port_t ports[MAX_RANKS][MAX_PORTS];
 static weft_port_t *port_lists[MAX_RANKS][MAX_PORTS];
+static pin_t *pins;
 static uint64_t busy_until[2 * MAX_LINKS];
 static weft_router_t *router; /* for frames that are not source-routed */
 
@@ -132,18 +143,13 @@ static void schedule(flight_t **list, flight_t *flight, uint64_t due)
     *list = flight;
 }
 
-static void launch(const fake_port_t *port, const flight_t *flight)
+/* Charges the links, and returns when the last byte has crossed them. */
+static uint64_t cross(const weft_route_t *way, const flight_t *flight)
 {
-    const weft_route_t way = way_of(port, flight);
-    const bool too_long = wires.weather.mtu != 0 && flight->bytes > wires.weather.mtu;
-    if (is_cut(&way) || too_long || wires.firewalled[flight->to.rank][flight->to.port] ||
-        happens(wires.weather.loss)) {
-        return;
-    }
     uint64_t start = wires.now;
     uint64_t due = wires.now;
-    for (int i = 0; i < way.length; i++) {
-        const weft_arc_t arc = way.arcs[i];
+    for (int i = 0; i < way->length; i++) {
+        const weft_arc_t arc = way->arcs[i];
         const uint64_t rate = wires.rates[arc / 2] != 0
                                   ? wires.rates[arc / 2]
                                   : wires.fabric->links[arc / 2].bits_per_second;
@@ -159,14 +165,29 @@ static void launch(const fake_port_t *port, const flight_t *flight)
         due = weft_max(due, start + ns);
         wires.carried[arc / 2] += flight->bytes;
     }
+    return due;
+}
+
+static uint64_t random_delay(void)
+{
+    return happens(wires.weather.delay) ? wires_random(wires.weather.longest_delay) : 0;
+}
+
+static void launch(const fake_port_t *port, const flight_t *flight)
+{
+    const weft_route_t way = way_of(port, flight);
+    const bool too_long = wires.weather.mtu != 0 && flight->bytes > wires.weather.mtu;
+    if (is_cut(&way) || too_long || wires.firewalled[flight->to.rank][flight->to.port] ||
+        happens(wires.weather.loss)) {
+        return;
+    }
+    const uint64_t due = cross(&way, flight);
     const size_t size = sizeof *flight + flight->skew + flight->bytes;
     for (int copies = 1 + happens(wires.weather.duplication); copies > 0; copies--) {
         flight_t *copy = malloc(size);
         assert(copy != NULL);
-        const uint64_t delay =
-            happens(wires.weather.delay) ? wires_random(wires.weather.longest_delay) : 0;
         schedule(&ports[flight->to.rank][flight->to.port].arriving, memcpy(copy, flight, size),
-                 due + LATENCY_NS + delay);
+                 due + LATENCY_NS + random_delay());
     }
 }
 
@@ -176,9 +197,110 @@ static uint64_t wire_free_time(const fake_port_t *port, const flight_t *flight)
     return wires.weather.queueing && way.length > 0 ? busy_until[way.arcs[0]] : 0;
 }
 
+static void *pin(weft_port_t *base, weft_region_t region)
+{
+    if (happens(wires.weather.unpinnable)) {
+        return NULL;
+    }
+    pin_t *created = malloc(sizeof *created);
+    assert(created != NULL);
+    *created = (pin_t){pins, (fake_port_t *) base, region};
+    wires.pins++;
+    return pins = created;
+}
+
+static void unpin(weft_port_t *base, void *held)
+{
+    wires_require(((pin_t *) held)->port == (fake_port_t *) base, "a region was not pinned there");
+    ((pin_t *) held)->port = NULL;
+    wires.pins--;
+}
+
+static bool write_key(weft_port_t *base, void *held, weft_offer_t *offer)
+{
+    (void) base;
+    memcpy(offer->key, &held, sizeof held);
+    return true;
+}
+
+static bool contains(weft_region_t region, uintptr_t start, size_t bytes)
+{
+    return start >= (uintptr_t) region.base &&
+           start + bytes <= (uintptr_t) region.base + region.bytes;
+}
+
+/* The data crosses the links that its offer did. */
+static weft_status_t start_read(fake_port_t *port, weft_port_address_t from, weft_port_read_t *read)
+{
+    flight_t *flight = calloc(1, sizeof *flight + sizeof read->offer);
+    assert(flight != NULL);
+    flight->frame = read->packet.frame;
+    flight->to = from;
+    flight->packet = &read->packet;
+    flight->place = read->place;
+    memcpy(flight->payload, &read->offer, sizeof read->offer);
+    flight->bytes = read->offer.bytes;
+    const uint64_t due =
+        cross(&(weft_route_t){flight->frame.arc_count, flight->frame.arcs}, flight);
+    schedule(&port->held, flight, due + 2 * LATENCY_NS + random_delay());
+    return WEFT_PENDING;
+}
+
+static bool is_in_arena(const fake_port_t *port, const flight_t *read)
+{
+    return contains(port->arena, (uintptr_t) read->place, read->bytes);
+}
+
+/* One that fails still writes half of its place, at the last moment. */
+static bool perform_read(const fake_port_t *port, const flight_t *flight)
+{
+    weft_offer_t offer;
+    const pin_t *key = NULL;
+    memcpy(&offer, flight->payload, sizeof offer);
+    memcpy(&key, offer.key, sizeof key);
+    if (wires.writing != NULL && !is_in_arena(port, flight)) {
+        wires.writing(flight->place);
+    }
+    if (flight->reset || key->port == NULL || happens(wires.weather.loss)) {
+        memset(flight->place, UINT8_MAX, offer.bytes / 2);
+        return false;
+    }
+    wires_require(key->port == &ports[flight->to.rank][flight->to.port] &&
+                      contains(key->region, offer.address, offer.bytes),
+                  "a read had the wrong key");
+    memcpy(flight->place,
+           (const char *) key->region.base + (offer.address - (uintptr_t) key->region.base),
+           offer.bytes);
+    return true;
+}
+
+static void finish_read(fake_port_t *port, flight_t *flight)
+{
+    weft_packet_t *packet = flight->packet;
+    flight->reset |= wires.failing;
+    if (is_cut(&(weft_route_t){flight->frame.arc_count, flight->frame.arcs}) && !flight->reset) {
+        schedule(&port->held, flight, wires.now + 100 * MS);
+        return;
+    }
+    const bool has_read = perform_read(port, flight);
+    wires.cancelled_reads += flight->reset;
+    if (wires.writes_late && flight->reset && packet != NULL && !is_in_arena(port, flight)) {
+        flight->packet = NULL;
+        schedule(&port->held, flight, wires.now + MS);
+    } else {
+        free(flight);
+    }
+    if (packet != NULL) {
+        weft_net_sent(port->base.net, packet, has_read ? WEFT_OK : WEFT_UNREACHABLE);
+    }
+}
+
 static weft_status_t send_packet(weft_port_t *base, weft_port_address_t to, weft_packet_t *packet)
 {
     fake_port_t *port = (fake_port_t *) base;
+    if (packet->frame.kind == WEFT_FRAME_READ) {
+        return start_read(port, to, (weft_port_read_t *) packet);
+    }
     const size_t bytes = packet->frame.bytes;
     flight_t *flight = calloc(1, sizeof *flight + bytes + 1);
     assert(flight != NULL);
@@ -248,7 +370,7 @@ static int progress(weft_port_t *base)
 {
     fake_port_t *port = (fake_port_t *) base;
     for (flight_t *flight; (flight = take_due(&port->held)) != NULL;) {
-        finish_send(port, flight);
+        (flight->place != NULL ? finish_read : finish_send)(port, flight);
     }
     for (flight_t *flight; (flight = take_due(&port->arriving)) != NULL;) {
         weft_net_received(base->net, &flight->frame, flight->header_bytes,
@@ -274,7 +396,7 @@ static bool arm(weft_port_t *base)
 
 static void expose(weft_port_t *base, void *memory, size_t bytes)
 {
-    (void) base;
+    ((fake_port_t *) base)->arena = (weft_region_t){memory, bytes};
     wires_require(memory != NULL && bytes <= WEFT_NET_MEMORY_CAP, "the arena is past the cap");
 }
 
@@ -323,7 +445,10 @@ static void open_net(int rank, bool source_routed)
                                   .reset = reset,
                                   .arm = arm,
                                   .expose = expose,
-                                  .reason = reason};
+                                  .reason = reason,
+                                  .pin = pin,
+                                  .unpin = unpin,
+                                  .write_key = write_key};
     ops.caps = (weft_port_caps_t){.reliable = !source_routed,
                                   .source_routed = source_routed,
                                   .max_payload = WEFT_MAX_PAYLOAD};
@@ -346,6 +471,8 @@ static void open_net(int rank, bool source_routed)
     for (int i = 0; i < config.port_count; i++) {
         ports[rank][i] = (fake_port_t){
             .base = {.ops = &ops, .descriptor = -1, .buffer_bytes = 416 << 10}, .self = {rank, i}};
+        ports[rank][i].base.reads = ports[rank][i].base.pins =
+            wires_rdma && source_routed && i < degree_of(rank);
         port_lists[rank][i] = &ports[rank][i].base;
     }
     wires_require(weft_net_create(&config, &wires.nets[rank]) == WEFT_OK, "no net");
@@ -387,6 +514,11 @@ void wires_close(void)
 {
     for (int rank = 0; rank < wires.members.size; rank++) {
         weft_net_destroy(wires.nets[rank]);
+    }
+    while (pins != NULL) {
+        pin_t *first = pins;
+        pins = first->next;
+        free(first);
     }
     weft_fabric_router_destroy(router);
     weft_fabric_destroy(wires.fabric);

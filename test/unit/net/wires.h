@@ -18,8 +18,9 @@ typedef struct weather {
     int delay;    /* of up to `longest_delay`, which reorders frames */
     int deferral; /* of a port reading a packet only after `send` has returned */
     uint64_t longest_delay;
-    bool queueing; /* a port holds each packet until its wire is free */
-    size_t mtu;    /* longer payloads are lost; or 0 */
+    bool queueing;  /* a port holds each packet until its wire is free */
+    int unpinnable; /* of a region */
+    size_t mtu;     /* longer payloads are lost; or 0 */
 } weather_t;
 
 typedef struct wires {
@@ -37,6 +38,9 @@ typedef struct wires {
     bool failing;                          /* ports hand back the packets that they hold as lost */
     bool proving[MAX_RANKS];               /* the rank only answers probes */
     const char *reason;                    /* that ports give */
+    bool writes_late; /* a bug to plant: a read that was reset goes on after it is handed back */
+    /* Is told before a read writes to a place that is not in an arena. May be NULL. */
+    void (*writing)(const void *place);
     uint64_t stopped_until[MAX_RANKS];
     int reinject;
     int reroute_timeout;
@@ -51,7 +55,9 @@ typedef struct wires {
     size_t frames;
     size_t resets;             /* of connections */
     size_t carried[MAX_LINKS]; /* payload bytes */
-    size_t most_memory;        /* of any net */
+    size_t cancelled_reads;
+    int pins;           /* that are held */
+    size_t most_memory; /* of any net */
     char log[16384];
     const char *violation; /* the first, or NULL */
 } wires_t;
@@ -63,6 +69,9 @@ extern bool wires_adapt;
 
 /* Likewise: the nets have ports for datagrams too. */
 extern bool wires_datagrams;
+
+/* Likewise: the ports pin and read memory. */
+extern bool wires_rdma;
 
 /* `fabric` is the text of a fabric file. Without `source_routed`, frames take shortest routes. */
 void wires_open(const char *fabric, int ranks_per_host, bool source_routed, uint64_t seed);

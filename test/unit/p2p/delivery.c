@@ -3,7 +3,7 @@
 #include "exchange.h"
 #include <stdlib.h>
 
-enum { SEEDS = 12, CREDIT = 4 * MIB, EAGER_BYTES = 64 * KIB, TIMEOUT_MS = 2000 };
+enum { SEEDS = 12, RDMA_SEEDS = 4, CREDIT = 4 * MIB, EAGER_BYTES = 64 * KIB, TIMEOUT_MS = 2000 };
 
 static void send_at_random(void)
 {
@@ -17,6 +17,9 @@ static void send_at_random(void)
         exchange_send((int) source, (int) destination,
                       wires_random(2) == 0 ? WEFT_CHANNEL_EAGER : WEFT_CHANNEL_BULK, head_bytes,
                       head_bytes + bytes);
+        if (wires_rdma) {
+            exchange_put((int) source, (int) destination, 1 + wires_random(MIB / 2));
+        }
     }
 }
 
@@ -27,8 +30,11 @@ static void messages_arrive_once_whole_and_in_order_through_storms(void **state)
     static const char *const fabrics[] = {RAILS, RING, FAST_RAILS, MIXED};
     uint64_t reinjections = 0;
     uint64_t duplicates = 0;
-    for (uint64_t seed = 0; seed < SEEDS; seed++) {
+    uint64_t zero_copy = 0;
+    for (uint64_t seed = 0; seed < SEEDS + RDMA_SEEDS; seed++) {
+        wires_rdma = seed >= SEEDS;
         exchange_open(fabrics[seed % 4], 1, seed);
+        wires.partition_timeout *= !wires_rdma;
         wires.weather = (weather_t){.loss = (int) wires_random(4),
                                     .duplication = 5,
                                     .delay = 10,
@@ -50,10 +56,12 @@ static void messages_arrive_once_whole_and_in_order_through_storms(void **state)
             assert_int_equal(members[rank].lost_peer, -1);
             reinjections += weft_net_counter(wires.nets[rank], WEFT_NET_REINJECTIONS);
             duplicates += weft_net_counter(wires.nets[rank], WEFT_NET_DUPLICATES);
+            zero_copy += weft_net_counter(wires.nets[rank], WEFT_NET_ZERO_COPY_BYTES);
         }
         exchange_close();
     }
-    assert_true(reinjections > 0 && duplicates > 0);
+    wires_rdma = false;
+    assert_true(reinjections > 0 && duplicates > 0 && zero_copy > 0);
 }
 
 static void borrowed_data_is_kept_until_it_has_arrived(void **state)

@@ -92,6 +92,21 @@ void exchange_send(int source, int destination, weft_channel_t channel, size_t h
     }
 }
 
+/* The target lies behind the data. */
+void exchange_put(int source, int destination, size_t bytes)
+{
+    weft_message_t *message = calloc(1, sizeof *message + 2 * bytes);
+    assert_non_null(message);
+    char *data = memcpy(message + 1, noise + wires_random(MIB), bytes);
+    *message = (weft_message_t){.peer = destination,
+                                .channel = WEFT_CHANNEL_BULK,
+                                .data = data,
+                                .bytes = bytes,
+                                .target = (uintptr_t) (data + bytes)};
+    assert_false(weft_p2p_send(members[source].p2p, message, true));
+    members[source].lent++;
+}
+
 void exchange_send_bulk(int source, int destination, size_t bytes)
 {
     for (size_t sent = 0; sent < bytes; sent += PIECE_BYTES) {
@@ -122,6 +137,9 @@ static void take_events(int rank)
             check_arrival(rank, message);
             free(message);
         } else if (message->event == WEFT_P2P_SENT) {
+            const char *data = message->data;
+            assert_true(message->target == 0 ||
+                        memcmp(data, data + message->bytes, message->bytes) == 0);
             assert_true(member->lent-- > 0);
             discard(message);
         } else {

@@ -33,6 +33,9 @@ void exchange_close(void);
 void exchange_send(int source, int destination, weft_channel_t channel, size_t head_bytes,
                    size_t bytes);
 
+/* It is checked as soon as its sender has it back. */
+void exchange_put(int source, int destination, size_t bytes);
+
 /* In pieces of 256 KiB, as ob1 would. */
 void exchange_send_bulk(int source, int destination, size_t bytes);
 

@@ -12,6 +12,7 @@ enum {
     EAGER_LIMIT = 64 << 10,    /* btl/tcp's default */
     MAX_SEND_SIZE = 256 << 10, /* ob1 keeps three such pieces of a message under way */
     LATENCY_US = 50,           /* below btl/tcp's, since osc/rdma chooses by it */
+    PUT_MBPS = 1000000,        /* above any adapter's, or ob1 would weigh puts too low to use */
     EVENTS_PER_TURN = 256,
 };
 
@@ -42,6 +43,44 @@ static int send_descriptor(mca_btl_base_module_t *module, endpoint_t *endpoint,
         weft_btl_descriptor_free(module, base);
     }
     return 1;
+}
+
+typedef struct put {
+    weft_message_t message; /* first, as weft_p2p_destroy needs */
+    mca_btl_base_rdma_completion_fn_t done;
+    void *context;
+    void *argument;
+} put_t;
+
+/* The net registers memory itself, so there are no handles. */
+static int start_put(mca_btl_base_module_t *module, endpoint_t *endpoint, void *source,
+                     uint64_t target, struct mca_btl_base_registration_handle_t *source_handle,
+                     struct mca_btl_base_registration_handle_t *target_handle, size_t bytes,
+                     int flags, int order, mca_btl_base_rdma_completion_fn_t done, void *context,
+                     void *argument)
+{
+    (void) module, (void) source_handle, (void) target_handle, (void) flags, (void) order;
+    put_t *put = malloc(sizeof *put);
+    if (put == NULL) {
+        return OPAL_ERR_OUT_OF_RESOURCE;
+    }
+    *put = (put_t){{.peer = (int) (endpoint - btl.endpoints),
+                    .channel = WEFT_CHANNEL_BULK,
+                    .data = source,
+                    .bytes = bytes,
+                    .target = target},
+                   done,
+                   context,
+                   argument};
+    weft_p2p_send(btl.p2p, &put->message, true);
+    return OPAL_SUCCESS;
+}
+
+static void complete_put(put_t *put)
+{
+    put->done(&btl.module, &btl.endpoints[put->message.peer], (void *) put->message.data, NULL,
+              put->context, put->argument, OPAL_SUCCESS);
+    free(put);
 }
 
 static void complete_send(weft_message_t *message)
@@ -85,6 +124,8 @@ static int handle_events(void)
          count < EVENTS_PER_TURN && (message = weft_p2p_next_event(btl.p2p)) != NULL; count++) {
         if (message->event == WEFT_P2P_RECEIVED) {
             deliver(message);
+        } else if (message->event == WEFT_P2P_SENT && message->target != 0) {
+            complete_put(WEFT_OWNER(message, put_t, message));
         } else if (message->event == WEFT_P2P_SENT) {
             complete_send(message);
         } else {
@@ -109,6 +150,18 @@ static void match_eager_limit_of_tcp(void)
     }
 }
 
+/* ob1 then puts a long message that is contiguous at both ends. With no size from which it would
+ * pipeline, it asks for a put only of a sender that has offered one, as not every rank may. */
+static void offer_puts(void)
+{
+    btl.module.btl_flags |= MCA_BTL_FLAGS_PUT;
+    btl.module.btl_put = start_put;
+    btl.module.btl_put_limit = WEFT_MAX_MESSAGE_BYTES;
+    btl.module.btl_rdma_pipeline_frag_size = WEFT_MAX_MESSAGE_BYTES;
+    btl.module.btl_min_rdma_pipeline_size = SIZE_MAX;
+    btl.module.btl_bandwidth = PUT_MBPS;
+}
+
 static void start(void)
 {
     btl.asked = true;
@@ -121,6 +174,9 @@ static void start(void)
         weft_core_job_abort(&weft_common.context.job, "out of memory while starting.");
     }
     match_eager_limit_of_tcp();
+    if (weft_p2p_can_put(btl.p2p)) {
+        offer_puts();
+    }
     weft_common_progress.hooks[WEFT_BTL] = handle_events;
 }
 

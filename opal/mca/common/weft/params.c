@@ -70,7 +70,8 @@ static const parameter_t parameters[] = {
     {"datagrams", MCA_BASE_VAR_TYPE_BOOL, AT(datagrams), FIXED,
      "Between TCP ports, send small fragments by UDP wherever it gets through"},
     {"progress_threads", MCA_BASE_VAR_TYPE_INT, AT(progress_threads), ANY_RANK,
-     "Threads that advance nonblocking collectives; a running job can only lower it"},
+     "Threads that advance nonblocking collectives. They take turns, so a second adds no "
+     "throughput. A running job can only lower it"},
     {"progress_polls", MCA_BASE_VAR_TYPE_INT, AT(progress_polls), FIXED,
      "How often a progress thread polls its data for each look at new calls"},
     {"progress_cpus", MCA_BASE_VAR_TYPE_STRING, AT(progress_cpus), FIXED,

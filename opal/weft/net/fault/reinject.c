@@ -172,7 +172,7 @@ bool weft_net_reinject_tick(weft_stream_t *stream)
     }
     const uint64_t stalled = net->timer.now - stream->reinject.last_ack;
     if (net->timer.partition_ns != 0 && !stream->is_internal &&
-        stalled >= net->timer.partition_ns) {
+        stalled >= net->timer.partition_ns && !weft_net_offer_is_open(net, stream->peer)) {
         char why[64];
         snprintf(why, sizeof why, "nothing was acknowledged for %llu ms",
                  (unsigned long long) (stalled / WEFT_MS));

@@ -223,9 +223,9 @@ void weft_net_survey_tick(weft_net_t *net)
 }
 
 static void *no_landing(void *context, int peer, const weft_label_t *label, size_t bytes,
-                        void **token)
+                        weft_net_loan_t *loan)
 {
-    (void) context, (void) peer, (void) label, (void) bytes, (void) token;
+    (void) context, (void) peer, (void) label, (void) bytes, (void) loan;
     return NULL;
 }
 

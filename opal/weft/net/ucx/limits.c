@@ -20,8 +20,8 @@ enum {
     DESCRIPTORS_PER_PORT = 24,
     SOCKETS_PER_PEER = 3, /* on each TCP port: one each way, and Open MPI's own */
     LISTENERS_PER_PORT = 2,
-    PINNED_MIB_PER_PORT =
-        192, /* ample for an adapter with many transports; as much is left to Open MPI */
+    PINNED_MIB_PER_PORT = 48,      /* the net's arena of 24 MiB, and two workers' buffers */
+    PINNED_MIB_FOR_OPEN_MPI = 128, /* pml/ucx takes 106 for two ports */
     /* A host's ranks may pin this fraction of its memory, or on a small host a little more. */
     PINNED_SHARE = 8,
     SMALL_HOST_PINNED_SHARE = 3,
@@ -51,23 +51,36 @@ static weft_status_t check_descriptors(size_t needed, weft_error_t *error)
 }
 
 /* A privileged process may exceed the limit, so the kernel is asked. No page is touched. */
+static bool may_pin(size_t bytes, struct rlimit *limit)
+{
+    if (getrlimit(RLIMIT_MEMLOCK, limit) != 0 || limit->rlim_cur >= bytes) {
+        return true;
+    }
+    const size_t past = limit->rlim_cur + 1;
+    void *range = mmap(NULL, past, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    const bool allowed = range != MAP_FAILED && mlock2(range, past, MLOCK_ONFAULT) == 0;
+    if (range != MAP_FAILED) {
+        munmap(range, past);
+    }
+    return allowed;
+}
+
+/* Each port's registration of a page counts, so no finite limit is sure to do. */
+bool weft_net_ucx_may_pin_all(void)
+{
+    struct rlimit limit;
+    return may_pin(SIZE_MAX, &limit);
+}
+
 static weft_status_t check_pinning(size_t mebibytes, weft_error_t *error)
 {
-    const size_t bytes = mebibytes << 20;
     struct rlimit limit;
-    if (getrlimit(RLIMIT_MEMLOCK, &limit) != 0 || limit.rlim_cur >= bytes) {
-        return WEFT_OK;
-    }
-    void *range = mmap(NULL, bytes, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    const bool allowed = range != MAP_FAILED && mlock2(range, bytes, MLOCK_ONFAULT) == 0;
-    if (range != MAP_FAILED) {
-        munmap(range, bytes);
-    }
-    return allowed ? WEFT_OK
-                   : weft_error_set(error, WEFT_UNAVAILABLE,
-                                    "RDMA needs %zu MiB of locked memory, and the limit is %llu "
-                                    "KiB. Raise ulimit -l (memlock), best to unlimited.",
-                                    mebibytes, (unsigned long long) limit.rlim_cur >> 10);
+    return may_pin(mebibytes << 20, &limit)
+               ? WEFT_OK
+               : weft_error_set(error, WEFT_UNAVAILABLE,
+                                "RDMA needs %zu MiB of locked memory, and the limit is %llu "
+                                "KiB. Raise ulimit -l (memlock), best to unlimited.",
+                                mebibytes, (unsigned long long) limit.rlim_cur >> 10);
 }
 
 /* Pinned pages are lost to the program, which may need nearly all that the host has. */
@@ -149,7 +162,7 @@ weft_status_t weft_net_ucx_check_limits(const char *const *devices, int count,
         status = check_memory(rdma, site->local_ranks, error);
     }
     if (status == WEFT_OK && rdma > 0) {
-        status = check_pinning(PINNED_MIB_PER_PORT * (rdma + 1), error);
+        status = check_pinning(PINNED_MIB_PER_PORT * rdma + PINNED_MIB_FOR_OPEN_MPI, error);
     }
     for (int i = 0; status == WEFT_OK && i < count; i++) {
         status =

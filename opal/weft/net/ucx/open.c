@@ -68,6 +68,9 @@ static void destroy(weft_port_t *base)
     if (base->descriptor >= 0) {
         close(base->descriptor);
     }
+    while (!weft_node_alone(&port->pins)) {
+        weft_net_ucx_unpin(base, port->pins.next);
+    }
     if (port->registered != NULL) {
         weft_net_ucp.mem_unmap(port->context, port->registration);
     }
@@ -127,9 +130,13 @@ static ucs_status_t configure_tcp(weft_ucx_port_t *port, ucp_config_t *config)
     return status;
 }
 
-static ucs_status_t configure_rdma(ucp_config_t *config)
+static ucs_status_t configure_rdma(const weft_ucx_port_t *port, ucp_config_t *config)
 {
     ucs_status_t status = weft_net_ucp.config_modify(config, "TLS", "ib");
+    /* While it might need a rendezvous, UCX reads only through adapters that can revoke keys. */
+    if (status == UCS_OK) {
+        status = weft_net_ucp.config_modify(config, "RNDV_THRESH", "inf");
+    }
     for (size_t i = 0; status == UCS_OK && i < sizeof rdma_defaults / sizeof *rdma_defaults; i++) {
         char variable[64];
         snprintf(variable, sizeof variable, "UCX_%s", rdma_defaults[i].key);
@@ -142,7 +149,7 @@ static ucs_status_t configure_rdma(ucp_config_t *config)
             status = weft_net_ucp.config_modify(config, "UD_TIMER_BACKOFF", "1.1");
         }
     }
-    return status != UCS_OK || weft_net_ucx_sees_munmap()
+    return status != UCS_OK || port->base.pins
                ? status
                : weft_net_ucp.config_modify(config, "ZCOPY_THRESH", "inf");
 }
@@ -160,11 +167,11 @@ static ucs_status_t open_context(weft_ucx_port_t *port, const char *device)
         status = weft_net_ucp.config_modify(config, "ADAPTIVE_PROGRESS", "n");
     }
     if (status == UCS_OK) {
-        status = weft_net_ucx_is_tcp(device) ? configure_tcp(port, config) : configure_rdma(config);
+        status = port->base.reads ? configure_rdma(port, config) : configure_tcp(port, config);
     }
     const ucp_params_t params = {
         .field_mask = UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_REQUEST_SIZE,
-        .features = UCP_FEATURE_AM | UCP_FEATURE_WAKEUP,
+        .features = UCP_FEATURE_AM | UCP_FEATURE_WAKEUP | (port->base.reads ? UCP_FEATURE_RMA : 0),
         .request_size = sizeof(weft_ucx_request_t),
     };
     if (status == UCS_OK) {
@@ -259,6 +266,9 @@ static const weft_port_ops_t ops = {
     .arm = weft_net_ucx_arm,
     .expose = expose,
     .reason = weft_net_ucx_reason,
+    .pin = weft_net_ucx_pin,
+    .unpin = weft_net_ucx_unpin,
+    .write_key = weft_net_ucx_write_key,
     .wake = wake,
     .learn = weft_net_ucx_learn,
 };
@@ -280,6 +290,9 @@ weft_status_t weft_net_ucx_open(const char *device, const weft_ucx_site_t *site,
     }
     *port =
         (weft_ucx_port_t){.base.ops = &ops, .site = *site, .device = name, .endpoints = endpoints};
+    weft_node_init(&port->pins);
+    port->base.reads = !weft_net_ucx_is_tcp(device);
+    port->base.pins = port->base.reads && weft_net_ucx_may_pin_all() && weft_net_ucx_sees_munmap();
     port->base.descriptor = epoll_create1(EPOLL_CLOEXEC);
     weft_net_ucx_log_hook();
     port->base.is_dormant = lacks_carrier(device);

@@ -1,7 +1,9 @@
-/* The inside of a UCX port: open.c makes and ends one, and send.c moves its frames. */
+/* The inside of a UCX port: open.c makes and ends one, send.c moves its frames, and rma.c registers
+ * and reads memory. */
 #ifndef WEFT_NET_UCX_PORT_H
 #define WEFT_NET_UCX_PORT_H
 
+#include "weft/base/list.h"
 #include "weft/net/port.h"
 #include "weft/net/ucx/library.h"
 #include "weft/net/ucx/ucx.h"
@@ -46,6 +48,7 @@ typedef struct weft_ucx_port {
     size_t exposed_bytes;
     const char *registered;
     size_t registered_bytes;
+    weft_node_t pins;
 
     /* Over TCP, sends end inside their call or are refused, and the port queues them itself. Any
      * other send starts a handshake, and UCX aborts if the connection breaks under that. */
@@ -67,6 +70,15 @@ bool weft_net_ucx_arm(weft_port_t *base);
 void weft_net_ucx_learn(weft_port_t *base, weft_port_address_t owner, const void *address,
                         size_t bytes);
 const char *weft_net_ucx_reason(weft_port_t *base, weft_port_address_t to);
+void *weft_net_ucx_pin(weft_port_t *base, weft_region_t region);
+void weft_net_ucx_unpin(weft_port_t *base, void *pin);
+bool weft_net_ucx_write_key(weft_port_t *base, void *pin, weft_offer_t *offer);
+
+/* Starts a read, and returns what ucp_get_nbx does. */
+ucs_status_ptr_t weft_net_ucx_read(ucp_ep_h endpoint, weft_port_read_t *read,
+                                   const ucp_request_param_t *params);
+/* Frees what that took, once the packet has ended. Does nothing for a frame. */
+void weft_net_ucx_read_clear(weft_packet_t *packet);
 
 /* Frees every endpoint. Those still in their handshake are left open; returns whether there are
  * none. */

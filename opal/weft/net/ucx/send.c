@@ -1,5 +1,5 @@
 /* Endpoints, made on demand, and the sends on them. A frame is one eager active message, so no
- * transfer touches a receiver's memory late.
+ * send touches a receiver's memory late.
  *
  * UCX crashes if an RDMA endpoint is closed during its handshake. So such an endpoint is given no
  * frames, and outlives a reset: UCX repeats the handshake until the peer answers. */
@@ -137,6 +137,24 @@ static void on_send_done(void *handle, ucs_status_t status, void *owner)
     port->completed = request;
 }
 
+static ucs_status_ptr_t send_frame(const weft_ucx_port_t *port, ucp_ep_h endpoint,
+                                   const weft_packet_t *packet, ucp_request_param_t *params)
+{
+    params->op_attr_mask |= UCP_OP_ATTR_FIELD_FLAGS;
+    params->flags = UCP_AM_SEND_FLAG_EAGER;
+    if (port->immediate) {
+        params->op_attr_mask |= UCP_OP_ATTR_FLAG_FORCE_IMM_CMPL;
+    }
+    if ((uintptr_t) packet->payload - (uintptr_t) port->registered < port->registered_bytes) {
+        params->op_attr_mask |= UCP_OP_ATTR_FIELD_MEMH;
+        params->memh = port->registration;
+    }
+    const weft_frame_t *frame = &packet->frame;
+    return weft_net_ucp.am_send_nbx(endpoint, WEFT_UCX_MESSAGE_ID, frame,
+                                    weft_net_frame_header_bytes(frame->arc_count), packet->payload,
+                                    frame->bytes, params);
+}
+
 /* WEFT_AGAIN during the handshake, or if an immediate send found no room. */
 static weft_status_t try_send(weft_ucx_port_t *port, weft_ucx_endpoint_t *endpoint,
                               weft_packet_t *packet)
@@ -145,24 +163,16 @@ static weft_status_t try_send(weft_ucx_port_t *port, weft_ucx_endpoint_t *endpoi
         return WEFT_AGAIN;
     }
     ucp_request_param_t params = {
-        .op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS | UCP_OP_ATTR_FIELD_CALLBACK |
-                        UCP_OP_ATTR_FIELD_USER_DATA | UCP_OP_ATTR_FIELD_MEMORY_TYPE,
-        .flags = UCP_AM_SEND_FLAG_EAGER,
+        .op_attr_mask = UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA |
+                        UCP_OP_ATTR_FIELD_MEMORY_TYPE,
         .cb.send = on_send_done,
         .user_data = port,
         .memory_type = UCS_MEMORY_TYPE_HOST,
     };
-    if (port->immediate) {
-        params.op_attr_mask |= UCP_OP_ATTR_FLAG_FORCE_IMM_CMPL;
-    }
-    if ((uintptr_t) packet->payload - (uintptr_t) port->registered < port->registered_bytes) {
-        params.op_attr_mask |= UCP_OP_ATTR_FIELD_MEMH;
-        params.memh = port->registration;
-    }
-    const weft_frame_t *frame = &packet->frame;
-    weft_ucx_request_t *request = weft_net_ucp.am_send_nbx(
-        endpoint->handle, WEFT_UCX_MESSAGE_ID, frame, weft_net_frame_header_bytes(frame->arc_count),
-        packet->payload, frame->bytes, &params);
+    weft_ucx_request_t *request =
+        packet->frame.kind == WEFT_FRAME_READ
+            ? weft_net_ucx_read(endpoint->handle, (weft_port_read_t *) packet, &params)
+            : send_frame(port, endpoint->handle, packet, &params);
     if (UCS_PTR_IS_ERR(request)) {
         return UCS_PTR_STATUS(request) == UCS_ERR_NO_RESOURCE ? WEFT_AGAIN : WEFT_UNREACHABLE;
     }
@@ -261,6 +271,7 @@ int weft_net_ucx_progress(weft_port_t *base)
         weft_ucx_request_t *request = port->completed;
         port->completed = request->next;
         port->requests--;
+        weft_net_ucx_read_clear(request->packet);
         complete_packet(port, request->packet,
                         request->status == UCS_OK ? WEFT_OK : WEFT_UNREACHABLE);
         weft_net_ucp.request_free(request);

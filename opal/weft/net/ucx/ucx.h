@@ -47,6 +47,10 @@ bool weft_net_ucx_is_tcp(const char *device);
 weft_status_t weft_net_ucx_check_limits(const char *const *devices, int count,
                                         const weft_ucx_site_t *site, weft_error_t *error);
 
+/* Whether the limit on locked memory lets this process register any of its buffers. UCX keeps them
+ * registered, and under a lower limit would find none left for itself. */
+bool weft_net_ucx_may_pin_all(void);
+
 /* Opens a device, and loads UCX first if need be. Copies `site`. A device with no carrier gives a
  * dormant port, whose address has no bytes. */
 weft_status_t weft_net_ucx_open(const char *device, const weft_ucx_site_t *site,

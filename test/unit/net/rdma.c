@@ -1,0 +1,134 @@
+/* Zero copy, on ports that pin and read. storms.c tries it in bad weather. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+#include "traffic.h"
+#include "weft/net/pool.h"
+
+enum { MIB = 1 << 20 };
+
+static int close_traffic(void **state)
+{
+    (void) state;
+    traffic_close();
+    return wires.violation != NULL;
+}
+
+static void open_fabric(const char *fabric)
+{
+    traffic_open(fabric, 1, true, 1);
+    wires.partition_timeout = 0;
+}
+
+static flow_t *add_bulk(int source, int destination, int count, bool reduces)
+{
+    return traffic_add((flow_t){.source = source,
+                                .destination = destination,
+                                .count = count,
+                                .bytes = WEFT_MAX_PAYLOAD,
+                                .reduces = reduces});
+}
+
+static uint64_t zero_copy_bytes(int rank)
+{
+    return weft_net_counter(wires.nets[rank], WEFT_NET_ZERO_COPY_BYTES);
+}
+
+static void only_what_lands_in_its_place_counts_as_zero_copy(void **state)
+{
+    (void) state;
+    open_fabric(FAST_RAILS);
+    add_bulk(0, 1, 64, false);
+    add_bulk(0, 2, 64, true);
+    assert_true(traffic_finish(1000 * MS));
+    assert_int_equal(zero_copy_bytes(1), 16 * MIB);
+    assert_int_equal(zero_copy_bytes(2), 0);
+    assert_int_equal(wires.pins, 0);
+}
+
+/* A round trip here is 80 us, which holds 8 MB. */
+static void one_stream_fills_800_gigabits(void **state)
+{
+    (void) state;
+    open_fabric("version 1\nlink h[0-1]:f0 s0 800Gb/s\n");
+    const uint64_t start = wires.now;
+    const flow_t *flow = add_bulk(0, 1, 400, false);
+    assert_true(traffic_finish(1000 * MS));
+    assert_in_range(flow->bytes_received * 8 / (flow->last_arrival - start), 720, 800);
+}
+
+static void many_reductions_share_the_room_for_reads(void **state)
+{
+    (void) state;
+    open_fabric("version 1\nlink h[0-23]:f0 s0 100Gb/s\n");
+    for (int source = 1; source < wires.members.size; source++) {
+        add_bulk(source, 0, 4, true);
+    }
+    assert_true(traffic_finish(10 * MS));
+}
+
+static void a_read_on_a_cut_link_does_not_wait_for_the_drop_timeout(void **state)
+{
+    (void) state;
+    open_fabric(FAST_RAILS);
+    wires.drop_timeout = 60000;
+    add_bulk(0, 1, 100, false);
+    traffic_run_for(MS / 2);
+    wires.cut[wires_link("h1", "s0")] = true;
+    assert_true(traffic_finish(600 * MS));
+    assert_true(wires.cancelled_reads > 0);
+    assert_int_equal(zero_copy_bytes(1), 25 * MIB);
+}
+
+static void a_relay_is_sent_what_fits_its_arena(void **state)
+{
+    (void) state;
+    open_fabric("version 1\nlink h0:f0 h1:f1 100Gb/s\nlink h1:f0 h2:f1 100Gb/s\n");
+    const flow_t *flow = add_bulk(0, 2, 20, false);
+    assert_true(traffic_finish(1000 * MS));
+    assert_int_equal(flow->bytes_received, 20 * WEFT_LARGEST_COPY);
+}
+
+/* It would read a buffer that the sender has taken back, when it goes on. */
+static void a_peer_with_an_offer_is_not_given_up(void **state)
+{
+    (void) state;
+    open_fabric(FAST_RAILS);
+    wires.stopped_until[1] = wires.now + 5000 * MS;
+    add_bulk(0, 1, 4, false);
+    traffic_run_for(100 * MS);
+    wires.partition_timeout = 1000;
+    assert_true(traffic_finish(10000 * MS));
+    assert_int_equal(traffic.unreachable_at[1], 0);
+}
+
+static void nothing_is_offered_under_a_partition_timeout(void **state)
+{
+    (void) state;
+    traffic_open(FAST_RAILS, 1, true, 1);
+    wires.partition_timeout = 1000;
+    wires.stopped_until[1] = wires.now + 5000 * MS;
+    const flow_t *flow = add_bulk(0, 1, 4, false);
+    traffic_run_for(4000 * MS);
+    assert_true(traffic.unreachable_at[1] != 0 && flow->lent == 0);
+}
+
+int main(void)
+{
+    wires_rdma = true;
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_teardown(only_what_lands_in_its_place_counts_as_zero_copy, close_traffic),
+        cmocka_unit_test_teardown(one_stream_fills_800_gigabits, close_traffic),
+        cmocka_unit_test_teardown(many_reductions_share_the_room_for_reads, close_traffic),
+        cmocka_unit_test_teardown(a_read_on_a_cut_link_does_not_wait_for_the_drop_timeout,
+                                  close_traffic),
+        cmocka_unit_test_teardown(a_relay_is_sent_what_fits_its_arena, close_traffic),
+        cmocka_unit_test_teardown(a_peer_with_an_offer_is_not_given_up, close_traffic),
+        cmocka_unit_test_teardown(nothing_is_offered_under_a_partition_timeout, close_traffic),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
