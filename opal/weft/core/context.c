@@ -163,6 +163,10 @@ static bool activate(weft_context_t *context)
     if (shares_memory(context)) {
         weft_core_rings_connect(&context->rings, job, context->engine);
     }
+    if (context->rings.first != NULL && context->path.ucx != NULL) {
+        weft_net_share_windows(context->path.net, context->rings.first->link_senders,
+                               WEFT_SHARED_LINKS);
+    }
     if (has_threads) {
         start_threads(context);
     }

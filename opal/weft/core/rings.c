@@ -28,12 +28,14 @@ void weft_core_rings_connect(weft_rings_t *rings, const weft_job_t *job, weft_en
     if (job->places[job->rank].at[WEFT_LEVEL_NUMA] != WEFT_ANYWHERE) {
         weft_shm_segment_place_here(&rings->segment);
     }
+    rings->first = mine == 0 ? (weft_front_t *) rings->segment.memory : NULL;
     int error = rings->error;
     for (int theirs = 0; theirs < host->rank_count; theirs++) {
         const weft_local_rank_t *local = &job->local_ranks[theirs];
         if (theirs != mine) {
             weft_ring_t to = {0};
             const int failure = attach(local->segment, mine, host->rank_count, &to);
+            rings->first = theirs == 0 ? to.front : rings->first;
             rings->peers += failure == 0;
             error = error != 0 ? error : failure;
             weft_engine_connect(engine, local->rank,

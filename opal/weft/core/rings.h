@@ -10,6 +10,7 @@ typedef struct weft_rings {
     weft_segment_t segment; /* its address is zeros if it could not be created */
     int error;              /* why not, as an errno value */
     int peers;              /* that this rank reaches through shared memory */
+    weft_front_t *first;    /* of the host's first rank, while the engine lives; or NULL */
 } weft_rings_t;
 
 /* Before the fence: creates the segment. */

@@ -14,18 +14,8 @@ enum {
 
 static weft_status_t allocate_fabric_state(weft_net_t *net)
 {
-    const weft_roster_t *members = &net->config.members;
-    net->routing.relays =
-        calloc((size_t) members->fabric->vertex_count, sizeof *net->routing.relays);
-    net->routing.router = weft_fabric_router_create(members->fabric);
-    if (weft_net_links_init(&net->links, members->fabric) != WEFT_OK ||
-        net->routing.relays == NULL || net->routing.router == NULL) {
-        return WEFT_NO_MEMORY;
-    }
-    for (int rank = members->size - 1; rank >= 0; rank--) {
-        net->routing.relays[members->hosts[rank]] = rank;
-    }
-    return WEFT_OK;
+    const weft_status_t status = weft_net_links_init(&net->links, net->config.members.fabric);
+    return status == WEFT_OK ? weft_net_routing_init(net) : status;
 }
 
 static bool add_to_epoll(const weft_net_t *net, int descriptor, weft_port_t *port)
@@ -143,7 +133,7 @@ void weft_net_destroy(weft_net_t *net)
     weft_net_judge_destroy(net->survey.judge);
     destroy_peers(net);
     weft_net_pool_clear(&net->pool);
-    weft_fabric_router_destroy(net->routing.router);
+    weft_net_routing_clear(&net->routing);
     if (net->descriptor >= 0) {
         close(net->descriptor);
     }
@@ -151,7 +141,6 @@ void weft_net_destroy(weft_net_t *net)
         close(net->timer.alarm);
     }
     weft_net_links_clear(&net->links);
-    free(net->routing.relays);
     free(net->bounce);
     free(net);
 }

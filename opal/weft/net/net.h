@@ -122,6 +122,11 @@ void weft_net_begin(weft_net_t *net, const bool *down);
  * rejected, and a reliable port does not send them again. */
 void weft_net_attach(weft_net_t *net, weft_net_client_id_t id, const weft_net_client_t *client);
 
+/* Lets the host's processes divide the windows of its RDMA links among those that are sending. Each
+ * passes the same `count` counters, which start at 0, before it sends. They must outlive the net.
+ */
+void weft_net_share_windows(weft_net_t *net, atomic_int *senders, int count);
+
 /* Any thread. It lives as long as the net. */
 weft_net_lock_t *weft_net_get_lock(weft_net_t *net);
 

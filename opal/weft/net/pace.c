@@ -2,9 +2,10 @@
  * millisecond's worth, in two fragments or more.
  *
  * Each stream has a window, and so has each direction of a link, shared by this process's streams.
- * Only a signaled fragment, which asks for an acknowledgement, is charged to the links, together
- * with the unsignaled ones before it. So a small fragment never waits for a link's window, and
- * costs no frame but its own. */
+ * Over RDMA, the host's processes that are sending each take an equal part of that. One with
+ * nothing in flight may always send, so none waits for another. Only a signaled fragment, which
+ * asks for an acknowledgement, is charged to the links, together with the unsignaled ones before
+ * it. So a small fragment never waits for a link's window, and costs no frame but its own. */
 #include "weft/net/internal.h"
 
 enum {
@@ -70,6 +71,39 @@ static bool is_paced_by(const weft_stream_t *stream, int index)
     const uint64_t slowest = stream->pace.slowest;
     return weft_net_link_rate(stream->net, stream->path->route.arcs[index] / 2) <=
            slowest + slowest / 2;
+}
+
+void weft_net_share_windows(weft_net_t *net, atomic_int *senders, int count)
+{
+    if (!net->rdma.reads) {
+        return;
+    }
+    const weft_net_config_t *config = &net->config;
+    const weft_roster_t *members = &config->members;
+    const weft_vertex_t *host = &members->fabric->vertices[members->hosts[members->rank]];
+    for (int i = 0; i < host->degree && i < count; i++) {
+        const weft_arc_t arc = host->arcs[i];
+        const int port = config->port_of(config->context, members->rank, arc);
+        weft_link_window_t *window = &net->links.states[arc / 2].windows[arc % 2];
+        assert(window->charged == 0);
+        window->senders = port >= 0 && config->ports[port]->reads ? &senders[i] : NULL;
+    }
+}
+
+static size_t own_share(const weft_link_window_t *window)
+{
+    const int senders =
+        window->senders != NULL ? atomic_load_explicit(window->senders, memory_order_relaxed) : 1;
+    return senders > 1 ? window->bytes / (size_t) senders : window->bytes;
+}
+
+static void set_charge(weft_link_window_t *window, size_t charged)
+{
+    const int joins = (charged != 0) - (window->charged != 0);
+    if (window->senders != NULL && joins != 0) {
+        atomic_fetch_add_explicit(window->senders, joins, memory_order_relaxed);
+    }
+    window->charged = charged;
 }
 
 static size_t first_window(const weft_net_t *net, weft_arc_t arc)
@@ -151,7 +185,8 @@ void weft_net_pace_set_rate(weft_net_t *net, int link, uint32_t kilobits_per_sec
 
 static bool counts_on_links(const weft_stream_t *stream, size_t bytes)
 {
-    const size_t window = stream->pace.link_window;
+    /* Or a full fragment would pass for a small one, in a wider window. */
+    const size_t window = weft_min(stream->pace.link_window, LARGEST_WINDOW);
     return bytes >= weft_max(window / SMALL_PER_WINDOW, SMALLEST_SIGNALED) ||
            stream->pace.unsignaled_bytes + bytes >=
                weft_max(window / ACKS_PER_WINDOW, 2 * SMALLEST_SIGNALED);
@@ -179,7 +214,7 @@ bool weft_net_pace_admits(weft_stream_t *stream, size_t bytes)
     const size_t windows = stream->client == WEFT_NET_CLIENT_P2P ? UNPLANNED_WINDOWS : 1;
     for (int i = 0; i < stream->path->route.length && counts_on_links(stream, bytes); i++) {
         const weft_link_window_t *window = link_window_at(stream, i);
-        if (window->charged >= windows * window->bytes && is_paced_by(stream, i)) {
+        if (window->charged >= windows * own_share(window) && is_paced_by(stream, i)) {
             if (net->pace.expiry_ns == 0) {
                 net->pace.expiry_ns = net->config.clock() + MIN_EXPIRY_NS / 2;
             }
@@ -255,7 +290,8 @@ void weft_net_pace_sent(weft_stream_t *stream, weft_net_buffer_t *buffer)
     }
     stream->pace.charged += buffer->charge;
     for (int i = 0; i < stream->path->route.length; i++) {
-        link_window_at(stream, i)->charged += is_paced_by(stream, i) ? buffer->charge : 0;
+        weft_link_window_t *window = link_window_at(stream, i);
+        set_charge(window, window->charged + (is_paced_by(stream, i) ? buffer->charge : 0));
     }
 }
 
@@ -264,7 +300,8 @@ static void refund_charge(weft_stream_t *stream, size_t charge)
     assert(charge <= stream->pace.charged);
     stream->pace.charged -= charge;
     for (int i = 0; i < stream->path->route.length; i++) {
-        link_window_at(stream, i)->charged -= is_paced_by(stream, i) ? charge : 0;
+        weft_link_window_t *window = link_window_at(stream, i);
+        set_charge(window, window->charged - (is_paced_by(stream, i) ? charge : 0));
     }
 }
 

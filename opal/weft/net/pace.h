@@ -8,6 +8,7 @@
 typedef struct weft_link_window {
     size_t bytes; /* 0 until first used */
     size_t charged;
+    atomic_int *senders;    /* the host's processes that have a charge on it; or NULL */
     uint64_t min_rtt_ns;    /* this and the next two adapt the window if the rate is unknown */
     uint64_t slow_until_ns; /* when the last slow round trip ended */
     int slow_rtts;          /* in a row */

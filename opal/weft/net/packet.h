@@ -34,7 +34,7 @@ void weft_net_relay_forward(weft_net_t *net, const weft_frame_t *frame, const vo
 /* Answers the source of a frame with an ACK frame, back along the links that it has crossed. */
 void weft_net_relay_reply(weft_net_t *net, const weft_frame_t *frame, uint8_t flags);
 void weft_net_relay_flush(weft_net_t *net);
-/* Makes `rank` the relay of its host. */
+/* Makes `rank` the only relay of its host. */
 void weft_net_relay_appoint(weft_net_t *net, int rank);
 
 #endif

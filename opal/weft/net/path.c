@@ -5,6 +5,80 @@
 
 static const weft_route_t no_route = {0, NULL};
 
+/* Those of a host's ranks that are evenly spaced relay, which under the usual mappings is all. */
+static void find_relays(const weft_roster_t *members, weft_net_routing_t *routing)
+{
+    for (int rank = 0; rank < members->size; rank++) {
+        int *first = &routing->relays[members->hosts[rank]];
+        weft_relay_spread_t *spread = &routing->spreads[members->hosts[rank]];
+        *first = spread->count == 0 ? rank : *first;
+        spread->stride = spread->count <= 1 ? (rank > *first ? rank - *first : 1) : spread->stride;
+        spread->count += rank == *first + spread->count * spread->stride;
+    }
+}
+
+static weft_status_t search_from_near_ports(weft_net_t *net)
+{
+    const weft_net_config_t *config = &net->config;
+    const int here = config->members.hosts[config->members.rank];
+    const weft_vertex_t *host = &config->members.fabric->vertices[here];
+    int32_t *links = calloc((size_t) host->degree + 1, sizeof *links);
+    weft_link_set_t far = {.links = links};
+    for (int i = 0; links != NULL && i < host->degree; i++) {
+        const int port = config->port_of(config->context, config->members.rank, host->arcs[i]);
+        if (port >= 0 && config->ports[port]->is_far) {
+            links[far.count++] = host->arcs[i] / 2;
+        }
+    }
+    weft_router_t *router =
+        far.count > 0 ? weft_fabric_router_create(config->members.fabric) : NULL;
+    if (router != NULL) {
+        weft_fabric_router_search(router, here, &far);
+    }
+    net->routing.near_router = router;
+    const bool has_failed = links == NULL || (far.count > 0 && router == NULL);
+    free(links);
+    return has_failed ? WEFT_NO_MEMORY : WEFT_OK;
+}
+
+weft_status_t weft_net_routing_init(weft_net_t *net)
+{
+    const weft_fabric_t *fabric = net->config.members.fabric;
+    weft_net_routing_t *routing = &net->routing;
+    routing->relays = calloc((size_t) fabric->vertex_count, sizeof *routing->relays);
+    routing->spreads = calloc((size_t) fabric->vertex_count, sizeof *routing->spreads);
+    routing->router = weft_fabric_router_create(fabric);
+    if (routing->relays == NULL || routing->spreads == NULL || routing->router == NULL) {
+        return WEFT_NO_MEMORY;
+    }
+    find_relays(&net->config.members, routing);
+    return net->caps.source_routed ? search_from_near_ports(net) : WEFT_OK;
+}
+
+void weft_net_routing_clear(weft_net_routing_t *routing)
+{
+    weft_fabric_router_destroy(routing->router);
+    weft_fabric_router_destroy(routing->near_router);
+    free(routing->relays);
+    free(routing->spreads);
+}
+
+bool weft_net_rank_relays(const weft_net_t *net, int rank)
+{
+    const int host = net->config.members.hosts[rank];
+    const weft_relay_spread_t *spread = &net->routing.spreads[host];
+    const int offset = rank - net->routing.relays[host];
+    return offset >= 0 && offset % spread->stride == 0 && offset / spread->stride < spread->count;
+}
+
+/* The ranks of one host take different relays, if it is mapped as the relays' host is. */
+static int relay_on(const weft_net_t *net, int host, int source, int destination)
+{
+    const weft_relay_spread_t *spread = &net->routing.spreads[host];
+    const int lower = source < destination ? source : destination;
+    return net->routing.relays[host] + lower / spread->stride % spread->count * spread->stride;
+}
+
 bool weft_net_route_equals(const weft_route_t *a, const weft_route_t *b)
 {
     return a->length == b->length &&
@@ -75,14 +149,20 @@ static weft_hop_t *get_hop(weft_net_t *net, int rank, const weft_route_t *route)
 
 weft_hop_t *weft_net_hop_toward(weft_net_t *net, int destination, const weft_route_t *route)
 {
+    return weft_net_hop_between(net, net->config.members.rank, destination, route);
+}
+
+weft_hop_t *weft_net_hop_between(weft_net_t *net, int source, int destination,
+                                 const weft_route_t *route)
+{
     if (!net->caps.source_routed) {
         return get_hop(net, destination, &no_route);
     }
     for (int length = 1; length < route->length; length++) {
         const weft_arc_t last = route->arcs[length - 1];
         if (ends_hop(net, last)) {
-            const int relay =
-                net->routing.relays[weft_fabric_arc_head(net->config.members.fabric, last)];
+            const int relay = relay_on(net, weft_fabric_arc_head(net->config.members.fabric, last),
+                                       source, destination);
             return get_hop(net, relay, &(weft_route_t){length, route->arcs});
         }
     }
@@ -106,6 +186,26 @@ weft_status_t weft_net_route_find(weft_net_t *net, int peer, const weft_link_set
         return WEFT_UNREACHABLE;
     }
     return weft_fabric_router_route(net->routing.router, members->hosts[peer], route);
+}
+
+static uint64_t slowest_rate(const weft_net_t *net, const weft_route_t *route)
+{
+    uint64_t rate = UINT64_MAX;
+    for (int i = 0; i < route->length; i++) {
+        rate = weft_min(rate, weft_net_link_rate(net, route->arcs[i] / 2));
+    }
+    return rate;
+}
+
+void weft_net_route_prefer_near(weft_net_t *net, int peer, weft_route_t *route)
+{
+    weft_router_t *router = net->routing.near_router;
+    weft_route_t near;
+    if (router != NULL &&
+        weft_fabric_router_route(router, net->config.members.hosts[peer], &near) == WEFT_OK &&
+        near.length == route->length && slowest_rate(net, &near) >= slowest_rate(net, route)) {
+        *route = near;
+    }
 }
 
 weft_status_t weft_net_route_around(weft_net_t *net, int peer, const weft_hop_t *hop,

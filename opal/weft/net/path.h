@@ -27,12 +27,25 @@ typedef struct weft_net_path {
     weft_hop_t *first_hop; /* NULL until the path is set */
 } weft_net_path_t;
 
+/* The ranks that relay for a host: `count` of them, `stride` apart. */
+typedef struct weft_relay_spread {
+    int stride;
+    int count;
+} weft_relay_spread_t;
+
 typedef struct weft_net_routing {
     weft_hop_t *hops;
-    int *relays; /* by vertex: the rank that relays for a host */
+    int *relays;                  /* by vertex: the first rank that relays for a host */
+    weft_relay_spread_t *spreads; /* likewise */
+    weft_router_t *near_router;   /* has searched without the far ports; NULL if there are none */
     weft_router_t *router;
     const weft_link_set_t *searched_without; /* NULL if the router must search again */
 } weft_net_routing_t;
+
+/* For a net with a fabric. After a failure it must still be cleared. */
+weft_status_t weft_net_routing_init(weft_net_t *net);
+void weft_net_routing_clear(weft_net_routing_t *routing);
+bool weft_net_rank_relays(const weft_net_t *net, int rank);
 
 bool weft_net_route_equals(const weft_route_t *a, const weft_route_t *b);
 /* The way back over the links that a frame has crossed, written in `arcs`. */
@@ -41,7 +54,9 @@ weft_route_t weft_net_route_back(const weft_frame_t *frame, weft_arc_t arcs[WEFT
  * is cached for as long as `avoided` is the same pointer, and no link changes its status. */
 weft_status_t weft_net_route_find(weft_net_t *net, int peer, const weft_link_set_t *avoided,
                                   weft_route_t *route);
-/* The same, without the links that are out, and without `hop`. */
+/* Replaces a shortest route by one from a near port, if that is as short and as fast. */
+void weft_net_route_prefer_near(weft_net_t *net, int peer, weft_route_t *route);
+/* As weft_net_route_find, without the links that are out, and without `hop`. */
 weft_status_t weft_net_route_around(weft_net_t *net, int peer, const weft_hop_t *hop,
                                     weft_route_t *route);
 
@@ -49,6 +64,9 @@ weft_status_t weft_net_route_around(weft_net_t *net, int peer, const weft_hop_t 
 weft_hop_t *weft_net_hop_find(const weft_net_t *net, int rank, const weft_route_t *route);
 /* The first hop of `route`, which leads from this host to `destination`'s. NULL without memory. */
 weft_hop_t *weft_net_hop_toward(weft_net_t *net, int destination, const weft_route_t *route);
+/* The same for a frame of `source`'s. A pair has the same relays in both directions. */
+weft_hop_t *weft_net_hop_between(weft_net_t *net, int source, int destination,
+                                 const weft_route_t *route);
 void weft_net_hop_set_avoided(weft_net_t *net, weft_hop_t *hop, bool avoided);
 
 /* Copies `route`. On failure the path is unchanged. */

@@ -115,6 +115,7 @@ struct weft_port {
     /* Set by a port whose polls are system calls: it has no work until `descriptor` is readable. */
     bool is_quiet;
     size_t buffer_bytes; /* of a port for datagrams: what the kernel queues for it */
+    bool is_far;         /* its adapter hangs off another NUMA node than this process runs on */
     bool reads; /* `send` takes reads too. Once one is back, nothing more of it is written */
     bool pins;  /* it reads, and may register the clients' memory */
 };

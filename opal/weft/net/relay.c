@@ -22,7 +22,7 @@ void weft_net_relay_reply(weft_net_t *net, const weft_frame_t *frame, uint8_t fl
 void weft_net_relay_forward(weft_net_t *net, const weft_frame_t *frame, const void *payload)
 {
     const weft_route_t rest = {frame->arc_count - frame->arcs_done, frame->arcs + frame->arcs_done};
-    weft_hop_t *hop = weft_net_hop_toward(net, frame->destination, &rest);
+    weft_hop_t *hop = weft_net_hop_between(net, frame->source, frame->destination, &rest);
     const bool usable = hop != NULL && hop->liveness.state != WEFT_HOP_PARKED;
     weft_packet_t *packet =
         usable ? weft_net_packet_copy(net, hop, WEFT_BUDGET_RELAYED, frame, payload) : NULL;
@@ -60,6 +60,7 @@ void weft_net_relay_appoint(weft_net_t *net, int rank)
 {
     weft_debug(WEFT_LAYER_NET, "rank %d now relays for its host", rank);
     net->routing.relays[net->config.members.hosts[rank]] = rank;
+    net->routing.spreads[net->config.members.hosts[rank]].count = 1;
     for (weft_stream_t *stream = net->streams; stream != NULL; stream = stream->next) {
         const weft_hop_t *before = stream->path->first_hop;
         update_first_hop(net, &stream->preferred, stream->peer);

@@ -59,6 +59,7 @@ static weft_status_t open_shortest(weft_net_t *net, weft_net_client_id_t client,
     if (status != WEFT_OK && net->caps.source_routed) {
         return status;
     }
+    weft_net_route_prefer_near(net, rank, &route);
     weft_stream_t **shortest = &peer->shortest[client];
     *shortest = find_stream(peer, client, &route);
     return *shortest != NULL ? WEFT_OK : open_stream(net, client, rank, &route, shortest);

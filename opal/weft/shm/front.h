@@ -11,6 +11,7 @@
 enum {
     WEFT_FRONT_BYTES = 4096,
     WEFT_MAX_WRITERS = 3072,
+    WEFT_SHARED_LINKS = 16,
     WEFT_OUTBOX_CHUNK_BYTES = 64 << 10, /* the longest fragment; short ones share a chunk */
     WEFT_OUTBOX_CHUNKS = 12,
     WEFT_OUTBOX_BYTES = WEFT_OUTBOX_CHUNKS * WEFT_OUTBOX_CHUNK_BYTES,
@@ -19,6 +20,8 @@ enum {
 typedef struct weft_front {
     uint64_t cookie;
     bool has_outbox;
+    /* In the host's first segment only: see weft_net_share_windows. */
+    _Alignas(WEFT_CACHE_LINE) atomic_int link_senders[WEFT_SHARED_LINKS];
     _Alignas(2 * WEFT_CACHE_LINE) atomic_bool doorbell; /* see weft_shm_ring_notify_blocked */
     _Atomic uint32_t asleep;                            /* a futex */
     /* By chunk. The low half counts its fragments that readers have passed on, and that are still

@@ -8,6 +8,7 @@
 #include <cmocka.h>
 
 #include "traffic.h"
+#include "weft/net/packet.h"
 
 static int close_traffic(void **state)
 {
@@ -145,7 +146,7 @@ static void memory_is_capped_with_stalled_receivers(void **state)
     assert_true(traffic_finish(1000 * MS));
 }
 
-/* Every relay is full, and waits on the next in a cycle. */
+/* Each host has one relay, which is full, and waits on the next in a cycle. */
 static void a_cycle_of_full_relays_drains(void **state)
 {
     (void) state;
@@ -156,6 +157,9 @@ static void a_cycle_of_full_relays_drains(void **state)
     for (int rank = 0; rank < wires.members.size; rank++) {
         const int host = wires.hosts[rank];
         const weft_arc_t arcs[] = {2 * host, 2 * ((host + 1) % 3)};
+        for (int relay = 0; relay < wires.members.size; relay += 4) {
+            weft_net_relay_appoint(wires.nets[rank], relay);
+        }
         traffic_add((flow_t){.source = rank,
                              .destination = (rank + 8) % 12,
                              .count = 200,

@@ -1,4 +1,4 @@
-/* Zero copy, on ports that pin and read. storms.c tries it in bad weather. */
+/* Zero copy, which storms.c tries in bad weather, and how the ranks of a host share its ports. */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -117,6 +117,65 @@ static void nothing_is_offered_under_a_partition_timeout(void **state)
     assert_true(traffic.unreachable_at[1] != 0 && flow->lent == 0);
 }
 
+/* A window is 12.5 MB, and each of the 8 would fill one if it were alone. */
+static void the_ranks_of_a_host_share_a_window(void **state)
+{
+    (void) state;
+    enum { RANKS = 8, COUNT = 60, WINDOW = 48 };
+    static atomic_int senders[1];
+    traffic_open("version 1\nlink h[0-1]:f0 s0 100Gb/s\n", RANKS, true, 1);
+    wires.partition_timeout = 0;
+    for (int rank = 0; rank < RANKS; rank++) {
+        weft_net_share_windows(wires.nets[rank], senders, 1);
+        add_bulk(rank, RANKS + rank, COUNT, false);
+    }
+    traffic_run_for(5 * MS);
+    int in_flight = 0;
+    for (int rank = 0; rank < RANKS; rank++) {
+        in_flight += traffic.flows[rank].sent - traffic.flows[rank].received;
+    }
+    assert_in_range(in_flight, WINDOW - RANKS, WINDOW + RANKS);
+    assert_true(traffic_finish(6 * MS)); /* the link needs 10.07 in all */
+    assert_int_equal(senders[0], 0);
+}
+
+static void all_the_ranks_of_a_host_relay(void **state)
+{
+    (void) state;
+    enum { RANKS = 4 };
+    traffic_open("version 1\nlink h0:f0 h1:f1\nlink h1:f0 h2:f1\nlink h2:f0 h3:f1\n", RANKS, true,
+                 1);
+    for (int rank = 0; rank < RANKS; rank++) {
+        traffic_trickle(rank, 3 * RANKS + rank, 1);
+    }
+    assert_true(traffic_finish(2000 * MS));
+    for (int rank = RANKS; rank < 3 * RANKS; rank++) {
+        assert_int_equal(weft_net_counter(wires.nets[rank], WEFT_NET_BYTES_RELAYED), 100 * 100);
+    }
+}
+
+/* Returns the bytes that the second rail carries. */
+static size_t trickle_with_far_ports(const char *fabric, int source)
+{
+    wires_far = true;
+    traffic_open(fabric, 2, true, 1);
+    wires_far = false;
+    traffic_trickle(source, 2, 1);
+    assert_true(traffic_finish(2000 * MS));
+    const size_t bytes = wires.carried[wires_link("h0", "s1")];
+    traffic_close();
+    return bytes;
+}
+
+static void a_rank_prefers_its_near_port_unless_that_is_slower(void **state)
+{
+    (void) state;
+    const char *equal = "version 1\nlink h[0-1]:f0 s0 100Gb/s\nlink h[0-1]:f1 s1 100Gb/s\n";
+    assert_int_equal(trickle_with_far_ports(equal, 0), 0);
+    assert_int_equal(trickle_with_far_ports(equal, 1), 100 * 100);
+    assert_int_equal(trickle_with_far_ports(FAST_RAILS, 1), 0);
+}
+
 int main(void)
 {
     wires_rdma = true;
@@ -129,6 +188,9 @@ int main(void)
         cmocka_unit_test_teardown(a_relay_is_sent_what_fits_its_arena, close_traffic),
         cmocka_unit_test_teardown(a_peer_with_an_offer_is_not_given_up, close_traffic),
         cmocka_unit_test_teardown(nothing_is_offered_under_a_partition_timeout, close_traffic),
+        cmocka_unit_test_teardown(the_ranks_of_a_host_share_a_window, close_traffic),
+        cmocka_unit_test_teardown(all_the_ranks_of_a_host_relay, close_traffic),
+        cmocka_unit_test(a_rank_prefers_its_near_port_unless_that_is_slower),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -106,14 +106,14 @@ static void a_stopped_relay_is_named_and_not_the_rank_behind_it(void **state)
     assert_int_equal(wires_said("\n"), 2);
 }
 
-/* Rank 3 relays for h1, which is the only way from h0 to h2. */
+/* Rank 3 relays for rank 0 on h1, which is the only way from h0 to h2. */
 static void a_stopped_rank_takes_nothing_from_the_others_on_its_host(void **state)
 {
     (void) state;
     open_patiently("version 1\nlink h0:f0 h1:f1\nlink h1:f0 h2:f1\n", 3);
     traffic_trickle(0, 3, 1);
     const flow_t *beside = traffic_trickle(1, 5, 35);
-    const flow_t *through = traffic_trickle(2, 7, 35);
+    const flow_t *through = traffic_trickle(0, 7, 35);
     traffic_run_for(500 * MS);
     wires.stopped_until[3] = wires.now + 36000 * MS;
     for (int second = 0; second < 35; second++) {

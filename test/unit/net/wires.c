@@ -44,6 +44,7 @@ typedef struct pin {
 
 wires_t wires;
 bool wires_rdma;
+bool wires_far;
 bool wires_adapt;
 bool wires_datagrams;
 
@@ -473,6 +474,7 @@ static void open_net(int rank, bool source_routed)
             .base = {.ops = &ops, .descriptor = -1, .buffer_bytes = 416 << 10}, .self = {rank, i}};
         ports[rank][i].base.reads = ports[rank][i].base.pins =
             wires_rdma && source_routed && i < degree_of(rank);
+        ports[rank][i].base.is_far = wires_far && i == 0 && rank % 2 == 1;
         port_lists[rank][i] = &ports[rank][i].base;
     }
     wires_require(weft_net_create(&config, &wires.nets[rank]) == WEFT_OK, "no net");

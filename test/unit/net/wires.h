@@ -73,6 +73,9 @@ extern bool wires_datagrams;
 /* Likewise: the ports pin and read memory. */
 extern bool wires_rdma;
 
+/* Likewise: the first port of each odd rank is far from it. */
+extern bool wires_far;
+
 /* `fabric` is the text of a fabric file. Without `source_routed`, frames take shortest routes. */
 void wires_open(const char *fabric, int ranks_per_host, bool source_routed, uint64_t seed);
 void wires_close(void);

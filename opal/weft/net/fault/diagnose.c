@@ -151,8 +151,7 @@ static void avoid_process(weft_net_t *net, weft_hop_t *hop)
     const int running = weft_net_heard_on_host(net, host, hop->liveness.diagnosis_since);
     if (is_heard_elsewhere(net, hop)) {
         weft_net_hop_set_avoided(net, hop, true);
-    } else if (net->routing.relays[host] == hop->to.rank && running >= 0 &&
-               running != hop->to.rank) {
+    } else if (weft_net_rank_relays(net, hop->to.rank) && running >= 0 && running != hop->to.rank) {
         weft_net_record_publish(net, weft_net_vertex_record(net, host), running);
     }
 }

@@ -177,7 +177,7 @@ void weft_net_liveness_heard(weft_net_t *net, const weft_frame_t *frame, const v
 {
     weft_arc_t arcs[WEFT_MAX_ROUTE];
     const weft_route_t back = weft_net_route_back(frame, arcs);
-    weft_hop_t *hop = weft_net_hop_toward(net, frame->source, &back);
+    weft_hop_t *hop = weft_net_hop_between(net, frame->destination, frame->source, &back);
     if (hop == NULL) {
         return;
     }

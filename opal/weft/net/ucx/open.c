@@ -1,5 +1,7 @@
 /* A UCX port's context and workers. */
+#include <hwloc/linux.h>
 #include <limits.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -233,6 +235,19 @@ static bool lacks_carrier(const char *device)
     return is_down;
 }
 
+/* Of an RDMA port. A process that is not bound is judged by where it runs now. */
+static bool is_far(const char *device)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "/sys/class/infiniband/%.*s/device/local_cpus",
+             (int) strcspn(device, ":"), device);
+    hwloc_bitmap_t near = hwloc_bitmap_alloc();
+    const bool far = near != NULL && hwloc_linux_read_path_as_cpumask(path, near) == 0 &&
+                     !hwloc_bitmap_isset(near, (unsigned) sched_getcpu());
+    hwloc_bitmap_free(near);
+    return far;
+}
+
 static ucs_status_t open_device(weft_ucx_port_t *port)
 {
     weft_net_ucx_muted = true;
@@ -292,6 +307,7 @@ weft_status_t weft_net_ucx_open(const char *device, const weft_ucx_site_t *site,
         (weft_ucx_port_t){.base.ops = &ops, .site = *site, .device = name, .endpoints = endpoints};
     weft_node_init(&port->pins);
     port->base.reads = !weft_net_ucx_is_tcp(device);
+    port->base.is_far = port->base.reads && is_far(device);
     port->base.pins = port->base.reads && weft_net_ucx_may_pin_all() && weft_net_ucx_sees_munmap();
     port->base.descriptor = epoll_create1(EPOLL_CLOEXEC);
     weft_net_ucx_log_hook();
