@@ -41,6 +41,7 @@ int weft_net_answer(weft_net_t *net)
     for (weft_hop_t *hop = net->routing.hops; net->events > 0 && hop != NULL; hop = hop->next) {
         weft_net_liveness_send_echo(net, hop);
     }
+    net->timer.next_tick_ns = 0; /* a tick that is due would keep the caller from sleeping */
     return events + net->events;
 }
 
