@@ -63,9 +63,9 @@ static bool read_at(const weft_store_t *store, size_t offset, void *data, size_t
 }
 
 /* Unlock it even if this fails. */
-static bool lock_directory(const weft_store_t *store, directory_t *directory)
+static bool lock_directory(const weft_store_t *store, short type, directory_t *directory)
 {
-    return set_lock(store, F_WRLCK, DIRECTORY_LOCK, 1) &&
+    return set_lock(store, type, DIRECTORY_LOCK, 1) &&
            read_at(store, 0, directory, sizeof *directory);
 }
 
@@ -122,10 +122,14 @@ static bool map_section(weft_store_t *store, weft_section_id_t id, weft_section_
 {
     directory_t directory = {0};
     const extent_t *extent = &directory.sections[id];
-    const bool exists =
-        lock_directory(store, &directory) &&
-        (extent->offset != 0 || append_section(store, &directory, id, build, argument));
+    /* So that those who wait for a build all wake at once, rather than in turn. */
+    bool exists = lock_directory(store, F_RDLCK, &directory) && extent->offset != 0;
     unlock_directory(store);
+    if (!exists) {
+        exists = lock_directory(store, F_WRLCK, &directory) &&
+                 (extent->offset != 0 || append_section(store, &directory, id, build, argument));
+        unlock_directory(store);
+    }
     const void *at = exists ? mmap(NULL, extent->bytes, PROT_READ, MAP_SHARED, store->descriptor,
                                    (off_t) extent->offset)
                             : MAP_FAILED;
@@ -188,7 +192,7 @@ bool weft_core_store_deposit(weft_store_t *store, int round, const void *data, s
     }
     directory_t directory = {0};
     struct pile *pile = &directory.piles[round];
-    bool left = lock_directory(store, &directory) && !pile->is_collected &&
+    bool left = lock_directory(store, F_WRLCK, &directory) && !pile->is_collected &&
                 pile->bytes + bytes <= PILE_BYTES &&
                 write_at(store, pile_offset(round) + pile->bytes, data, bytes);
     pile->bytes += bytes;
@@ -205,7 +209,7 @@ void weft_core_store_collect(weft_store_t *store, int round, FILE *out)
 
     directory_t directory = {0};
     struct pile *pile = &directory.piles[round];
-    if (lock_directory(store, &directory)) {
+    if (lock_directory(store, F_WRLCK, &directory)) {
         pile->is_collected = true;
         write_at(store, 0, &directory, sizeof directory);
     }
