@@ -60,5 +60,5 @@ test_unit_engine_threads_SOURCES = test/unit/engine/threads.c $(engine_world)
 
 test_unit_engine_outbox_SOURCES = test/unit/engine/outbox.c $(engine_world)
 test_unit_engine_outbox_LDFLAGS = -Wl,--wrap=clock_gettime
-check_PROGRAMS += test/unit/engine/typemap
-TESTS += test/unit/engine/typemap
+check_PROGRAMS += test/unit/engine/notices test/unit/engine/typemap
+TESTS += test/unit/engine/notices test/unit/engine/typemap

@@ -1,5 +1,9 @@
 /* The rank that sees a fault tells every member of the comm. But a rank polls only the peers that
- * it is waiting for. So each rank that hears of the fault also tells the members that poll it. */
+ * it is waiting for. So each rank that hears of the fault also tells the members that poll it.
+ *
+ * In a large comm of the whole job, the notices go down trees instead: each rank that hears tells,
+ * over the net, those 1, 2, 4 and so on after it. That is a binomial tree from every rank at once,
+ * so the news goes round ranks that are late or lost, and none sends more than log2(n). */
 #include "weft/engine/failure.h"
 
 #include <inttypes.h>
@@ -9,19 +13,25 @@
 #include "weft/base/debug.h"
 #include "weft/engine/state.h"
 
-enum { KEEPALIVE_INTERVAL_NS = 500 * WEFT_MS };
+enum {
+    KEEPALIVE_INTERVAL_NS = 500 * WEFT_MS,
+    MAX_DIRECT_NOTICES = 256, /* over the net */
+    RELAY = 1 << 16,          /* in a notice, beside the status */
+};
 
 typedef struct failure {
     weft_node_t node;
     uint64_t name;
     weft_status_t status;
     bool passed_on;
+    bool relayed;
 } failure_t;
 
 typedef struct notice {
     weft_node_t node;
     weft_engine_peer_t *peer;
     const failure_t *failure;
+    bool relays;
 } notice_t;
 
 void weft_engine_fail_all(weft_engine_t *engine, weft_status_t status)
@@ -68,40 +78,71 @@ static failure_t *record_failure(weft_engine_t *engine, uint64_t name, weft_stat
     return failure;
 }
 
+static void queue_notice(weft_engine_t *engine, const failure_t *failure, int job_rank, bool relays)
+{
+    if (job_rank == engine->job_rank || engine->peers[job_rank].lost) {
+        return;
+    }
+    notice_t *notice = malloc(sizeof *notice);
+    if (notice == NULL) {
+        weft_engine_fail_all(engine, WEFT_NO_MEMORY);
+        return;
+    }
+    *notice = (notice_t){
+        .peer = weft_engine_peer_get(engine, job_rank), .failure = failure, .relays = relays};
+    weft_list_append(&engine->failures.notices, &notice->node);
+}
+
+static bool polls_this_rank(const weft_engine_t *engine, int job_rank)
+{
+    return weft_engine_has_met(engine, job_rank) && engine->peers[job_rank].tx->poll != NULL;
+}
+
 static void queue_notices(weft_engine_t *engine, const weft_comm_t *comm, failure_t *failure,
                           bool everybody)
 {
     failure->passed_on = true;
     for (int i = 0; i < comm->size; i++) {
-        weft_engine_peer_t *peer = weft_engine_peer_get(engine, comm->job_ranks[i]);
-        if (i == comm->rank || peer->lost || (!everybody && peer->tx->poll == NULL)) {
-            continue;
+        if (everybody || polls_this_rank(engine, comm->job_ranks[i])) {
+            queue_notice(engine, failure, comm->job_ranks[i], false);
         }
-        notice_t *notice = malloc(sizeof *notice);
-        if (notice == NULL) {
-            weft_engine_fail_all(engine, WEFT_NO_MEMORY);
-            return;
-        }
-        *notice = (notice_t){.peer = peer, .failure = failure};
-        weft_list_append(&engine->failures.notices, &notice->node);
     }
+}
+
+static void relay_failure(weft_engine_t *engine, failure_t *failure)
+{
+    for (int gap = 1; !failure->relayed && gap < engine->job_size; gap *= 2) {
+        queue_notice(engine, failure, (engine->job_rank + gap) % engine->job_size, true);
+    }
+    failure->relayed = true;
 }
 
 void weft_engine_comm_fail(weft_engine_t *engine, const weft_comm_t *comm, weft_status_t status)
 {
-    if (find_failure(engine, comm->name) == NULL) {
-        failure_t *failure = record_failure(engine, comm->name, status);
-        if (failure != NULL) {
-            queue_notices(engine, comm, failure, true);
-        }
+    failure_t *failure = find_failure(engine, comm->name) == NULL
+                             ? record_failure(engine, comm->name, status)
+                             : NULL;
+    if (failure == NULL) {
+        return;
     }
+    const bool by_tree =
+        comm->size == engine->job_size && comm->size - engine->shm.connected > MAX_DIRECT_NOTICES;
+    if (by_tree) {
+        relay_failure(engine, failure);
+    }
+    queue_notices(engine, comm, failure, !by_tree);
 }
 
-void weft_engine_comm_failed_elsewhere(weft_engine_t *engine, uint64_t name, weft_status_t status)
+void weft_engine_comm_failed_elsewhere(weft_engine_t *engine, uint64_t name, uint64_t notice)
 {
-    if (find_failure(engine, name) == NULL) {
-        record_failure(engine, name,
-                       status > WEFT_AGAIN && status < WEFT_FAILED ? status : WEFT_FAILED);
+    const uint64_t status = notice & ~(uint64_t) RELAY;
+    failure_t *failure = find_failure(engine, name);
+    if (failure == NULL) {
+        const bool is_error = status > WEFT_AGAIN && status < WEFT_FAILED;
+        failure = record_failure(engine, name, is_error ? (weft_status_t) status : WEFT_FAILED);
+    }
+    if (failure != NULL && (notice & RELAY) != 0) {
+        relay_failure(engine, failure);
     }
 }
 
@@ -143,8 +184,10 @@ static void send_notices(weft_engine_t *engine)
     for (weft_node_t *node; (node = weft_list_pop(&waiting)) != NULL;) {
         notice_t *notice = WEFT_OWNER(node, notice_t, node);
         const weft_key_t key = {.sequence = notice->failure->name};
-        const weft_status_t status = notice->peer->tx->send_control(
-            engine, notice->peer, key, WEFT_FLAG_FAILURE, notice->failure->status);
+        const weft_transport_t *transport = notice->relays ? &weft_transport_net : notice->peer->tx;
+        const weft_status_t status =
+            transport->send_control(engine, notice->peer, key, WEFT_FLAG_FAILURE,
+                                    notice->failure->status | (notice->relays ? RELAY : 0));
         if (status == WEFT_AGAIN) {
             weft_list_append(&engine->failures.notices, node);
         } else {

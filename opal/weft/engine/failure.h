@@ -21,8 +21,8 @@ typedef struct weft_failures {
 /* Fails a comm, and tells its members. */
 void weft_engine_comm_fail(weft_engine_t *engine, const weft_comm_t *comm, weft_status_t status);
 
-/* Records a failure that a peer has reported. */
-void weft_engine_comm_failed_elsewhere(weft_engine_t *engine, uint64_t name, weft_status_t status);
+/* Records a failure that a peer has reported, and relays it if the notice says so. */
+void weft_engine_comm_failed_elsewhere(weft_engine_t *engine, uint64_t name, uint64_t notice);
 
 /* Fails every comm that has this process, now and later. */
 void weft_engine_peer_lost(weft_engine_t *engine, int job_rank);

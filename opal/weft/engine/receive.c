@@ -211,8 +211,7 @@ bool weft_engine_receive(weft_engine_t *engine, weft_engine_peer_t *peer,
         return receive_data(engine, peer, arrival, may_copy);
     }
     if (arrival->flags == WEFT_FLAG_FAILURE) {
-        weft_engine_comm_failed_elsewhere(engine, arrival->key.sequence,
-                                          (weft_status_t) arrival->value);
+        weft_engine_comm_failed_elsewhere(engine, arrival->key.sequence, arrival->value);
         return true;
     }
     weft_task_t *task = find_listener(peer, arrival->key, true);
