@@ -29,6 +29,7 @@ mpi_tests = \
 	%D%/uncrowded.test
 
 TESTS += $(mpi_tests)
+EXTRA_DIST += %D%/after-rank-0
 EXTRA_DIST += $(mpi_tests) %D%/cluster %D%/env-on-ranks %D%/fabrics %D%/faults.sh \
 	%D%/guests %D%/launch %D%/reports %D%/tap.sh
 

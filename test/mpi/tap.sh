@@ -78,6 +78,13 @@ over_ucx() {
         -x UCX_NET_DEVICES=eth0 -x UCX_TLS=tcp,self "$@"
 }
 
+# with_async_modex COMMAND...: the job's start-up fence runs in the background. Even without Weft,
+# Open MPI 4.1 then fails if it looks up a rank that has yet to commit. So leave out its shared
+# memory, and start the program through after-rank-0.
+with_async_modex() {
+    OMPI_MCA_pmix_base_async_modex=1 OMPI_MCA_btl=self,tcp,weft "$@"
+}
+
 # capture COMMAND...: keeps the output for `said`, and has the status of COMMAND.
 capture() {
     "$@" >"$scratch/said" 2>&1

@@ -90,6 +90,10 @@ static bool open_p2p(weft_context_t *context)
     if (context->no_p2p == NULL && context->path.ucx == NULL) {
         context->no_p2p = "the job does not take the UCX path";
     }
+    if (context->no_p2p == NULL && weft_core_ucx_ports_any_late_btl(context->path.ucx)) {
+        context->no_p2p = "it chose its BTLs before the modex had ended. Unset "
+                          "pmix_base_async_modex or mpi_add_procs_cutoff";
+    }
     /* Weft copies messages, which such a BTL need not. ob1 crashes if two peers choose unlike. */
     if (context->no_p2p == NULL && context->job.config->point_to_point != WEFT_P2P_ON &&
         weft_core_ucx_ports_any_rdma_btl(context->path.ucx)) {

@@ -162,13 +162,9 @@ static void offer_puts(void)
     btl.module.btl_bandwidth = PUT_MBPS;
 }
 
-static void start(void)
+static void start(weft_p2p_t *p2p)
 {
-    btl.asked = true;
-    btl.p2p = weft_common_start_for_btl();
-    if (btl.p2p == NULL) {
-        return;
-    }
+    btl.p2p = p2p;
     btl.endpoints = calloc((size_t) weft_common.context.job.size, sizeof *btl.endpoints);
     if (btl.endpoints == NULL) {
         weft_core_job_abort(&weft_common.context.job, "out of memory while starting.");
@@ -193,10 +189,14 @@ static int add_procs(mca_btl_base_module_t *module, size_t count, opal_proc_t **
 {
     (void) module;
     if (!btl.asked) {
-        start();
+        btl.asked = true;
+        weft_common_start_for_btl(start);
     }
     for (size_t i = 0; i < count; i++) {
         const opal_process_name_t name = procs[i]->proc_name;
+        if (!weft_common.started && !OPAL_PROC_ON_LOCAL_NODE(procs[i]->proc_flags)) {
+            weft_common.runtime.base.btl_is_late = true;
+        }
         endpoints[i] = reaches(name) ? &btl.endpoints[name.vpid] : NULL;
         if (endpoints[i] != NULL && reachable != NULL) {
             opal_bitmap_set_bit(reachable, (int) i);
@@ -224,6 +224,7 @@ static int finalize(mca_btl_base_module_t *module)
 mca_btl_base_module_t *weft_btl_module_init(mca_btl_base_component_t *component)
 {
     btl.asked = false;
+    btl.p2p = NULL;
     btl.module = (mca_btl_base_module_t){
         .btl_component = component,
         .btl_eager_limit = EAGER_LIMIT,

@@ -92,7 +92,7 @@ static bool start(void)
 {
     weft_common.started = true;
     weft_error_t why_not = {"the start-up fence collects no data, so the ranks cannot agree. Unset "
-                            "pmix_base_async_modex and pmix_base_collect_data."};
+                            "pmix_base_collect_data."};
     int speaker = 0;
     if (!weft_compat_collecting_fence() ||
         !weft_core_context_start(&weft_common.context, &speaker, &why_not)) {
@@ -100,19 +100,22 @@ static bool start(void)
         return false;
     }
     weft_common_progress_start(&weft_common.context);
+    if (weft_common.context.p2p != NULL && weft_common.btl_ready != NULL) {
+        weft_common.btl_ready(weft_common.context.p2p);
+    }
     return true;
 }
 
-weft_p2p_t *weft_common_start_for_btl(void)
+void weft_common_start_for_btl(void (*ready)(weft_p2p_t *p2p))
 {
-    if (weft_common.references == 0 || weft_common.started) {
-        return NULL;
+    weft_common.btl_ready = ready;
+    if (weft_common.references == 0 || weft_common.started || weft_compat_fence_in_background()) {
+        return;
     }
     weft_common_runtime_start(&weft_common.runtime);
     if (weft_compat_collecting_fence() && weft_core_context_wants_btl(&weft_common.context)) {
         start();
     }
-    return weft_common.context.p2p;
 }
 
 void weft_common_join_world(void)

@@ -18,6 +18,7 @@ typedef struct weft_common {
     const char *rejected; /* the name of a parameter whose value Open MPI refused, or NULL */
     int references;
     bool has_btl; /* the BTL component is open; that comes before the rest */
+    void (*btl_ready)(weft_p2p_t *p2p);
     bool started;
     bool joined;
 } weft_common_t;
@@ -31,10 +32,10 @@ int weft_common_register(void);
  * MPI: then it returns false. */
 bool weft_common_open(void);
 
-/* For the BTL, when it is first asked about peers, which every rank is after the fence. Starts Weft
- * now if it might carry messages. Returns what to send them by, which lasts until the PML has gone;
- * or NULL. */
-weft_p2p_t *weft_common_start_for_btl(void);
+/* For the BTL, when it is first asked about peers, which every rank is in MPI_Init. If Weft might
+ * carry messages, starts it now, or else as soon as a fence in the background has ended. If it does
+ * carry them, `ready` then gets what to send them by, which lasts until the PML has gone. */
+void weft_common_start_for_btl(void (*ready)(weft_p2p_t *p2p));
 
 /* Once MPI_COMM_WORLD has its PML: becomes active, unless it is already, or steps aside, as every
  * other rank does. Weft is active while the context has an engine. */

@@ -46,10 +46,15 @@ bool weft_compat_fits(char *why, size_t capacity)
     return true;
 }
 
-/* 6.0 runs the fence in the background by default, but ends it before it asks BTLs about peers. */
 bool weft_compat_collecting_fence(void)
 {
-    return opal_pmix_collect_all_data && (OMPI_MAJOR_VERSION >= 6 || !opal_pmix_base_async_modex);
+    return opal_pmix_collect_all_data;
+}
+
+/* 6.0 runs the fence in the background by default, but ends it before it asks BTLs about peers. */
+bool weft_compat_fence_in_background(void)
+{
+    return OMPI_MAJOR_VERSION < 6 && opal_pmix_base_async_modex;
 }
 
 const char *weft_compat_pml_name(void)

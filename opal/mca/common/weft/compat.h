@@ -91,6 +91,9 @@ bool weft_compat_coll_flag(const char *component, const char *name);
 /* Whether the start-up fence gives every process all that the others published. */
 bool weft_compat_collecting_fence(void);
 
+/* Whether that fence may end only just before MPI_COMM_WORLD selects its collectives. */
+bool weft_compat_fence_in_background(void);
+
 /* Once the PML is selected: its name, such as "ob1", "ucx" or "cm". The same in the whole job. */
 const char *weft_compat_pml_name(void);
 
