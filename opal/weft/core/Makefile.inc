@@ -55,9 +55,10 @@ test_unit_core_proof_SOURCES = test/unit/core/proof.c $(sample_fabrics)
 # Whole contexts, over a fake runtime.
 fake_runtime = test/unit/core/ports.c test/unit/core/ports.h \
 	test/unit/core/ranks.c test/unit/core/ranks.h
-fake_runtime_wraps = -Wl,--wrap=weft_log,--wrap=weft_fabric_interfaces_scan \
+fake_ucx_wraps = -Wl,--wrap=weft_fabric_interfaces_scan \
 	-Wl,--wrap=weft_net_ucx_load,--wrap=weft_net_ucx_version,--wrap=weft_net_ucx_check_limits \
-	-Wl,--wrap=weft_net_ucx_open,--wrap=weft_net_ucx_address,--wrap=weft_shm_file_open
+	-Wl,--wrap=weft_net_ucx_open,--wrap=weft_net_ucx_address
+fake_runtime_wraps = $(fake_ucx_wraps) -Wl,--wrap=weft_log,--wrap=weft_shm_file_open
 
 check_PROGRAMS += test/unit/core/communicators test/unit/core/startup test/unit/core/threads
 TESTS += test/unit/core/communicators test/unit/core/startup test/unit/core/threads
