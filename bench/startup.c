@@ -97,7 +97,7 @@ static usage_t run_rank(int rank, int rails)
     const double seconds = (double) clock() / CLOCKS_PER_SEC;
     begin_allreduce(&context);
     runtime->ops->fence(runtime);
-    struct stat store;
+    struct stat store = {0};
     require(context.store.is_shared && fstat(context.store.descriptor, &store) == 0,
             "the ranks cannot share their store");
     return (usage_t){private_mib() - mib_before, (double) store.st_blocks / 2048, seconds};

@@ -82,6 +82,7 @@ over_ucx() {
 # Open MPI 4.1 then fails if it looks up a rank that has yet to commit. So leave out its shared
 # memory, and start the program through after-rank-0.
 with_async_modex() {
+    "${MPIRUN:-mpirun}" --version | grep -q ') 4\.' || skip "this start is tried only on Open MPI 4.1"
     OMPI_MCA_pmix_base_async_modex=1 OMPI_MCA_btl=self,tcp,weft "$@"
 }
 
