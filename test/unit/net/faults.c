@@ -93,6 +93,22 @@ static void lines_name_both_ends_and_the_new_route(void **state)
     assert_int_equal(wires_said("the route is now h0:f1 s1 h1:f1."), 2);
 }
 
+/* Ranks that are stopped for a while stand for handshakes on busy hosts. */
+static void a_new_hop_may_take_longer_where_others_have(void **state)
+{
+    (void) state;
+    traffic_open("version 1\nlink h[0-5]:f0 s0 300Mb/s\nlink h[0-5]:f1 s1 100Mb/s\n", 1, true, 1);
+    wires.stopped_until[1] = wires.now + 160 * MS;
+    traffic_add((flow_t){.destination = 1, .count = 1, .bytes = 100});
+    assert_true(traffic_finish(1000 * MS));
+    traffic_run_for(100 * MS);
+
+    wires.stopped_until[5] = wires.now + 450 * MS;
+    traffic_add((flow_t){.destination = 5, .count = 1, .bytes = 100});
+    assert_true(traffic_finish(1000 * MS));
+    assert_int_equal(weft_net_counter(wires.nets[0], WEFT_NET_ROUTE_CHANGES), 0);
+}
+
 static void counters_follow_a_reinjection(void **state)
 {
     (void) state;
@@ -218,6 +234,7 @@ int main(void)
         cmocka_unit_test(any_link_is_blamed_rightly_once_and_taken_back),
         cmocka_unit_test_teardown(a_link_that_is_dead_one_way_holds_no_buffer, close_traffic),
         cmocka_unit_test_teardown(lines_name_both_ends_and_the_new_route, close_traffic),
+        cmocka_unit_test_teardown(a_new_hop_may_take_longer_where_others_have, close_traffic),
         cmocka_unit_test_teardown(counters_follow_a_reinjection, close_traffic),
         cmocka_unit_test(a_class_that_is_off_waits_for_a_flush_or_the_link),
         cmocka_unit_test_teardown(an_urgent_label_detours_whatever_its_class, close_traffic),

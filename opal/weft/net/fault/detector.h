@@ -43,6 +43,7 @@ typedef struct weft_probing {
 
 typedef struct weft_hop_liveness {
     weft_hop_state_t state;
+    bool was_heard;
     weft_net_time_t waiting_since; /* unless ALIVE */
     weft_net_time_t last_reset;    /* if PARKED */
     weft_diagnosis_t diagnosis;
@@ -71,8 +72,9 @@ typedef struct weft_peer_liveness {
 typedef struct weft_net_detector {
     uint32_t ticked_generation; /* of the link table, at the last tick */
     weft_net_time_t last_retry;
-    weft_net_time_t last_wake;   /* of dormant ports */
-    weft_net_time_t grace_until; /* as a peer's, but for all */
+    weft_net_time_t last_wake;     /* of dormant ports */
+    weft_net_time_t grace_until;   /* as a peer's, but for all */
+    uint64_t longest_handshake_ns; /* that any hop's first answer has taken */
 } weft_net_detector_t;
 
 /* liveness.c */

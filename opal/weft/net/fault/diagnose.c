@@ -13,6 +13,7 @@ enum {
     TARGETS_PER_SWITCH = 2, /* of indirect probes */
     TARGET_DISTANCE = 3,    /* links from the switch */
     CONFIRMATIONS = 6,      /* round trips: more than a handshake takes */
+    HANDSHAKE_MARGIN = 4,   /* times the longest so far */
 };
 
 void weft_net_diagnosis_set(weft_net_t *net, weft_hop_t *hop, weft_diagnosis_t diagnosis)
@@ -277,13 +278,22 @@ static void gather_evidence(weft_net_t *net, weft_hop_t *hop)
     }
 }
 
+/* A hop's first answer waits for a handshake in each direction. On busy hosts those are slow, and a
+ * false suspicion floods updates, which make them slower still. */
+static bool may_be_connecting(const weft_net_t *net, const weft_hop_t *hop)
+{
+    const uint64_t patience = weft_min(HANDSHAKE_MARGIN * net->detector.longest_handshake_ns,
+                                       net->timer.drop_ns - net->timer.reroute_ns);
+    return !hop->liveness.was_heard && weft_net_hop_silence(net, hop) < patience;
+}
+
 void weft_net_diagnose_tick(weft_net_t *net, weft_hop_t *hop)
 {
     switch (hop->liveness.diagnosis) {
     case WEFT_DIAGNOSIS_NONE:
         /* A hop that has long been parked is probed indirectly only when it is retried. */
-        if (hop->liveness.state != WEFT_HOP_PARKED ||
-            weft_net_hop_silence(net, hop) < net->timer.drop_ns) {
+        if (!may_be_connecting(net, hop) && (hop->liveness.state != WEFT_HOP_PARKED ||
+                                             weft_net_hop_silence(net, hop) < net->timer.drop_ns)) {
             weft_net_diagnose_probe_indirectly(net, hop);
         }
         break;

@@ -173,6 +173,15 @@ static void peer_heard(weft_net_t *net, const weft_frame_t *frame)
     peer_set_state(net, frame->source, WEFT_PEER_ALIVE);
 }
 
+static void note_handshake(weft_net_t *net, weft_hop_t *hop)
+{
+    if (!hop->liveness.was_heard && !has_link_out(hop)) {
+        net->detector.longest_handshake_ns =
+            weft_max(net->detector.longest_handshake_ns, weft_net_hop_silence(net, hop));
+    }
+    hop->liveness.was_heard = true;
+}
+
 void weft_net_liveness_heard(weft_net_t *net, const weft_frame_t *frame, const void *payload)
 {
     weft_arc_t arcs[WEFT_MAX_ROUTE];
@@ -185,6 +194,7 @@ void weft_net_liveness_heard(weft_net_t *net, const weft_frame_t *frame, const v
         weft_net_hop_set_avoided(net, hop, false);
         weft_net_timer_expedite(net); /* fragments may be waiting for it */
     }
+    note_handshake(net, hop);
     weft_net_liveness_clear(net, hop);
     for (int i = 0; i < hop->route.length; i++) {
         net->links.records[hop->arcs[i] / 2].last_heard = net->timer.now;
