@@ -3,6 +3,7 @@
 #define WEFT_BASE_CPU_H
 
 #include <stdbool.h>
+#include <string.h>
 
 enum {
     WEFT_CACHE_LINE = 64,
@@ -24,11 +25,14 @@ typedef struct weft_cpu_profile {
     bool needs_hints;
     /* Taking a line back from its reader is cheap, so a ring should reuse its warm start. */
     bool prefers_short_laps;
+    /* Its string instruction writes whole lines without first fetching them from their reader. */
+    bool prefers_string_copies;
 } weft_cpu_profile_t;
 
 typedef enum weft_cpu_family {
     WEFT_CPU_INTEL,
     WEFT_CPU_AMD,
+    WEFT_CPU_AMD_ZEN5, /* and later */
     WEFT_CPU_ARM,
     WEFT_CPU_POWER,
     WEFT_CPU_FAMILY_COUNT
@@ -57,6 +61,16 @@ static inline void weft_cpu_demote(const void *address)
     __asm__ volatile("cldemote (%0)" : : "r"(address) : "memory");
 #else
     (void) address;
+#endif
+}
+
+/* By x86's string instruction, which the C library uses only for some sizes and processors. */
+static inline void weft_cpu_copy_string(void *target, const void *source, size_t bytes)
+{
+#if defined(__x86_64__) && !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+    __asm__ volatile("rep movsb" : "+D"(target), "+S"(source), "+c"(bytes) : : "memory");
+#else
+    memcpy(target, source, bytes);
 #endif
 }
 

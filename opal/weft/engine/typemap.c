@@ -5,6 +5,7 @@
 
 #include "weft/base/cpu.h"
 #include "weft/base/minmax.h"
+#include "weft/shm/copy.h"
 
 /* Small repetitions are copied a member at a time, in batches that stay in the cache. So are the
  * columns of a matrix, which share their cache lines. */
@@ -67,7 +68,11 @@ copy_halves(weft_strided_t to, weft_strided_t from, size_t count, size_t bytes, 
 
 static void copy_any_size(weft_strided_t to, weft_strided_t from, size_t count, size_t bytes)
 {
-    if (bytes < 16 || bytes > 128) {
+    if (bytes >= WEFT_LONG_COPY_BYTES) {
+        for (ptrdiff_t i = 0; i < (ptrdiff_t) count; i++) {
+            weft_shm_copy_long(to.at + i * to.stride, from.at + i * from.stride, bytes);
+        }
+    } else if (bytes < 16 || bytes > 128) {
         copy_sized(to, from, count, bytes);
     } else if (bytes <= 32) {
         copy_halves(to, from, count, bytes, 16);

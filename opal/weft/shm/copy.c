@@ -40,6 +40,10 @@ WEFT_FOR_EACH_CPU static void copy_lines(char *target, const char *source, size_
 
 void weft_shm_copy_long(char *target, const char *source, size_t bytes)
 {
+    if (weft_cpu.prefers_string_copies) {
+        weft_cpu_copy_string(target, source, bytes);
+        return;
+    }
     const size_t head = head_of(target, bytes);
     const size_t end = head + weft_round_down(bytes - head, WEFT_CACHE_LINE);
     memcpy(target, source, head);

@@ -34,7 +34,7 @@ static inline bool weft_shm_copier_prefers_memory(const weft_copier_t *copier)
     return copier->costs[false] > 3 * copier->costs[true];
 }
 
-/* Vector moves, which beat the C library's string instruction on data from another core. */
+/* Through the caches, in the way that suits this processor for lines that another core has. */
 void weft_shm_copy_long(char *target, const char *source, size_t bytes);
 
 /* Non-temporal stores, where the CPU has them. */

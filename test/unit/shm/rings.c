@@ -76,7 +76,7 @@ static void fragments_keep_their_order_and_bytes_as_the_counts_wrap(void **state
     assert_int_equal(pass_fragments(small, true, 20000), 0);
     for (weft_cpu_family_t family = 0; family < WEFT_CPU_FAMILY_COUNT; family++) {
         weft_cpu = weft_cpu_profiles[family];
-        assert_int_equal(pass_fragments(large, false, 2000) == 0, family == WEFT_CPU_AMD);
+        assert_int_equal(pass_fragments(large, false, 2000) == 0, !weft_cpu.prefers_short_laps);
     }
     assert_true(pass_fragments(large, true, 4000) > 20);
 }
