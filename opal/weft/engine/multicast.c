@@ -161,7 +161,11 @@ weft_status_t weft_engine_multicast_turn(weft_task_t *task)
     }
     const weft_buffer_desc_t data =
         weft_engine_operand_desc(&task->run->args, &task->step->source, task->moved);
-    weft_transport_shm_fill(&outbox->copier, place, &data, bytes);
+    if (data.map != NULL) {
+        weft_engine_typemap_pack(data.map, data.offset, place, bytes);
+    } else {
+        weft_shm_copier_copy(&outbox->copier, place, data.base, bytes);
+    }
     post_fragment(task, outbox, bytes);
     return WEFT_OK;
 }

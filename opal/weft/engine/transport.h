@@ -86,10 +86,6 @@ bool weft_transport_shm_reads_outbox(const weft_engine_peer_t *peer);
 /* Whether readers have kept the outbox full for so long that they must be late. */
 bool weft_transport_shm_outbox_is_stuck(const weft_engine_t *engine);
 
-/* Copies or packs a fragment into a place that has been claimed. */
-void weft_transport_shm_fill(weft_copier_t *copier, char *place, const weft_buffer_desc_t *data,
-                             size_t bytes);
-
 /* Decides whether the net must be driven: unless every peer has attached, it must. */
 void weft_transport_shm_confirm(weft_engine_t *engine);
 

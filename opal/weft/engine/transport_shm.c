@@ -195,18 +195,6 @@ static weft_status_t shm_prepare(weft_task_t *task, size_t ready, size_t *fragme
     return WEFT_OK;
 }
 
-void weft_transport_shm_fill(weft_copier_t *copier, char *place, const weft_buffer_desc_t *data,
-                             size_t bytes)
-{
-    if (data->map != NULL) {
-        weft_engine_typemap_pack(data->map, data->offset, place, bytes);
-    } else if (bytes < WEFT_LONG_COPY_BYTES) {
-        weft_shm_copy_bytes(place, data->base, bytes);
-    } else {
-        weft_shm_copy_adaptively(copier, place, data->base, bytes);
-    }
-}
-
 static weft_status_t shm_send(weft_task_t *task, unsigned flags, const weft_buffer_desc_t *data,
                               size_t bytes)
 {
@@ -214,11 +202,10 @@ static weft_status_t shm_send(weft_task_t *task, unsigned flags, const weft_buff
     if (place == NULL) {
         return refuse_fragment(task);
     }
-    weft_ring_t *ring = &task->peer->shm.to;
-    weft_transport_shm_fill(&ring->copier, place, data, bytes);
-    if (bytes >= WEFT_LONG_COPY_BYTES) {
-        atomic_store_explicit(&ring->header->copy_cost, weft_shm_copier_cost(&ring->copier),
-                              memory_order_relaxed);
+    if (data->map != NULL) {
+        weft_engine_typemap_pack(data->map, data->offset, place, bytes);
+    } else {
+        weft_shm_ring_fill(&task->peer->shm.to, place, data->base, bytes);
     }
     shm_publish(task, flags, bytes);
     return WEFT_OK;

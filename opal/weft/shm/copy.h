@@ -61,4 +61,15 @@ static inline void weft_shm_copy_bytes(char *target, const char *source, size_t 
     }
 }
 
+/* A writer's copy of any length. */
+static inline void weft_shm_copier_copy(weft_copier_t *copier, char *target, const char *source,
+                                        size_t bytes)
+{
+    if (bytes < WEFT_LONG_COPY_BYTES) {
+        weft_shm_copy_bytes(target, source, bytes);
+    } else {
+        weft_shm_copy_adaptively(copier, target, source, bytes);
+    }
+}
+
 #endif

@@ -231,18 +231,22 @@ static inline void weft_shm_ring_publish(weft_ring_t *ring, weft_key_t key, unsi
     weft_shm_ring_post(ring, key, flags, bytes, false);
 }
 
-/* Writer: both, with a copy of `data` between. */
-static inline void weft_shm_ring_push(weft_ring_t *ring, weft_key_t key, unsigned flags,
-                                      const void *data, size_t bytes)
+/* Writer: copies a payload to where its reader will find it, and says what such copies cost. */
+static inline void weft_shm_ring_fill(weft_ring_t *ring, char *place, const void *data,
+                                      size_t bytes)
 {
-    char *payload = weft_shm_ring_claim(ring, bytes);
-    if (bytes < WEFT_LONG_COPY_BYTES) {
-        weft_shm_copy_bytes(payload, data, bytes);
-    } else {
-        weft_shm_copy_adaptively(&ring->copier, payload, data, bytes);
+    weft_shm_copier_copy(&ring->copier, place, data, bytes);
+    if (bytes >= WEFT_LONG_COPY_BYTES) {
         atomic_store_explicit(&ring->header->copy_cost, weft_shm_copier_cost(&ring->copier),
                               memory_order_relaxed);
     }
+}
+
+/* Writer: claims, fills and publishes. */
+static inline void weft_shm_ring_push(weft_ring_t *ring, weft_key_t key, unsigned flags,
+                                      const void *data, size_t bytes)
+{
+    weft_shm_ring_fill(ring, weft_shm_ring_claim(ring, bytes), data, bytes);
     weft_shm_ring_publish(ring, key, flags, bytes);
 }
 
