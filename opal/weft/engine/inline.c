@@ -33,7 +33,8 @@ bool weft_engine_can_inline(const weft_engine_t *engine, const weft_plan_t *plan
     for (int i = 0; i < plan->step_count; i++) {
         const weft_step_t *step = &plan->steps[i];
         if (step->bytes > MAX_STEP_BYTES || step->multicast > MAX_COPIES ||
-            weft_engine_step_span(step, 0, step->bytes) < step->bytes) {
+            (plan->scratch_bytes != 0 &&
+             weft_engine_step_span(step, 0, step->bytes) < step->bytes)) {
             return false;
         }
         if (step->action == WEFT_SEND || weft_plan_step_receives(step)) {

@@ -46,7 +46,7 @@ static weft_status_t add_one(weft_view_t *view, int peer, const weft_side_t *sid
 }
 
 /* The side's `index`-th block. */
-static weft_piece_t piece_at(const weft_side_t *side, const weft_lists_t *lists, int index)
+static inline weft_piece_t piece_at(const weft_side_t *side, const weft_lists_t *lists, int index)
 {
     const size_t count = weft_coll_count_at(side, lists, index);
     if (count == 0) {

@@ -27,14 +27,6 @@ weft_status_t weft_coll_view_reserve(weft_view_t *view, int count)
     return WEFT_OK;
 }
 
-void weft_coll_view_add(weft_view_t *view, int peer, weft_piece_t piece)
-{
-    const size_t bytes = piece.count == 0 ? 0 : piece.count * weft_coll_type_size(piece.type);
-    view->pieces[view->count] = piece;
-    view->blocks[view->count] = (weft_block_t){.peer = peer, .bytes = bytes};
-    view->count++;
-}
-
 static weft_status_t use_stage(weft_view_t *view, size_t bytes)
 {
     if (bytes > view->stage_capacity) {
@@ -54,7 +46,7 @@ static weft_status_t use_stage(weft_view_t *view, size_t bytes)
     return WEFT_OK;
 }
 
-static weft_status_t place_packed(weft_view_t *view, bool staged)
+__attribute__((noinline)) static weft_status_t place_packed(weft_view_t *view, bool staged)
 {
     size_t bytes = 0;
     for (int i = 0; i < view->count; i++) {
@@ -75,7 +67,7 @@ static char *first_byte(weft_piece_t piece)
 
 /* All of a buffer is taken to be where its first byte is. A padded input has pieces of two buffers.
  */
-static bool attach_if_on_device(weft_view_t *view, bool has_two_buffers)
+__attribute__((noinline)) static bool attach_if_on_device(weft_view_t *view, bool has_two_buffers)
 {
     for (int i = 0; i < view->count; i++) {
         weft_gpu_device_t device;

@@ -35,7 +35,13 @@ typedef enum weft_placement {
 /* Makes room for `count` pieces in a view that has none. */
 weft_status_t weft_coll_view_reserve(weft_view_t *view, int count);
 
-void weft_coll_view_add(weft_view_t *view, int peer, weft_piece_t piece);
+static inline void weft_coll_view_add(weft_view_t *view, int peer, weft_piece_t piece)
+{
+    const size_t bytes = piece.count == 0 ? 0 : piece.count * weft_coll_type_size(piece.type);
+    view->pieces[view->count] = piece;
+    view->blocks[view->count] = (weft_block_t){.peer = peer, .bytes = bytes};
+    view->count++;
+}
 
 /* Sets the blocks' offsets, and the buffer. The view then borrows no type, and must not move. */
 weft_status_t weft_coll_view_place(weft_view_t *view, weft_placement_t placement);
