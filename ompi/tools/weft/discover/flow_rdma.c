@@ -46,11 +46,21 @@ typedef struct read {
 
 static rdma_port_t *ports;
 
+static ucs_status_t configure(const rdma_port_t *port, ucp_config_t *config)
+{
+    ucs_status_t status = weft_net_ucp.config_modify(config, "NET_DEVICES", port->name);
+    if (status == UCS_OK) {
+        status = weft_net_ucp.config_modify(config, "TLS", "ib");
+    }
+    /* UCX 1.13 aborts when a handshake times out. */
+    if (status == UCS_OK && weft_net_ucp.minor == 13) {
+        status = weft_net_ucp.config_modify(config, "UD_TIMEOUT", "100000000s");
+    }
+    return status;
+}
+
 static ucs_status_t open_worker(rdma_port_t *port)
 {
-    /* UCX 1.13 aborts when a handshake times out. */
-    const char *const settings[][2] = {
-        {"NET_DEVICES", port->name}, {"TLS", "ib"}, {"UD_TIMEOUT", "100000000s"}};
     const ucp_params_t params = {
         .field_mask = UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_REQUEST_SIZE,
         .features = UCP_FEATURE_RMA,
@@ -61,9 +71,7 @@ static ucs_status_t open_worker(rdma_port_t *port)
     if (status != UCS_OK) {
         return status;
     }
-    for (size_t i = 0; status == UCS_OK && i < sizeof settings / sizeof *settings; i++) {
-        status = weft_net_ucp.config_modify(config, settings[i][0], settings[i][1]);
-    }
+    status = configure(port, config);
     if (status == UCS_OK) {
         status = weft_net_ucp.init_version(UCP_API_MAJOR, UCP_API_MINOR, &params, config,
                                            &port->context);
