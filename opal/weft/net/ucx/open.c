@@ -102,11 +102,13 @@ static const setting_t tcp_settings[] = {
     {"RX_SEG_SIZE", "260k", true},  {"PROTO_ENABLE", "n", false},
 };
 
-/* UCX would pin 4,095 receive buffers and 1,024 to send, for each transport of each worker. */
+/* UCX would pin 4,095 receive buffers and 1,024 to send, for each transport of each worker. Past
+ * 256 peers, on an adapter that has no DC, it would give up RC and imitate reads over UD. */
 static const setting_t rdma_defaults[] = {
     {"IB_RX_QUEUE_LEN", "512", false},
     {"IB_RX_BUFS_GROW", "128", false},
     {"IB_TX_BUFS_GROW", "128", false},
+    {"RC_MAX_NUM_EPS", "inf", false},
 };
 
 static ucs_status_t apply_setting(ucp_config_t *config, const setting_t *setting)
@@ -172,9 +174,12 @@ static ucs_status_t open_context(weft_ucx_port_t *port, const char *device)
         status = port->base.reads ? configure_rdma(port, config) : configure_tcp(port, config);
     }
     const ucp_params_t params = {
-        .field_mask = UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_REQUEST_SIZE,
+        .field_mask = UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_REQUEST_SIZE |
+                      UCP_PARAM_FIELD_ESTIMATED_NUM_EPS,
         .features = UCP_FEATURE_AM | UCP_FEATURE_WAKEUP | (port->base.reads ? UCP_FEATURE_RMA : 0),
         .request_size = sizeof(weft_ucx_request_t),
+        /* With many, UCX moves from RC to DC, which needs no queue pair for each peer. */
+        .estimated_num_eps = (size_t) (port->site.size - port->site.local_ranks),
     };
     if (status == UCS_OK) {
         status = weft_net_ucp.init_version(UCP_API_MAJOR, UCP_API_MINOR, &params, config,
