@@ -54,6 +54,19 @@ static int open_temporary(draft_t *draft, const struct stat *old)
     return 0;
 }
 
+/* Signals do not renew the patience. */
+static bool becomes_writable(int stream)
+{
+    const uint64_t deadline = weft_now_ns() + (uint64_t) READER_PATIENCE_MS * WEFT_MS;
+    for (uint64_t now = 0; (now = weft_now_ns()) < deadline;) {
+        if (poll(&(struct pollfd){stream, POLLOUT, 0}, 1, (int) ((deadline - now) / WEFT_MS) + 1) >
+            0) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static ssize_t write_stream(void *cookie, const char *data, size_t bytes)
 {
     draft_t *draft = cookie;
@@ -64,7 +77,7 @@ static ssize_t write_stream(void *cookie, const char *data, size_t bytes)
             done += (size_t) written;
         } else if (errno != EAGAIN) {
             draft->stream_error = errno;
-        } else if (poll(&(struct pollfd){draft->stream, POLLOUT, 0}, 1, READER_PATIENCE_MS) == 0) {
+        } else if (!becomes_writable(draft->stream)) {
             draft->stream_error = ETIMEDOUT;
         }
     }

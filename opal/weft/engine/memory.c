@@ -16,6 +16,25 @@ static const char *readable(const weft_buffer_desc_t *desc, size_t at, size_t by
     return room;
 }
 
+/* Between two maps, unpacks straight from the source for as long as its pieces are long. Returns
+ * the bytes copied. */
+static size_t copy_long_pieces(const weft_memory_op_t *op)
+{
+    enum { LONG_PIECE = 512 };
+    size_t at = 0;
+    while (at < op->bytes) {
+        size_t bytes = 0;
+        const char *piece = weft_engine_typemap_locate(op->left.map, op->left.offset + at, &bytes);
+        if (bytes < LONG_PIECE && at > 0) { /* the first may be the tail of a long one */
+            break;
+        }
+        bytes = weft_min(bytes, op->bytes - at);
+        weft_engine_typemap_unpack(op->target.map, op->target.offset + at, piece, bytes);
+        at += bytes;
+    }
+    return at;
+}
+
 void weft_engine_memory_op_perform(const weft_memory_op_t *op)
 {
     const weft_buffer_desc_t *target = &op->target;
@@ -29,7 +48,9 @@ void weft_engine_memory_op_perform(const weft_memory_op_t *op)
     const size_t most =
         needs_room ? weft_round_down(sizeof *rooms, op->reducer != NULL ? op->unit : 1) : op->bytes;
     assert(most > 0);
-    for (size_t at = 0; at < op->bytes; at += most) {
+    const bool is_direct = op->reducer == NULL && op->left.map != NULL &&
+                           op->left.map->proxy == NULL && target->map->proxy == NULL;
+    for (size_t at = is_direct ? copy_long_pieces(op) : 0; at < op->bytes; at += most) {
         const size_t bytes = weft_min(most, op->bytes - at);
         const char *data = readable(&op->left, at, bytes, rooms[0]);
         if (op->reducer != NULL) {

@@ -176,18 +176,44 @@ static void copy_node(const weft_typemap_t *map, const weft_typemap_node_t *node
     }
 }
 
-static void copy_list(const weft_typemap_t *map, const weft_typemap_node_t *first, int32_t count,
-                      uintptr_t origin, size_t offset, char *packed, size_t bytes, bool packs)
+/* The node of a list that has its packed byte `offset`. */
+static const weft_typemap_node_t *find_node(const weft_typemap_node_t *first, int32_t count,
+                                            size_t offset)
 {
     const weft_typemap_node_t *node = first;
     for (int32_t left = offset != 0 ? count : 1; left > 1; left -= left / 2) {
         node += node[left / 2].start <= offset ? left / 2 : 0;
     }
+    return node;
+}
+
+static void copy_list(const weft_typemap_t *map, const weft_typemap_node_t *first, int32_t count,
+                      uintptr_t origin, size_t offset, char *packed, size_t bytes, bool packs)
+{
+    const weft_typemap_node_t *node = find_node(first, count, offset);
     for (offset -= node->start; bytes > 0; node++, offset = 0) {
         const size_t taken = weft_min(bytes, node->total - offset);
         copy_node(map, node, origin, offset, packed, taken, packs);
         packed += taken;
         bytes -= taken;
+    }
+}
+
+const char *weft_engine_typemap_locate(const weft_typemap_t *map, size_t offset, size_t *bytes)
+{
+    const weft_typemap_node_t *node = find_node(map->nodes, map->top_count, offset);
+    *bytes = SIZE_MAX;
+    for (uintptr_t origin = 0;;) {
+        offset -= node->start;
+        *bytes = weft_min(*bytes, node->total - offset);
+        const char *repetition = address_of(node, origin, offset / node->bytes);
+        offset %= node->bytes;
+        if (node->child_count == 0) {
+            *bytes = weft_min(*bytes, node->bytes - offset);
+            return repetition + offset;
+        }
+        origin = (uintptr_t) repetition;
+        node = find_node(&map->nodes[node->first_child], node->child_count, offset);
     }
 }
 

@@ -56,6 +56,9 @@ void weft_engine_typemap_pack(const weft_typemap_t *map, size_t offset, void *pa
 void weft_engine_typemap_unpack(const weft_typemap_t *map, size_t offset, const void *packed,
                                 size_t bytes);
 
+/* Where packed byte `offset` lies. Sets how many lie next to each other from there. */
+const char *weft_engine_typemap_locate(const weft_typemap_t *map, size_t offset, size_t *bytes);
+
 /* For a proxy: has its `copy_blocks` make each copy of a pack or an unpack. */
 void weft_engine_typemap_delegate(const weft_typemap_t *map, size_t offset, char *packed,
                                   size_t bytes, bool packs);

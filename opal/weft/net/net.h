@@ -122,6 +122,9 @@ void weft_net_begin(weft_net_t *net, const bool *down);
  * rejected, and a reliable port does not send them again. */
 void weft_net_attach(weft_net_t *net, weft_net_client_id_t id, const weft_net_client_t *client);
 
+/* Replaces a shortest route by one from a near port, if that is as short and as fast. */
+void weft_net_route_prefer_near(weft_net_t *net, int peer, weft_route_t *route);
+
 /* Lets the host's processes divide the windows of its RDMA links among those that are sending. Each
  * passes the same `count` counters, which start at 0, before it sends. They must outlive the net.
  */

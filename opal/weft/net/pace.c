@@ -106,6 +106,11 @@ static void set_charge(weft_link_window_t *window, size_t charged)
     window->charged = charged;
 }
 
+static size_t largest_link_window(const weft_net_t *net)
+{
+    return net->rdma.pins ? LARGEST_RDMA_WINDOW : LARGEST_WINDOW;
+}
+
 static size_t first_window(const weft_net_t *net, weft_arc_t arc)
 {
     const uint64_t rate = weft_net_link_rate(net, arc / 2);
@@ -114,7 +119,7 @@ static size_t first_window(const weft_net_t *net, weft_arc_t arc)
     }
     const double seconds = WINDOW_US * 1e-6 + 4e-9 * (double) link_of(net, arc)->latency_ns;
     const double bytes = seconds * (double) rate / 8;
-    const size_t largest = net->rdma.pins ? LARGEST_RDMA_WINDOW : LARGEST_WINDOW;
+    const size_t largest = largest_link_window(net);
     return bytes < (double) largest ? weft_max((size_t) bytes, SMALLEST_WINDOW) : largest;
 }
 
@@ -364,7 +369,8 @@ void weft_net_pace_acknowledged(weft_stream_t *stream, const weft_net_buffer_t *
     /* Additive increase: a fragment for each window that gets through. */
     if (stream->pace.cwnd != 0) {
         stream->pace.cwnd += buffer->bytes * stream->pace.fragment_bytes / stream->pace.cwnd;
-        stream->pace.cwnd = stream->pace.cwnd < LARGEST_WINDOW ? stream->pace.cwnd : 0;
+        stream->pace.cwnd =
+            stream->pace.cwnd < largest_link_window(stream->net) ? stream->pace.cwnd : 0;
     }
     if (buffer->sent_ns != 0 && !buffer->is_resent) {
         sample_rtt(stream, buffer->sent_ns);

@@ -5,7 +5,8 @@
 
 static const weft_route_t no_route = {0, NULL};
 
-/* Those of a host's ranks that are evenly spaced relay, which under the usual mappings is all. */
+/* A host's relays are its first two ranks, and those that continue their arithmetic sequence. When
+ * ranks are mapped by slot or by node, that is all of them. */
 static void find_relays(const weft_roster_t *members, weft_net_routing_t *routing)
 {
     for (int rank = 0; rank < members->size; rank++) {

@@ -54,8 +54,6 @@ weft_route_t weft_net_route_back(const weft_frame_t *frame, weft_arc_t arcs[WEFT
  * is cached for as long as `avoided` is the same pointer, and no link changes its status. */
 weft_status_t weft_net_route_find(weft_net_t *net, int peer, const weft_link_set_t *avoided,
                                   weft_route_t *route);
-/* Replaces a shortest route by one from a near port, if that is as short and as fast. */
-void weft_net_route_prefer_near(weft_net_t *net, int peer, weft_route_t *route);
 /* As weft_net_route_find, without the links that are out, and without `hop`. */
 weft_status_t weft_net_route_around(weft_net_t *net, int peer, const weft_hop_t *hop,
                                     weft_route_t *route);

@@ -15,7 +15,7 @@ typedef struct weft_net_read {
     weft_net_rx_t *rx;
     weft_net_buffer_t *buffer;
     read_state_t state;
-    bool owes_nack;    /* if it fails, since a later copy was dropped or its route is sound */
+    bool owes_nack;    /* should it fail, the sender must be asked for the fragment again */
     bool is_bypassed;  /* a later copy came by another hop, and this one is yet to be reset */
     bool follows_loss; /* an earlier read has failed, and may need this one's room */
     weft_net_loan_t loan;
@@ -44,7 +44,8 @@ weft_status_t weft_net_read_create(weft_net_t *net, weft_net_rx_t *rx, const wef
     if (read == NULL) {
         return WEFT_NO_MEMORY;
     }
-    const size_t bytes = ((weft_offer_t *) memcpy(&read->base.offer, offer, frame->bytes))->bytes;
+    memcpy(&read->base.offer, offer, frame->bytes);
+    const size_t bytes = read->base.offer.bytes;
     if (hop->port == NULL || !hop->port->reads || hop->to.rank != frame->source ||
         bytes < WEFT_SMALLEST_OFFER || bytes > WEFT_MAX_PAYLOAD) {
         free(read);
@@ -126,7 +127,7 @@ static bool find_place(weft_net_t *net, read_t *read)
     return true;
 }
 
-static void forget(weft_net_t *net, read_t *read)
+static void forget_read(weft_net_t *net, read_t *read)
 {
     weft_net_buffer_t *buffer = read->buffer;
     weft_net_buffer_t **place = &read->rx->out_of_order;
@@ -142,7 +143,7 @@ static void forget(weft_net_t *net, read_t *read)
     weft_net_buffer_release(&net->pool, buffer);
 }
 
-static void fail(weft_net_t *net, read_t *failed)
+static void fail_read(weft_net_t *net, read_t *failed)
 {
     for (weft_net_buffer_t *buffer = failed->buffer->next, *next; buffer != NULL; buffer = next) {
         next = buffer->next;
@@ -152,10 +153,10 @@ static void fail(weft_net_t *net, read_t *failed)
         }
         read->follows_loss = read->owes_nack = true;
         if (read->state == DONE) {
-            forget(net, read);
+            forget_read(net, read);
         }
     }
-    forget(net, failed);
+    forget_read(net, failed);
 }
 
 void weft_net_read_end(weft_net_t *net, weft_packet_t *packet, weft_status_t status)
@@ -168,7 +169,7 @@ void weft_net_read_end(weft_net_t *net, weft_packet_t *packet, weft_status_t sta
     }
     /* A peer that hears that it was given up takes its buffers back. */
     if (status != WEFT_OK || read->follows_loss || net->peers[rx->peer]->unreachable) {
-        fail(net, read);
+        fail_read(net, read);
         return;
     }
     read->state = DONE;
@@ -192,7 +193,7 @@ void weft_net_read_deliver(weft_net_t *net, weft_net_buffer_t *buffer)
 }
 
 /* Returns false if the read has ended already. A parked hop is reset too seldom to be given one. */
-static bool start(weft_net_t *net, read_t *read)
+static bool start_read(weft_net_t *net, read_t *read)
 {
     weft_packet_t *packet = &read->base.packet;
     weft_hop_t *hop = packet->hop;
@@ -235,7 +236,7 @@ static bool start_in_order(weft_net_t *net, weft_net_rx_t *rx)
         if (waits && !find_place(net, read)) {
             return false;
         }
-        if (waits && !start(net, read)) {
+        if (waits && !start_read(net, read)) {
             psn = rx->expected_psn;
             buffer = rx->out_of_order;
         } else {

@@ -51,8 +51,13 @@ static void find_all(weft_p2p_routes_t *routes, weft_net_t *net, const weft_rost
         weft_stream_t *stream = NULL;
         weft_fabric_router_search(router, members->hosts[members->rank], &full);
         if (weft_fabric_router_route(router, members->hosts[peer], &route) != WEFT_OK ||
-            route.length == 0 || route.length > WEFT_MAX_ROUTE ||
-            weft_net_stream_get(net, WEFT_NET_CLIENT_P2P, peer, &route, &stream) != WEFT_OK) {
+            route.length == 0 || route.length > WEFT_MAX_ROUTE) {
+            break;
+        }
+        if (i == 0) { /* small messages keep to it */
+            weft_net_route_prefer_near(net, peer, &route);
+        }
+        if (weft_net_stream_get(net, WEFT_NET_CLIENT_P2P, peer, &route, &stream) != WEFT_OK) {
             break;
         }
         take_capacity(&route, left);

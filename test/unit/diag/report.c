@@ -3,9 +3,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/time.h>
 #include <unistd.h>
 
 #include "../core/ranks.h"
@@ -198,6 +200,11 @@ static void print_lines(FILE *out, const void *count)
     }
 }
 
+static void ignore_signal(int number)
+{
+    (void) number;
+}
+
 static void a_pipe_is_written_only_while_it_is_read(void **state)
 {
     (void) state;
@@ -209,7 +216,11 @@ static void a_pipe_is_written_only_while_it_is_read(void **state)
     const int reader = open(path, O_RDONLY | O_NONBLOCK);
     assert_int_equal(weft_save_in_job(path, print_lines, &(int){2}), 0);
     assert_int_equal(read(reader, json, sizeof json), strlen("a line\na line\n"));
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = ignore_signal},
+              NULL); /* as a profiler's */
+    setitimer(ITIMER_REAL, &(struct itimerval){{1, 0}, {1, 0}}, NULL);
     assert_int_equal(weft_save_in_job(path, print_lines, &(int){1 << 18}), ETIMEDOUT);
+    setitimer(ITIMER_REAL, &(struct itimerval){{0, 0}, {0, 0}}, NULL);
     close(reader);
     unlink(path);
 }

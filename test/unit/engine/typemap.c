@@ -8,6 +8,7 @@
 #include <cmocka.h>
 
 #include "../support/random.h"
+#include "weft/engine/memory.h"
 
 enum { MAX_BYTES = 1 << 16, SPACE = 1 << 22 };
 
@@ -63,6 +64,12 @@ static void copy_part(const weft_typemap_t *map)
     for (size_t i = 0; i < address_count; i++) {
         *addresses[i] = (char) (1 + i % 127);
     }
+    size_t together = 0;
+    const char *piece = weft_engine_typemap_locate(map, offset, &together);
+    assert_in_range(together, 1, address_count - offset);
+    for (size_t i = 0; i < together; i++) {
+        assert_ptr_equal(piece + i, addresses[offset + i]);
+    }
     weft_engine_typemap_pack(map, offset, packed, bytes);
     for (size_t i = 0; i < bytes; i++) {
         assert_int_equal(packed[i], 1 + (offset + i) % 127);
@@ -97,8 +104,40 @@ static void any_part_is_packed_and_unpacked(void **state)
     }
 }
 
+/* The source has long pieces and then short ones, and the target has pieces of a third length. */
+static void any_part_is_copied_between_maps(void **state)
+{
+    (void) state;
+    enum { BYTES = 9000, TARGET = SPACE / 2 };
+    const ptrdiff_t base = (ptrdiff_t) memory;
+    weft_typemap_node_t sources[] = {
+        {.total = 6000, .bytes = 1000, .displacement = base, .stride = 1100},
+        {.start = 6000, .total = 3000, .bytes = 10, .displacement = base + 8000, .stride = 20}};
+    weft_typemap_node_t targets[] = {
+        {.total = BYTES, .bytes = 300, .displacement = base + TARGET, .stride = 301}};
+    const weft_typemap_t from = {.top_count = 2, .nodes = sources};
+    const weft_typemap_t to = {.top_count = 1, .nodes = targets};
+    char packed[BYTES];
+    for (size_t i = 0; i < BYTES; i++) {
+        packed[i] = (char) (1 + i % 127);
+    }
+    weft_engine_typemap_unpack(&from, 0, packed, BYTES);
+    for (int turn = 0; turn < 100; turn++) {
+        const size_t offset = random_below(&seed, BYTES);
+        const size_t bytes = 1 + random_below(&seed, BYTES - offset);
+        weft_engine_typemap_unpack(&to, 0, (char[BYTES]){0}, BYTES);
+        weft_engine_memory_op_perform(&(weft_memory_op_t){
+            .target = {.map = &to}, .left = {.map = &from, .offset = offset}, .bytes = bytes});
+        weft_engine_typemap_pack(&to, 0, packed, BYTES);
+        for (size_t i = 0; i < BYTES; i++) {
+            assert_int_equal(packed[i], i < bytes ? 1 + (offset + i) % 127 : 0);
+        }
+    }
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(any_part_is_packed_and_unpacked)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(any_part_is_packed_and_unpacked),
+                                       cmocka_unit_test(any_part_is_copied_between_maps)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

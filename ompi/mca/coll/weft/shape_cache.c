@@ -77,6 +77,12 @@ static bool may_repeat(const weft_shaped_call_t *call, const weft_mpi_args_t *mp
             old->receive.count == mpi_args->receive.count);
 }
 
+static void drop_plan(weft_shaped_call_t *call)
+{
+    weft_plan_release(call->plan);
+    call->plan = NULL;
+}
+
 static bool resize(weft_shaped_call_t *call, const weft_shape_t *shape)
 {
     const weft_comm_t *comm = call->args.comm;
@@ -85,8 +91,7 @@ static bool resize(weft_shaped_call_t *call, const weft_shape_t *shape)
         return false;
     }
     if (!weft_engine_can_inline(weft_common.context.engine, call->plan, comm)) {
-        weft_plan_release(call->plan);
-        call->plan = NULL;
+        drop_plan(call);
         return false;
     }
     keep_sizes(call, shape);
@@ -108,9 +113,12 @@ weft_status_t weft_coll_shaped_call_repeat(weft_shaped_call_t *call, ompi_commun
     layout->shape.inexact = call->shape.inexact;
     call->args.buffers[WEFT_BUFFER_INPUT] = layout->input.buffer;
     call->args.buffers[WEFT_BUFFER_RESULT] = layout->result.buffer;
+    if (weft_engine_args_have_map(&call->args) || weft_coll_layout_is_on_device(layout)) {
+        drop_plan(call); /* or every such call would be laid out twice */
+        return WEFT_UNAVAILABLE;
+    }
     const bool fits =
-        !layout->empty && layout->room == 0 && !weft_engine_args_have_map(&call->args) &&
-        !weft_coll_layout_is_on_device(layout) &&
+        !layout->empty && layout->room == 0 &&
         (weft_plan_shapes_match(&call->shape, &layout->shape) || resize(call, &layout->shape));
     return fits ? WEFT_OK : WEFT_UNAVAILABLE;
 }
