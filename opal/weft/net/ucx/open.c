@@ -103,12 +103,12 @@ static const setting_t tcp_settings[] = {
 };
 
 /* UCX would pin 4,095 receive buffers and 1,024 to send, for each transport of each worker. Past
- * 256 peers, on an adapter that has no DC, it would give up RC and imitate reads over UD. */
+ * 256 peers, on an adapter that has no DC, it would give up RC and imitate reads over UD. It would
+ * repeat a handshake, which goes over UD, after as long as its silence, and not a tenth of that. */
 static const setting_t rdma_defaults[] = {
-    {"IB_RX_QUEUE_LEN", "512", false},
-    {"IB_RX_BUFS_GROW", "128", false},
-    {"IB_TX_BUFS_GROW", "128", false},
-    {"RC_MAX_NUM_EPS", "inf", false},
+    {"IB_RX_QUEUE_LEN", "512", false},  {"IB_RX_BUFS_GROW", "128", false},
+    {"IB_TX_BUFS_GROW", "128", false},  {"RC_MAX_NUM_EPS", "inf", false},
+    {"UD_TIMER_BACKOFF", "1.1", false},
 };
 
 static ucs_status_t apply_setting(ucp_config_t *config, const setting_t *setting)
@@ -146,12 +146,9 @@ static ucs_status_t configure_rdma(const weft_ucx_port_t *port, ucp_config_t *co
         snprintf(variable, sizeof variable, "UCX_%s", rdma_defaults[i].key);
         status = getenv(variable) == NULL ? apply_setting(config, &rdma_defaults[i]) : UCS_OK;
     }
-    /* A handshake goes over UD. It gets years, and is repeated after a tenth of its silence. */
+    /* A handshake that cannot be ended gets years. */
     if (status == UCS_OK && weft_net_ucp.minor < FIRST_MINOR_TO_END_HANDSHAKE) {
         status = weft_net_ucp.config_modify(config, "UD_TIMEOUT", "100000000s");
-        if (status == UCS_OK) {
-            status = weft_net_ucp.config_modify(config, "UD_TIMER_BACKOFF", "1.1");
-        }
     }
     return status != UCS_OK || port->base.pins
                ? status
