@@ -3,7 +3,9 @@
 
 /* A schedule divides each block among its routes, and parts of a smaller one would be mostly
  * headers. Such a call is not worth even a look at the fabric. */
-enum { MIN_PRICED_BYTES = 4096, NONE = -1 };
+enum { MIN_PRICED_BYTES = 4096 };
+
+enum { MIN_PIPELINED_BYTES = 64 * 1024, NONE = -1 };
 
 static int first_with(const weft_choice_t *choices, int count, unsigned traits)
 {
@@ -74,11 +76,20 @@ static uint64_t host_block_bytes(const weft_call_t *call)
     return bytes / (weft_plan_collective_in(collective, WEFT_ALLTOALLS) ? hosts * hosts : hosts);
 }
 
-/* Two ranks with one route between them have nothing to pack. */
-static bool is_worth_pricing(const weft_call_t *call)
+/* With one route between hosts, two ranks have nothing to pack. Nor has a bcast or reduce under
+ * switches, whose default tree enters each switch once, until it is long enough for a pipeline. */
+static bool is_worth_pricing(const weft_call_t *call, const weft_choice_t *packed)
 {
-    return host_block_bytes(call) >= MIN_PRICED_BYTES &&
-           (call->group->size > 2 || has_cycle(call->group->setting->fabric));
+    const uint64_t bytes = host_block_bytes(call);
+    if (has_cycle(call->group->setting->fabric)) {
+        return bytes >= MIN_PRICED_BYTES;
+    }
+    const bool has_good_tree =
+        packed->bcol == WEFT_BCOL_SWITCHED &&
+        weft_plan_collective_in(call->shape->collective,
+                                WEFT_BIT(WEFT_BCAST) | WEFT_BIT(WEFT_REDUCE));
+    return call->group->size > 2 &&
+           bytes >= (has_good_tree ? MIN_PIPELINED_BYTES : MIN_PRICED_BYTES);
 }
 
 /* Whether to give a pairwise exchange source routes: only if there are several, and the cost model
@@ -100,7 +111,7 @@ weft_status_t weft_bcol_choose_by_cost(const weft_call_t *call, weft_choice_t *c
         return WEFT_OK;
     }
     const int packed = first_with(choices, count, WEFT_NEEDS_FABRIC | WEFT_FOLLOWS_PACKING);
-    if (packed != NONE && is_worth_pricing(call)) {
+    if (packed != NONE && is_worth_pricing(call, &choices[packed])) {
         const weft_status_t status = compare_costs(*call, choices, packed, best);
         if (status != WEFT_OK) {
             return status == WEFT_UNREACHABLE ? WEFT_OK : status;

@@ -7,7 +7,6 @@
 #include "weft/fabric/route.h"
 
 enum {
-
     GUESSED_BLOCK = 256 * 1024,
     /* Weights keep this many leading bits, so that calls with like counts share a schedule. */
     WEIGHT_BITS = 4,

@@ -29,7 +29,6 @@ static const char *host_port(const weft_link_t *link)
 /* Leaves bits per second in `rates`, or 0 where they are unknown. Returns what to assume there. */
 static uint64_t read_rates(weft_subgraph_t *subgraph, const weft_epoch_t *epoch)
 {
-
     const weft_fabric_t *fabric = subgraph->fabric;
     uint64_t assumed = UINT64_MAX;
     for (int i = 0; i < fabric->link_count; i++) {
@@ -114,7 +113,7 @@ static bool is_default_port(const weft_subgraph_t *subgraph, weft_arc_t arc)
 static bool is_foreign_host(const weft_subgraph_t *subgraph, int vertex)
 {
     return weft_fabric_is_host(subgraph->fabric, vertex) &&
-           subgraph->terminal_of[vertex] == WEFT_JUNCTION;
+           subgraph->terminal_of[vertex] == WEFT_JUNCTION && !subgraph->is_shortcut[vertex];
 }
 
 static bool is_usable(const weft_subgraph_t *subgraph, weft_arc_t arc, scope_t scope)
@@ -171,6 +170,65 @@ static bool connects_terminals(const weft_subgraph_t *subgraph, int *sets)
     return true;
 }
 
+/* Sets the links from `source` to each vertex, or vertex_count where there is no route. Returns the
+ * farthest terminal's vertex. `queue` is scratch space, by vertex. */
+static int measure_distances(const weft_subgraph_t *subgraph, int source, int *distances,
+                             int *queue)
+{
+    const int vertices = subgraph->fabric->vertex_count;
+    for (int v = 0; v < vertices; v++) {
+        distances[v] = v == source ? 0 : vertices;
+    }
+    int farthest = queue[0] = source;
+    for (int next = 0, count = 1; next < count; next++) {
+        const int at = queue[next];
+        farthest = subgraph->terminal_of[at] != WEFT_JUNCTION ? at : farthest;
+        for (int i = 0; i < subgraph->out_arcs[at].count; i++) {
+            const int head = weft_fabric_arc_head(subgraph->fabric, subgraph->out_arcs[at].arcs[i]);
+            if (distances[head] == vertices) {
+                distances[head] = distances[at] + 1;
+                queue[count++] = head;
+            }
+        }
+    }
+    return farthest;
+}
+
+static bool has_cable_to_foreign_host(const weft_subgraph_t *subgraph)
+{
+    const weft_fabric_t *fabric = subgraph->fabric;
+    for (weft_arc_t arc = 0; arc < 2 * fabric->link_count; arc++) {
+        if (subgraph->terminal_of[weft_fabric_arc_tail(fabric, arc)] != WEFT_JUNCTION &&
+            is_foreign_host(subgraph, weft_fabric_arc_head(fabric, arc))) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Most of a ring is a line, whose ends would be far apart. So other hosts are let in where they
+ * give the group's two ends a route that is no longer: plain messages would take it too. */
+static weft_status_t add_shortcuts(weft_subgraph_t *subgraph, int *queue)
+{
+    const int vertices = subgraph->fabric->vertex_count;
+    int *from_first = weft_arena_alloc(&subgraph->arena, vertices, sizeof *from_first);
+    int *from_last = weft_arena_alloc(&subgraph->arena, vertices, sizeof *from_last);
+    if (subgraph->arena.failed) {
+        return WEFT_NO_MEMORY;
+    }
+    const int first = measure_distances(subgraph, subgraph->vertex_of[0], from_first, queue);
+    const int last = measure_distances(subgraph, first, from_first, queue);
+    const int length = from_first[last];
+    list_out_arcs(subgraph, ANY_HOST);
+    measure_distances(subgraph, first, from_first, queue);
+    measure_distances(subgraph, last, from_last, queue);
+    for (int v = 0; v < vertices; v++) {
+        subgraph->is_shortcut[v] = from_first[v] + from_last[v] <= length;
+    }
+    list_out_arcs(subgraph, TERMINALS_ONLY);
+    return WEFT_OK;
+}
+
 static weft_status_t init_subgraph(weft_subgraph_t *subgraph, const int *hosts,
                                    const weft_epoch_t *epoch, bool source_routed)
 {
@@ -186,6 +244,8 @@ static weft_status_t init_subgraph(weft_subgraph_t *subgraph, const int *hosts,
     subgraph->rates =
         weft_arena_alloc(&subgraph->arena, fabric->link_count, sizeof *subgraph->rates);
     subgraph->down = weft_arena_alloc(&subgraph->arena, fabric->link_count, sizeof *subgraph->down);
+    subgraph->is_shortcut =
+        weft_arena_alloc(&subgraph->arena, fabric->vertex_count, sizeof *subgraph->is_shortcut);
     int *sets = weft_arena_alloc(&subgraph->arena, fabric->vertex_count, sizeof *sets);
     if (subgraph->arena.failed) {
         return WEFT_NO_MEMORY;
@@ -203,7 +263,9 @@ static weft_status_t init_subgraph(weft_subgraph_t *subgraph, const int *hosts,
          scope++) {
         list_out_arcs(subgraph, scope);
         if (connects_terminals(subgraph, sets)) {
-            return WEFT_OK;
+            return source_routed && scope == TERMINALS_ONLY && has_cable_to_foreign_host(subgraph)
+                       ? add_shortcuts(subgraph, sets)
+                       : WEFT_OK;
         }
     }
     return WEFT_UNREACHABLE;

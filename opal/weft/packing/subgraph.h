@@ -30,6 +30,7 @@ typedef struct weft_subgraph {
     weft_arc_t *arcs;          /* storage for `out_arcs` */
     uint64_t *rates;           /* by link: bytes of payload a second. Never 0 */
     bool *down;                /* by link */
+    bool *is_shortcut;         /* by vertex: if it is another group's host, it may relay */
     bool rdma;                 /* some port is not Ethernet */
     bool rated;                /* some link's rate is known */
     bool uneven;               /* rates differ, or switches have uplinks */
@@ -39,10 +40,10 @@ typedef struct weft_subgraph {
 /* Terminal i is the host hosts[i]; there are at least two. Borrows `fabric`.
  *
  * Links that are down in `epoch` are left out. So are other hosts, whose own groups probably need
- * their links at the same time; and unless `source_routed`, links that only a choice of port would
- * reach.
- * These limits are relaxed as far as it takes to
- * connect the terminals, and WEFT_UNREACHABLE means that the fabric itself does not connect them.
+ * their links at the same time, unless they are on as short a route between the group's ends; and
+ * unless `source_routed`, links that only a choice of port would reach. These limits are relaxed as
+ * far as it takes to connect the terminals, and WEFT_UNREACHABLE means that the fabric itself does
+ * not connect them.
  *
  * A link of unknown rate counts as the fastest such link that has been measured; or else as the
  * slowest of known rate; or else as 10 Gb/s. */

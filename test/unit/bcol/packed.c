@@ -319,6 +319,42 @@ static void small_and_ordered_calls_keep_the_textbook(void **state)
     scene_close(&scene);
 }
 
+/* Of eight hosts in a ring, the first `members` are the group. */
+static int ring_arcs_used(int members)
+{
+    weft_place_t places[MAX_RANKS];
+    scene_t scene = {
+        .size = members, .places = places, .fabric = sample_torus(8, 1, 1), .source_routed = true};
+    for (int rank = 0; rank < members; rank++) {
+        places[rank] = weft_fabric_place_unbound(scene.fabric, rank);
+    }
+    scene_open(&scene);
+    const double share = share_of_arcs(&scene, WEFT_ALLTOALL, MIB, "split_flows");
+    scene_close(&scene);
+    return (int) (share * 16);
+}
+
+static void only_over_half_a_ring_uses_all_of_it(void **state)
+{
+    (void) state;
+    for (int members = 3; members <= 8; members++) {
+        assert_int_equal(ring_arcs_used(members), members <= 4 ? 2 * (members - 1) : 16);
+    }
+}
+
+static void a_short_bcast_under_switches_keeps_its_tree(void **state)
+{
+    (void) state;
+    scene_t scene;
+    open_regular(&scene, sample_star(16), 1, NULL);
+    for (int link = 0; link < scene.fabric->link_count; link++) {
+        scene.fabric->links[link].bits_per_second = 100000000;
+    }
+    share_of_arcs(&scene, WEFT_BCAST, (size_t) 63 * KIB, "switched/tree");
+    share_of_arcs(&scene, WEFT_BCAST, (size_t) 64 * KIB, "packed_trees");
+    scene_close(&scene);
+}
+
 /* Four hosts on a switch: an allreduce sends one and a half vectors out of each. */
 static void forecasts_match_closed_forms(void **state)
 {
@@ -352,6 +388,8 @@ int main(void)
         cmocka_unit_test(large_groups_are_right),
         cmocka_unit_test(fast_links_are_shared_among_a_hosts_ranks),
         cmocka_unit_test(small_and_ordered_calls_keep_the_textbook),
+        cmocka_unit_test(only_over_half_a_ring_uses_all_of_it),
+        cmocka_unit_test(a_short_bcast_under_switches_keeps_its_tree),
         cmocka_unit_test(forecasts_match_closed_forms),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
