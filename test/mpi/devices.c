@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "support/device.h"
 #include "support/scenario.h"
@@ -75,6 +77,23 @@ static void a_repeated_call_looks_at_its_buffers_again(void)
     expect(result[1] == before + input[1], "MPI_Reduce_local gave %d", result[1]);
     free(input);
     free(result);
+}
+
+/* The heap grows after MPI_Init. What is mapped elsewhere may be the driver's. */
+static void the_heap_and_stack_need_no_query(void)
+{
+    int on_stack[2] = {rank_in(MPI_COMM_WORLD), rank_in(MPI_COMM_WORLD) + 1};
+    int *on_heap = sbrk(4096);
+    int *mapped = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    for (int i = 0; i < 4; i++) {
+        int *result = i < 2 ? on_heap : mapped;
+        gpu()->host_queries = 0;
+        MPI_Allreduce(on_stack, result, 2, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+        expect_sums(result, 2);
+        expect((gpu()->host_queries > 0) == (result == mapped), "call %d made %d queries", i,
+               (int) gpu()->host_queries);
+    }
+    munmap(mapped, 4096);
 }
 
 /* A small call loads its input at the start, and a large one as it goes. */
@@ -185,6 +204,7 @@ int main(int argc, char **argv)
     static const scenario_t scenarios[] = {
         {"once", each_byte_crosses_once},
         {"repeats", a_repeated_call_looks_at_its_buffers_again},
+        {"unasked", the_heap_and_stack_need_no_query},
         {"failure", a_failed_copy_fails_the_call_on_every_rank},
         {"kernels", large_sums_stay_on_the_device_if_all_ranks_can},
         {"kernel_failure", a_failed_kernel_fails_the_call_on_every_rank},

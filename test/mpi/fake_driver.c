@@ -58,6 +58,7 @@ int cuInit(unsigned flags)
 int cuPointerGetAttributes(unsigned count, const int *attributes, void *const *values,
                            const void *address)
 {
+    __atomic_fetch_add(&fake_gpu.host_queries, !is_device(address), __ATOMIC_RELAXED);
     /* Every other page is managed memory from a pool, which has no context. */
     const bool is_managed = (uintptr_t) address / 4096 % 2 == 0;
     for (unsigned i = 0; i < count && is_device(address); i++) {

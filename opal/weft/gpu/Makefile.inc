@@ -6,6 +6,8 @@ libweft_la_SOURCES += \
 	%D%/driver.c \
 	%D%/driver.h \
 	%D%/gpu.h \
+	%D%/host_memory.c \
+	%D%/host_memory.h \
 	%D%/ptx.c \
 	%D%/ptx.h \
 	%D%/staging.c \

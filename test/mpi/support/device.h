@@ -18,11 +18,12 @@ typedef struct fake_gpu {
     uint64_t bytes_to_host;
     uint64_t bytes_to_device;
     uint64_t pinned_bytes;
-    uint64_t events;      /* that exist */
-    uint64_t retained;    /* references to the primary context */
-    uint64_t copies_left; /* if not 0, the last of so many fails, and all after it */
-    uint64_t mappings;    /* of peers' memory, that are open */
-    uint64_t kernels;     /* that have run */
+    uint64_t events;       /* that exist */
+    uint64_t retained;     /* references to the primary context */
+    uint64_t copies_left;  /* if not 0, the last of so many fails, and all after it */
+    uint64_t mappings;     /* of peers' memory, that are open */
+    uint64_t kernels;      /* that have run */
+    uint64_t host_queries; /* about addresses that are not the device's */
     bool lacks_peer_access;
     bool kernels_fail;
 } fake_gpu_t;

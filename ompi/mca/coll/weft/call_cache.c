@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "weft/gpu/host_memory.h"
+
 /* Predefined types and ops are never freed, so their addresses identify them. */
 static bool is_plain(const weft_view_t *view, const weft_side_t *side)
 {
@@ -45,7 +47,7 @@ static bool is_on_device(const void *buffer)
 {
     weft_gpu_device_t device;
     return buffer != NULL && buffer != MPI_IN_PLACE &&
-           weft_common.runtime.base.gpu->owns(buffer, &device);
+           weft_gpu_owns(weft_common.runtime.base.gpu, buffer, &device);
 }
 
 bool weft_coll_args_touch_device(const weft_mpi_args_t *mpi_args)

@@ -5,6 +5,7 @@
 
 #include "mca/common/weft/params.h"
 #include "mca/common/weft/pml_port.h"
+#include "weft/gpu/host_memory.h"
 
 /* Weft's release, Open MPI's, and a checksum of the sources. Makefile.inc writes it. */
 extern const char weft_common_build_id[];
@@ -114,6 +115,9 @@ void weft_common_runtime_open(weft_ompi_runtime_t *runtime, const weft_context_t
                      accelerator == NULL &&
                      (has_ucc || weft_compat_has_pml("ucx") || weft_compat_has_pml("cm"))},
         .context = context};
+    if (runtime->base.gpu != NULL) {
+        weft_gpu_host_memory_find();
+    }
     runtime->base.spans_hosts = weft_compat_spans_hosts();
     if (runtime->base.spans_hosts) {
         runtime->base.site = weft_common_params_site_limits();

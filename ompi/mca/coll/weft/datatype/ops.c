@@ -8,6 +8,7 @@
 #include "pieces.h"
 #include "weft/base/log.h"
 #include "weft/base/minmax.h"
+#include "weft/gpu/host_memory.h"
 
 enum { BATCH_BYTES = 16 << 10, ALIGNMENT = _Alignof(max_align_t) };
 
@@ -265,8 +266,8 @@ int weft_coll_reduce_local(const void *input, void *result, weft_mpi_count_t cou
     const weft_gpu_ops_t *gpu = weft_common.runtime.base.gpu;
     weft_gpu_device_t device;
     if (gpu != NULL && count > 0 && weft_coll_type_size(type) > 0 &&
-        (gpu->owns(weft_coll_displace(input, type->super.true_lb), &device) ||
-         gpu->owns(weft_coll_displace(result, type->super.true_lb), &device))) {
+        (weft_gpu_owns(gpu, weft_coll_displace(input, type->super.true_lb), &device) ||
+         weft_gpu_owns(gpu, weft_coll_displace(result, type->super.true_lb), &device))) {
         return reduce_on_copies(input, result, count, type, op);
     }
     const weft_reducer_t kernel = find_kernel(op, type);

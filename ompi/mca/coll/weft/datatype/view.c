@@ -5,6 +5,7 @@
 #include "mca/common/weft/common.h"
 #include "weft/base/log.h"
 #include "weft/base/minmax.h"
+#include "weft/gpu/host_memory.h"
 
 /* Up to this size, one pass before the call and one after it beat packing in fragments. */
 enum { SMALL_BYTES = 8 << 10, MAX_KEPT_NODES = 1024 };
@@ -74,7 +75,7 @@ __attribute__((noinline)) static bool attach_if_on_device(weft_view_t *view, boo
         if (view->blocks[i].bytes == 0) {
             continue;
         }
-        if (weft_common.runtime.base.gpu->owns(first_byte(view->pieces[i]), &device)) {
+        if (weft_gpu_owns(weft_common.runtime.base.gpu, first_byte(view->pieces[i]), &device)) {
             weft_gpu_buffer_attach(&view->gpu, weft_common.context.staging, device, &view->map,
                                    view->loads && !view->stores);
             return true;
