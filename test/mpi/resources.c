@@ -186,6 +186,24 @@ static void late_rank(void)
     }
 }
 
+static void late_for_requests(void)
+{
+    for (int count = 1; count <= 2; count++) {
+        MPI_Request requests[2];
+        const double before = cpu_seconds();
+        sleep(rank_in(MPI_COMM_WORLD) == 0 ? 2 : 0);
+        for (int i = 0; i < count; i++) {
+            MPI_Ibarrier(MPI_COMM_WORLD, &requests[i]);
+        }
+        if (count == 1) {
+            MPI_Wait(requests, MPI_STATUS_IGNORE);
+        } else {
+            MPI_Waitall(count, requests, MPI_STATUSES_IGNORE);
+        }
+        expect(cpu_seconds() - before < 0.5, "it spun for %g s", cpu_seconds() - before);
+    }
+}
+
 /* Rank 1 reaches the barrier only once rank 0, which sleeps in it, has served its receive. */
 static void sleeper_serves_messages(void)
 {
@@ -240,6 +258,7 @@ int main(int argc, char **argv)
         {"shared_budget", shared_budget},
         {"privacy", privacy},
         {"late_rank", late_rank},
+        {"late_for_requests", late_for_requests},
         {"sleeper_serves_messages", sleeper_serves_messages},
         {"use_without_descriptors", use_without_descriptors},
         {"deny_single_copy", deny_single_copy},

@@ -61,4 +61,6 @@ mca_coll_weft_la_SOURCES = \
 	%D%/shape_cache.c \
 	%D%/shape_cache.h \
 	%D%/short_message.c \
-	%D%/short_message.h
+	%D%/short_message.h \
+	%D%/wait.c \
+	%D%/wait.h

@@ -7,6 +7,7 @@
 #include "pvars.h"
 #include "query.h"
 #include "request.h"
+#include "wait.h"
 
 /* The symbol that Open MPI looks up. */
 OMPI_DECLSPEC extern weft_coll_component_t mca_coll_weft_component;
@@ -31,6 +32,7 @@ static int close_component(void)
     if (!opened) {
         return OMPI_SUCCESS;
     }
+    weft_coll_wait_unhook();
     weft_common_progress.hooks[WEFT_COLL] = NULL;
     weft_common_close();
     weft_coll_requests_close();
@@ -59,6 +61,7 @@ static mca_coll_base_module_t *comm_query(ompi_communicator_t *comm, int *priori
     }
     if (comm == MPI_COMM_WORLD) {
         weft_common_progress.hooks[WEFT_COLL] = weft_coll_requests_complete;
+        weft_coll_wait_hook();
         weft_coll_priority_report();
     }
     *priority = weft_coll_priority_of(comm);

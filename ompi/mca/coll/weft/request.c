@@ -85,6 +85,7 @@ void weft_coll_requests_close(void)
 static void call_finished(weft_core_call_t *call)
 {
     weft_request_t *request = WEFT_OWNER(call, weft_request_t, operation.call);
+    atomic_store_explicit(&request->done, true, memory_order_release);
     request->next = atomic_load_explicit(&finished, memory_order_relaxed);
     if (!weft_common.context.threaded) {
         atomic_store_explicit(&finished, request, memory_order_relaxed);
@@ -124,6 +125,7 @@ void weft_coll_request_start(weft_request_t *request, weft_sequence_t *sequence)
     ompi_request_t *base = &request->super.super;
     base->req_state = OMPI_REQUEST_ACTIVE;
     base->req_complete = REQUEST_PENDING;
+    atomic_store_explicit(&request->done, false, memory_order_relaxed);
     weft_common_progress_wake();
     weft_coll_operation_start(&request->operation, sequence);
     weft_coll_requests_complete();
@@ -157,6 +159,15 @@ static int free_request(ompi_request_t **handle)
     OBJ_RELEASE(comm);
     *handle = MPI_REQUEST_NULL;
     return MPI_SUCCESS;
+}
+
+void weft_coll_request_await(ompi_request_t *any)
+{
+    if (any->req_free == free_request && any->req_state == OMPI_REQUEST_ACTIVE &&
+        !REQUEST_COMPLETE(any)) {
+        weft_common_progress_wait(&((weft_request_t *) any)->done);
+        weft_coll_requests_complete();
+    }
 }
 
 static int cancel_request(ompi_request_t *request, int complete)

@@ -10,7 +10,7 @@ typedef struct weft_request {
     weft_sequence_t sequence;  /* of a persistent request, whose starts no other call orders */
     weft_sequence_t *held_for; /* of a round that waits for its turn; see dups.h */
     struct weft_request *next; /* in the pool, or among those that are held or have finished */
-    atomic_bool done;          /* of a blocking call */
+    atomic_bool done;          /* its call has finished */
 } weft_request_t;
 
 /* Takes a request from the pool and prepares its call. Returns an MPI error class. */
@@ -35,6 +35,9 @@ int weft_coll_persistent(mca_coll_base_module_t *module, const weft_mpi_args_t *
 /* Completes the requests whose calls have finished, and returns their number. Only the
  * application's threads may, because Open MPI takes no locks unless it has several. */
 int weft_coll_requests_complete(void);
+
+/* If it is one of Weft's and is under way, drives Weft until its call has finished. */
+void weft_coll_request_await(ompi_request_t *any);
 
 void weft_coll_requests_close(void);
 
