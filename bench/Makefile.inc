@@ -13,4 +13,5 @@ EXTRA_DIST += \
 	%D%/lap.c \
 	%D%/run \
 	%D%/tabulate.awk \
-	%D%/train.py
+	%D%/train.py \
+	%D%/types.c
