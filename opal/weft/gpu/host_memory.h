@@ -4,7 +4,6 @@
 #define WEFT_GPU_HOST_MEMORY_H
 
 #include <stdint.h>
-#include <unistd.h>
 
 #include "weft/gpu/gpu.h"
 
@@ -19,6 +18,10 @@ typedef struct weft_gpu_host_memory {
 
 extern weft_gpu_host_memory_t weft_gpu_host_memory;
 
+/* The end of glibc's heap. UCX's hook on sbrk(0) would set it too, and undo another thread's move.
+ */
+extern void *__curbrk; // NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+
 void weft_gpu_host_memory_find(void);
 
 /* As gpu->owns. */
@@ -28,8 +31,9 @@ static inline bool weft_gpu_owns(const weft_gpu_ops_t *gpu, const void *address,
     const weft_gpu_host_memory_t *host = &weft_gpu_host_memory;
     const uintptr_t at = (uintptr_t) address;
     const bool is_host =
-        host->heap_start != 0 && (host->stack_top - at < WEFT_GPU_STACK_BYTES ||
-                                  (at >= host->heap_start && at < (uintptr_t) sbrk(0)));
+        host->heap_start != 0 &&
+        (host->stack_top - at < WEFT_GPU_STACK_BYTES ||
+         (at >= host->heap_start && at < (uintptr_t) __atomic_load_n(&__curbrk, __ATOMIC_RELAXED)));
     return !is_host && gpu->owns(address, device);
 }
 
