@@ -188,20 +188,48 @@ static void late_rank(void)
 
 static void late_for_requests(void)
 {
-    for (int count = 1; count <= 2; count++) {
-        MPI_Request requests[2];
+    enum { ONE, ANY, SOME, ALL, WAYS };
+    for (int way = 0; way < WAYS; way++) {
+        MPI_Request requests[3] = {MPI_REQUEST_NULL};
         const double before = cpu_seconds();
-        sleep(rank_in(MPI_COMM_WORLD) == 0 ? 2 : 0);
-        for (int i = 0; i < count; i++) {
-            MPI_Ibarrier(MPI_COMM_WORLD, &requests[i]);
+        sleep(rank_in(MPI_COMM_WORLD) == 0 ? 1 : 0);
+        MPI_Ibarrier(MPI_COMM_WORLD, &requests[1]);
+        MPI_Ibarrier(MPI_COMM_WORLD, &requests[2]);
+        if (way == ONE) {
+            MPI_Wait(&requests[2], MPI_STATUS_IGNORE);
+        } else if (way == ANY) {
+            MPI_Waitany(3, requests, &(int){0}, MPI_STATUS_IGNORE);
+        } else if (way == SOME) {
+            MPI_Waitsome(3, requests, &(int){0}, (int[3]){0}, MPI_STATUSES_IGNORE);
         }
-        if (count == 1) {
-            MPI_Wait(requests, MPI_STATUS_IGNORE);
-        } else {
-            MPI_Waitall(count, requests, MPI_STATUSES_IGNORE);
-        }
-        expect(cpu_seconds() - before < 0.5, "it spun for %g s", cpu_seconds() - before);
+        MPI_Waitall(3, requests, MPI_STATUSES_IGNORE);
+        expect(cpu_seconds() - before < 0.25, "it spun for %g s", cpu_seconds() - before);
     }
+}
+
+/* The others join the barrier only once rank 0 has seen its receive fail. */
+static void waitall_ends_on_an_error(void)
+{
+    const int rank = rank_in(MPI_COMM_WORLD);
+    int data[2] = {0};
+    MPI_Request requests[2] = {MPI_REQUEST_NULL, MPI_REQUEST_NULL};
+    MPI_Comm other = MPI_COMM_NULL;
+    MPI_Comm_dup(MPI_COMM_WORLD, &other);
+    MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+    if (rank == 0) {
+        MPI_Status statuses[2];
+        MPI_Ibarrier(MPI_COMM_WORLD, &requests[0]);
+        MPI_Irecv(data, 1, MPI_INT, 1, 0, MPI_COMM_WORLD, &requests[1]);
+        expect(MPI_Waitall(2, requests, statuses) == MPI_ERR_IN_STATUS, "there was no error");
+    } else if (rank == 1) {
+        MPI_Send(data, 2, MPI_INT, 0, 0, MPI_COMM_WORLD);
+    }
+    MPI_Barrier(other);
+    MPI_Comm_free(&other);
+    if (rank != 0) {
+        MPI_Ibarrier(MPI_COMM_WORLD, &requests[0]);
+    }
+    MPI_Wait(&requests[0], MPI_STATUS_IGNORE);
 }
 
 /* Rank 1 reaches the barrier only once rank 0, which sleeps in it, has served its receive. */
@@ -259,6 +287,7 @@ int main(int argc, char **argv)
         {"privacy", privacy},
         {"late_rank", late_rank},
         {"late_for_requests", late_for_requests},
+        {"waitall_error", waitall_ends_on_an_error},
         {"sleeper_serves_messages", sleeper_serves_messages},
         {"use_without_descriptors", use_without_descriptors},
         {"deny_single_copy", deny_single_copy},

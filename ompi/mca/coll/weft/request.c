@@ -11,6 +11,8 @@ enum { MAX_POOLED = 16 };
 static weft_free_list_t pool; /* of `next` fields, since a request starts with its class */
 static int pooled;
 static weft_request_t *_Atomic finished;
+static atomic_bool any_finished; /* since the last wait; set once it is in that list */
+static atomic_bool any_failed;
 
 static void construct(weft_request_t *request)
 {
@@ -85,14 +87,14 @@ void weft_coll_requests_close(void)
 static void call_finished(weft_core_call_t *call)
 {
     weft_request_t *request = WEFT_OWNER(call, weft_request_t, operation.call);
-    atomic_store_explicit(&request->done, true, memory_order_release);
     request->next = atomic_load_explicit(&finished, memory_order_relaxed);
     if (!weft_common.context.threaded) {
         atomic_store_explicit(&finished, request, memory_order_relaxed);
-        return;
+    } else {
+        while (!atomic_compare_exchange_weak(&finished, &request->next, request)) {
+        }
     }
-    while (!atomic_compare_exchange_weak(&finished, &request->next, request)) {
-    }
+    atomic_store_explicit(&any_finished, true, memory_order_release);
 }
 
 int weft_coll_requests_complete(void)
@@ -112,9 +114,24 @@ int weft_coll_requests_complete(void)
         next = request->next;
         ompi_request_t *base = &request->super.super;
         base->req_status.MPI_ERROR = weft_coll_operation_complete(&request->operation);
+        if (base->req_status.MPI_ERROR != MPI_SUCCESS) {
+            any_failed = true;
+        }
         ompi_request_complete(base, true);
     }
     return count;
+}
+
+bool weft_coll_requests_await(void)
+{
+    weft_common_progress_wait(&any_finished);
+    if (weft_common.context.threaded) {
+        atomic_exchange(&any_finished, false);
+    } else {
+        atomic_store_explicit(&any_finished, false, memory_order_relaxed);
+    }
+    weft_coll_requests_complete();
+    return !any_failed || !atomic_exchange(&any_failed, false);
 }
 
 void weft_coll_request_start(weft_request_t *request, weft_sequence_t *sequence)
@@ -125,7 +142,6 @@ void weft_coll_request_start(weft_request_t *request, weft_sequence_t *sequence)
     ompi_request_t *base = &request->super.super;
     base->req_state = OMPI_REQUEST_ACTIVE;
     base->req_complete = REQUEST_PENDING;
-    atomic_store_explicit(&request->done, false, memory_order_relaxed);
     weft_common_progress_wake();
     weft_coll_operation_start(&request->operation, sequence);
     weft_coll_requests_complete();
@@ -161,13 +177,9 @@ static int free_request(ompi_request_t **handle)
     return MPI_SUCCESS;
 }
 
-void weft_coll_request_await(ompi_request_t *any)
+bool weft_coll_request_is_ours(const ompi_request_t *request)
 {
-    if (any->req_free == free_request && any->req_state == OMPI_REQUEST_ACTIVE &&
-        !REQUEST_COMPLETE(any)) {
-        weft_common_progress_wait(&((weft_request_t *) any)->done);
-        weft_coll_requests_complete();
-    }
+    return request->req_free == free_request;
 }
 
 static int cancel_request(ompi_request_t *request, int complete)

@@ -10,7 +10,7 @@ typedef struct weft_request {
     weft_sequence_t sequence;  /* of a persistent request, whose starts no other call orders */
     weft_sequence_t *held_for; /* of a round that waits for its turn; see dups.h */
     struct weft_request *next; /* in the pool, or among those that are held or have finished */
-    atomic_bool done;          /* its call has finished */
+    atomic_bool done;          /* of a blocking call */
 } weft_request_t;
 
 /* Takes a request from the pool and prepares its call. Returns an MPI error class. */
@@ -36,8 +36,11 @@ int weft_coll_persistent(mca_coll_base_module_t *module, const weft_mpi_args_t *
  * application's threads may, because Open MPI takes no locks unless it has several. */
 int weft_coll_requests_complete(void);
 
-/* If it is one of Weft's and is under way, drives Weft until its call has finished. */
-void weft_coll_request_await(ompi_request_t *any);
+bool weft_coll_request_is_ours(const ompi_request_t *request);
+
+/* Drives Weft until a request may have completed; one must be under way. Returns false if one has
+ * failed since the last return. Not for MPI_THREAD_MULTIPLE. */
+bool weft_coll_requests_await(void);
 
 void weft_coll_requests_close(void);
 

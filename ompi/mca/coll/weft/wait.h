@@ -1,5 +1,6 @@
-/* Has MPI_Wait and MPI_Waitall wait for Weft's requests as its blocking calls do, so that they too
- * sleep while a rank is late. Open MPI's own loop only spins. */
+/* Has MPI_Wait and its like wait for Weft's requests as its blocking calls do, so that they too
+ * sleep while a rank is late. Open MPI's own loop only spins. It is kept where another's request is
+ * awaited too, and under MPI_THREAD_MULTIPLE, where it lets only one thread poll. */
 #ifndef COLL_WEFT_WAIT_H
 #define COLL_WEFT_WAIT_H
 
