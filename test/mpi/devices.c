@@ -1,5 +1,6 @@
 /* devices SCENARIO...: what only device buffers have. It needs fake_driver.c as libcuda.so.1. */
 #include <dlfcn.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -199,12 +200,34 @@ static void messages(void)
     free(result);
 }
 
+static void *wait_for(void *request)
+{
+    MPI_Wait(request, MPI_STATUS_IGNORE);
+    return NULL;
+}
+
+static void another_thread_makes_the_copies(void)
+{
+    enum { COUNT = 1 << 20 };
+    int *data = numbers(COUNT);
+    MPI_Request request = MPI_REQUEST_NULL;
+    MPI_Iallreduce(MPI_IN_PLACE, on_device(data), COUNT, MPI_INT, MPI_SUM, MPI_COMM_WORLD,
+                   &request);
+    pthread_t thread;
+    expect(pthread_create(&thread, NULL, wait_for, &request) == 0 &&
+               pthread_join(thread, NULL) == 0,
+           "there is no thread");
+    expect_sums(data, COUNT);
+    free(data);
+}
+
 int main(int argc, char **argv)
 {
     static const scenario_t scenarios[] = {
         {"once", each_byte_crosses_once},
         {"repeats", a_repeated_call_looks_at_its_buffers_again},
         {"unasked", the_heap_and_stack_need_no_query},
+        {"other_thread", another_thread_makes_the_copies},
         {"failure", a_failed_copy_fails_the_call_on_every_rank},
         {"kernels", large_sums_stay_on_the_device_if_all_ranks_can},
         {"kernel_failure", a_failed_kernel_fails_the_call_on_every_rank},

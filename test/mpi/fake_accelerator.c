@@ -5,17 +5,22 @@
 #include "fake_driver.h"
 
 #if OMPI_MAJOR_VERSION >= 5
+/* As with CUDA's component, a thread gets its context by asking about a device address. */
+static _Thread_local bool has_context;
+
 static int check_addr(const void *address, int *device, uint64_t *flags)
 {
     *device = 0;
     *flags = 0;
-    return (uintptr_t) address / DEVICE_BASE == 1;
+    const bool is_device = (uintptr_t) address / DEVICE_BASE == 1;
+    has_context |= is_device;
+    return is_device;
 }
 
 static int get_device(int *device)
 {
     *device = 0;
-    return OPAL_SUCCESS;
+    return has_context ? OPAL_SUCCESS : OPAL_ERROR;
 }
 
 static int leave(int error)
