@@ -38,13 +38,19 @@ bool weft_net_offer_pin(const weft_stream_t *stream, weft_net_buffer_t *buffer)
     return buffer->pin != NULL;
 }
 
-/* A relay could not tell when its own offer has been read, so relayed fragments go whole. */
+/* A relay could not tell when its own offer has been read, so relayed fragments go whole. So do
+ * those inside a host, whose two ends may be using different ports. */
+static bool takes_offers(const weft_stream_t *stream)
+{
+    return stream->path->route.length > 0 && !weft_net_stream_is_relayed(stream) &&
+           !stream->reinject.reads_fail && *stream->net->config.controls.partition_timeout <= 0;
+}
+
 weft_net_buffer_t *weft_net_offer_create(const weft_stream_t *stream, weft_net_buffer_t *buffer)
 {
     weft_net_t *net = stream->net;
     if (buffer->region.bytes == 0 || !weft_net_offer_pin(stream, buffer) || buffer->pin == NULL ||
-        buffer->bytes < WEFT_SMALLEST_OFFER || weft_net_stream_is_relayed(stream) ||
-        *net->config.controls.partition_timeout > 0) {
+        buffer->bytes < WEFT_SMALLEST_OFFER || !takes_offers(stream)) {
         return NULL;
     }
     weft_offer_t offer = {.address = (uintptr_t) buffer->data, .bytes = buffer->bytes};

@@ -211,11 +211,14 @@ bool weft_net_pace_admits(weft_stream_t *stream, size_t bytes)
 {
     /* If the window has shrunk, what is in flight may hold no request for an acknowledgement. */
     const bool ack_is_coming = stream->pace.in_flight > stream->pace.unsignaled_bytes;
+    weft_net_t *net = stream->net;
+    /* A silent peer's stream must leave memory for the others. */
+    const uint32_t most =
+        weft_net_pool_is_low(&net->pool, WEFT_BUDGET_RETAINED) ? MAX_UNSIGNALED : MAX_IN_FLIGHT;
     if ((stream->pace.in_flight >= stream->pace.window && ack_is_coming) ||
-        stream->next_psn - stream->acked_psn >= MAX_IN_FLIGHT) {
+        stream->next_psn - stream->acked_psn >= most) {
         return false;
     }
-    weft_net_t *net = stream->net;
     const size_t windows = stream->client == WEFT_NET_CLIENT_P2P ? UNPLANNED_WINDOWS : 1;
     for (int i = 0; i < stream->path->route.length && counts_on_links(stream, bytes); i++) {
         const weft_link_window_t *window = link_window_at(stream, i);

@@ -111,6 +111,7 @@ weft_status_t weft_net_hop_send_control(weft_net_t *net, weft_hop_t *hop, weft_f
         return WEFT_NO_MEMORY;
     }
     packet->frame.psn = generation;
+    packet->frame.label.words[0] = (uint64_t) hop->link;
     return weft_net_packet_send(net, packet);
 }
 

@@ -105,15 +105,40 @@ static bool ends_hop(const weft_net_t *net, weft_arc_t arc)
     return weft_fabric_is_host(fabric, weft_fabric_arc_head(fabric, arc));
 }
 
+void weft_net_hop_move(const weft_net_t *net, weft_hop_t *hop, int first)
+{
+    const weft_net_config_t *config = &net->config;
+    if (hop->route.length > 0 || !net->caps.source_routed) {
+        return;
+    }
+    const weft_roster_t *members = &config->members;
+    const weft_vertex_t *host = &members->fabric->vertices[members->hosts[members->rank]];
+    for (int i = 0; i < host->degree; i++) {
+        const int link = (first + i) % host->degree;
+        const weft_arc_t arc = host->arcs[link];
+        const int port = config->port_of(config->context, members->rank, arc);
+        const int far_port = config->port_of(config->context, hop->to.rank, arc);
+        if (port >= 0 && far_port >= 0 && !config->ports[port]->is_dormant) {
+            hop->port = config->ports[port];
+            hop->to.port = far_port;
+            hop->link = link;
+            break;
+        }
+    }
+    hop->peer_link = hop->link;
+}
+
 static void choose_ports(const weft_net_t *net, weft_hop_t *hop)
 {
     const weft_net_config_t *config = &net->config;
-    int port = 0;
-    if (hop->route.length > 0) {
-        const weft_arc_t back = weft_fabric_arc_reverse(hop->arcs[hop->route.length - 1]);
-        port = config->port_of(config->context, config->members.rank, hop->arcs[0]);
-        hop->to.port = config->port_of(config->context, hop->to.rank, back);
+    if (hop->route.length == 0) {
+        hop->port = config->ports[0];
+        weft_net_hop_move(net, hop, 0);
+        return;
     }
+    const weft_arc_t back = weft_fabric_arc_reverse(hop->arcs[hop->route.length - 1]);
+    const int port = config->port_of(config->context, config->members.rank, hop->arcs[0]);
+    hop->to.port = config->port_of(config->context, hop->to.rank, back);
     hop->port = port >= 0 && hop->to.port >= 0 ? config->ports[port] : NULL;
 }
 

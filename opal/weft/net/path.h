@@ -12,6 +12,10 @@ struct weft_hop {
     weft_hop_t *sibling; /* to the same process */
     weft_port_t *port;   /* NULL if either end lacks its port */
     weft_port_address_t to;
+    /* Inside a host, by index among its links: the one whose ports it uses, and the one that the
+     * peer's last probe came by. */
+    int link;
+    int peer_link;
     int pending;  /* packets that the port holds */
     bool failed;  /* the port has lost a packet */
     bool avoided; /* by this process's streams: it is silent, but its links and peer answer */
@@ -65,6 +69,10 @@ weft_hop_t *weft_net_hop_toward(weft_net_t *net, int destination, const weft_rou
 /* The same for a frame of `source`'s. A pair has the same relays in both directions. */
 weft_hop_t *weft_net_hop_between(weft_net_t *net, int source, int destination,
                                  const weft_route_t *route);
+/* A hop inside a host has no detour, but any link's ports will do. This gives it those of the
+ * first link from `first` on that are open, and leaves other hops alone. */
+void weft_net_hop_move(const weft_net_t *net, weft_hop_t *hop, int first);
+
 void weft_net_hop_set_avoided(weft_net_t *net, weft_hop_t *hop, bool avoided);
 
 /* Copies `route`. On failure the path is unchanged. */

@@ -71,6 +71,18 @@ static void acknowledgements_ride_on_what_goes_back(void **state)
     assert_in_range(weft_net_counter(wires.nets[1], WEFT_NET_ACKS_SENT), 0, flow->received / 10);
 }
 
+static void a_stopped_peer_leaves_memory_for_the_others(void **state)
+{
+    (void) state;
+    traffic_open(FAST_RAILS, 1, true, 1);
+    wires.stopped_until[1] = wires.now + 1000 * MS;
+    traffic_add((flow_t){.destination = 1, .count = 1000, .bytes = 8192});
+    traffic_run_for(10 * MS);
+    const flow_t *other = traffic_add((flow_t){.destination = 2, .count = 1000, .bytes = 8192});
+    traffic_run_for(10 * MS);
+    assert_int_equal(other->received, 1000);
+}
+
 static void a_relayed_route_is_filled(void **state)
 {
     (void) state;
@@ -201,6 +213,7 @@ int main(void)
         cmocka_unit_test_teardown(a_link_is_filled_both_ways, close_traffic),
         cmocka_unit_test(fragments_grow_with_the_rate),
         cmocka_unit_test_teardown(acknowledgements_ride_on_what_goes_back, close_traffic),
+        cmocka_unit_test_teardown(a_stopped_peer_leaves_memory_for_the_others, close_traffic),
         cmocka_unit_test_teardown(a_relayed_route_is_filled, close_traffic),
         cmocka_unit_test_teardown(streams_share_one_window, close_traffic),
         cmocka_unit_test_teardown(a_late_peer_holds_up_no_other_stream, close_traffic),

@@ -84,6 +84,25 @@ static void a_read_on_a_cut_link_does_not_wait_for_the_drop_timeout(void **state
     assert_int_equal(zero_copy_bytes(1), 25 * MIB);
 }
 
+static void fragments_go_whole_where_reads_always_fail(void **state)
+{
+    (void) state;
+    open_fabric(FAST_RAILS);
+    wires.weather.unreadable = true;
+    add_bulk(0, 1, 200, false);
+    assert_true(traffic_finish(10000 * MS));
+    assert_int_equal(zero_copy_bytes(1), 0);
+}
+
+static void the_ranks_of_a_host_go_round_a_dead_port(void **state)
+{
+    (void) state;
+    traffic_open(FAST_RAILS, 2, true, 1);
+    wires.firewalled[0][0] = wires.firewalled[1][0] = true;
+    add_bulk(0, 1, 4, false);
+    assert_true(traffic_finish(5000 * MS));
+}
+
 static void a_relay_is_sent_what_fits_its_arena(void **state)
 {
     (void) state;
@@ -185,6 +204,8 @@ int main(void)
         cmocka_unit_test_teardown(many_reductions_share_the_room_for_reads, close_traffic),
         cmocka_unit_test_teardown(a_read_on_a_cut_link_does_not_wait_for_the_drop_timeout,
                                   close_traffic),
+        cmocka_unit_test_teardown(fragments_go_whole_where_reads_always_fail, close_traffic),
+        cmocka_unit_test_teardown(the_ranks_of_a_host_go_round_a_dead_port, close_traffic),
         cmocka_unit_test_teardown(a_relay_is_sent_what_fits_its_arena, close_traffic),
         cmocka_unit_test_teardown(a_peer_with_an_offer_is_not_given_up, close_traffic),
         cmocka_unit_test_teardown(nothing_is_offered_under_a_partition_timeout, close_traffic),

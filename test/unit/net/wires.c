@@ -283,7 +283,7 @@ static void finish_read(fake_port_t *port, flight_t *flight)
         schedule(&port->held, flight, wires.now + 100 * MS);
         return;
     }
-    const bool has_read = perform_read(port, flight);
+    const bool has_read = !wires.weather.unreadable && perform_read(port, flight);
     wires.cancelled_reads += flight->reset;
     if (wires.writes_late && flight->reset && packet != NULL && !is_in_arena(port, flight)) {
         flight->packet = NULL;

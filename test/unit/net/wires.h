@@ -18,9 +18,10 @@ typedef struct weather {
     int delay;    /* of up to `longest_delay`, which reorders frames */
     int deferral; /* of a port reading a packet only after `send` has returned */
     uint64_t longest_delay;
-    bool queueing;  /* a port holds each packet until its wire is free */
-    int unpinnable; /* of a region */
-    size_t mtu;     /* longer payloads are lost; or 0 */
+    bool queueing;   /* a port holds each packet until its wire is free */
+    int unpinnable;  /* of a region */
+    bool unreadable; /* every read fails */
+    size_t mtu;      /* longer payloads are lost; or 0 */
 } weather_t;
 
 typedef struct wires {

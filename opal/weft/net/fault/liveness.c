@@ -210,6 +210,9 @@ void weft_net_liveness_heard(weft_net_t *net, const weft_frame_t *frame, const v
             net->counters[WEFT_NET_FRAMES_REJECTED]++;
             return;
         }
+        if (hop->route.length == 0) {
+            hop->peer_link = (uint16_t) frame->label.words[0];
+        }
         weft_probing_t *probing = padded ? &hop->liveness.padded : &hop->liveness.plain;
         probing->owes_echo = true;
         probing->echo_generation = frame->psn;
@@ -261,6 +264,7 @@ static void reset_connection(weft_net_t *net, weft_hop_t *hop)
             weft_net_reinject_all(stream);
         }
     }
+    weft_net_hop_move(net, hop, hop->peer_link != hop->link ? hop->peer_link : hop->link + 1);
 }
 
 static void reconnect(weft_net_t *net, weft_hop_t *hop)
@@ -417,6 +421,9 @@ static bool hop_tick(weft_net_t *net, weft_hop_t *hop)
         weft_net_route_first_fault(net, &hop->route, WEFT_LINK_DOWN) != WEFT_NO_LINK) {
         weft_net_liveness_clear(net, hop);
         return false;
+    }
+    if (hop->peer_link != hop->link) {
+        reset_connection(net, hop);
     }
     check_stuck_sends(net, hop);
     weft_net_liveness_send_echo(net, hop);

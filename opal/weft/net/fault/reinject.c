@@ -185,6 +185,8 @@ bool weft_net_reinject_tick(weft_stream_t *stream)
     if (has_timed_out(stream)) {
         weft_debug(WEFT_LAYER_NET, "stream %d to rank %d timed out at PSN %u", stream->id,
                    stream->peer, stream->acked_psn);
+        stream->reinject.reads_fail |=
+            stream->reinject.resends == MAX_DOUBLINGS && stream->oldest->was_offered;
         stream->reinject.resends += stream->reinject.resends < MAX_DOUBLINGS;
         stream->reinject.generation =
             net->links.generation - 1; /* reroute again, in case memory was short */
