@@ -181,6 +181,22 @@ static void so_does_a_call_that_never_recurs(void **state)
     assert_true(share_of_optimum_after(0, 0.5) > 0.93);
 }
 
+static void unequal_rails_are_filled_from_the_first_call(void **state)
+{
+    (void) state;
+    static const weft_collective_t collectives[] = {WEFT_ALLREDUCE, WEFT_ALLGATHER};
+    for (int rails = 3; rails <= 4; rails++) {
+        scene_t scene;
+        open_regular(&scene, sample_rails(4, rails), 1, NULL);
+        for (size_t i = 0; i < LENGTH(collectives); i++) {
+            const weft_shape_t shape = {
+                .collective = collectives[i], .bytes = (size_t) 4 * MIB, .unit = i == 0 ? 4 : 1};
+            assert_true(share_of_optimum(&scene, shape) > 0.98);
+        }
+        scene_close(&scene);
+    }
+}
+
 static void odd_sizes_and_elements_are_right(void **state)
 {
     (void) state;
@@ -319,26 +335,31 @@ static void small_and_ordered_calls_keep_the_textbook(void **state)
     scene_close(&scene);
 }
 
-/* Of eight hosts in a ring, the first `members` are the group. */
-static int ring_arcs_used(int members)
+/* The first `members` hosts are the group. */
+static int ring_arcs_used(int hosts, int members)
 {
     weft_place_t places[MAX_RANKS];
-    scene_t scene = {
-        .size = members, .places = places, .fabric = sample_torus(8, 1, 1), .source_routed = true};
+    scene_t scene = {.size = members,
+                     .places = places,
+                     .fabric = sample_torus(hosts, 1, 1),
+                     .source_routed = true};
     for (int rank = 0; rank < members; rank++) {
         places[rank] = weft_fabric_place_unbound(scene.fabric, rank);
     }
     scene_open(&scene);
     const double share = share_of_arcs(&scene, WEFT_ALLTOALL, MIB, "split_flows");
     scene_close(&scene);
-    return (int) (share * 16);
+    return (int) (share * 2 * hosts + 0.5);
 }
 
-static void only_over_half_a_ring_uses_all_of_it(void **state)
+static void only_most_of_a_ring_uses_all_of_it(void **state)
 {
     (void) state;
-    for (int members = 3; members <= 8; members++) {
-        assert_int_equal(ring_arcs_used(members), members <= 4 ? 2 * (members - 1) : 16);
+    for (int hosts = 7; hosts <= 8; hosts++) {
+        for (int members = 3; members <= hosts; members++) {
+            assert_int_equal(ring_arcs_used(hosts, members),
+                             2 * (members <= 4 ? members - 1 : hosts));
+        }
     }
 }
 
@@ -382,13 +403,14 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(large_calls_come_near_the_optimum),
         cmocka_unit_test(so_does_a_call_that_never_recurs),
+        cmocka_unit_test(unequal_rails_are_filled_from_the_first_call),
         cmocka_unit_test(odd_sizes_and_elements_are_right),
         cmocka_unit_test(uneven_blocks_are_spread_over_routes),
         cmocka_unit_test(an_alltoall_in_place_is_right),
         cmocka_unit_test(large_groups_are_right),
         cmocka_unit_test(fast_links_are_shared_among_a_hosts_ranks),
         cmocka_unit_test(small_and_ordered_calls_keep_the_textbook),
-        cmocka_unit_test(only_over_half_a_ring_uses_all_of_it),
+        cmocka_unit_test(only_most_of_a_ring_uses_all_of_it),
         cmocka_unit_test(a_short_bcast_under_switches_keeps_its_tree),
         cmocka_unit_test(forecasts_match_closed_forms),
     };

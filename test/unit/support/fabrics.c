@@ -86,6 +86,15 @@ weft_fabric_t *sample_irregular(uint64_t *seed, int hosts)
     return end(fabric);
 }
 
+weft_fabric_t *sample_rails(int hosts, int rails)
+{
+    weft_fabric_t *fabric = begin(hosts, rails);
+    for (int i = 0; i < hosts * rails; i++) {
+        join(fabric, i / rails, hosts + i % rails, 50 * (uint64_t) (i % rails + 1));
+    }
+    return end(fabric);
+}
+
 weft_fabric_t *sample_star(int hosts)
 {
     weft_fabric_t *fabric = begin(hosts, 1);

@@ -12,6 +12,9 @@ int sample_below(uint64_t *seed, int limit);
  * it. Has at most three switches. */
 weft_fabric_t *sample_irregular(uint64_t *seed, int hosts);
 
+/* Each host is on every switch. Rail r has (r + 1) * 50 Mb/s. */
+weft_fabric_t *sample_rails(int hosts, int rails);
+
 /* These have links of 100 Gb/s. */
 weft_fabric_t *sample_star(int hosts);
 weft_fabric_t *sample_torus(int x, int y, int z);

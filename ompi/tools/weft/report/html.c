@@ -37,7 +37,7 @@ static void print_fabric(FILE *out, const weft_job_report_t *report)
         has_loads |= !isnan(weft_tool_story_load(report, arc));
         loads[arc] = fmax(0, weft_tool_story_load(report, arc));
         faults[arc / 2] = link->is_slow                         ? "slow"
-                          : strcasecmp(link->status, "up") != 0 ? "down"
+                          : strcasecmp(link->status, "up") != 0 ? link->status
                                                                 : NULL;
     }
     weft_tool_diagram_t diagram = {
