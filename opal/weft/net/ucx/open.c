@@ -146,8 +146,9 @@ static ucs_status_t configure_rdma(const weft_ucx_port_t *port, ucp_config_t *co
         snprintf(variable, sizeof variable, "UCX_%s", rdma_defaults[i].key);
         status = getenv(variable) == NULL ? apply_setting(config, &rdma_defaults[i]) : UCS_OK;
     }
-    /* A handshake that cannot be ended gets years. */
-    if (status == UCS_OK && weft_net_ucp.minor < FIRST_MINOR_TO_END_HANDSHAKE) {
+    /* A handshake must never time out. Old releases abort then. In new ones the end that was asked
+     * keeps the broken connection, and answers the next handshake over it, which so never ends. */
+    if (status == UCS_OK) {
         status = weft_net_ucp.config_modify(config, "UD_TIMEOUT", "100000000s");
     }
     return status != UCS_OK || port->base.pins
