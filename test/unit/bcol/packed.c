@@ -376,6 +376,19 @@ static void a_short_bcast_under_switches_keeps_its_tree(void **state)
     scene_close(&scene);
 }
 
+static void a_short_alltoall_round_a_ring_is_levelled(void **state)
+{
+    (void) state;
+    scene_t scene;
+    open_regular(&scene, sample_torus(8, 1, 1), 1, NULL);
+    for (int link = 0; link < scene.fabric->link_count; link++) {
+        scene.fabric->links[link].bits_per_second = 100000000;
+    }
+    share_of_arcs(&scene, WEFT_ALLTOALL, (size_t) 2 * KIB, "pairwise");
+    share_of_arcs(&scene, WEFT_ALLTOALL, (size_t) 3 * KIB, "split_flows");
+    scene_close(&scene);
+}
+
 /* Four hosts on a switch: an allreduce sends one and a half vectors out of each. */
 static void forecasts_match_closed_forms(void **state)
 {
@@ -412,6 +425,7 @@ int main(void)
         cmocka_unit_test(small_and_ordered_calls_keep_the_textbook),
         cmocka_unit_test(only_most_of_a_ring_uses_all_of_it),
         cmocka_unit_test(a_short_bcast_under_switches_keeps_its_tree),
+        cmocka_unit_test(a_short_alltoall_round_a_ring_is_levelled),
         cmocka_unit_test(forecasts_match_closed_forms),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
