@@ -51,18 +51,25 @@ static int init_query(bool progress_threads, bool mpi_threads)
     return OMPI_SUCCESS;
 }
 
+static void join_world(void)
+{
+    weft_coll_wait_hook(); /* first, so that a report's timers go round it */
+    weft_common_join_world();
+    if (weft_common.context.engine == NULL) {
+        weft_coll_wait_unhook();
+        return;
+    }
+    weft_common_progress.hooks[WEFT_COLL] = weft_coll_requests_complete;
+    weft_coll_priority_report();
+}
+
 static mca_coll_base_module_t *comm_query(ompi_communicator_t *comm, int *priority)
 {
     if (comm == MPI_COMM_WORLD) {
-        weft_common_join_world();
+        join_world();
     }
     if (weft_common.context.engine == NULL) {
         return NULL;
-    }
-    if (comm == MPI_COMM_WORLD) {
-        weft_common_progress.hooks[WEFT_COLL] = weft_coll_requests_complete;
-        weft_coll_wait_hook();
-        weft_coll_priority_report();
     }
     *priority = weft_coll_priority_of(comm);
     return weft_coll_query(comm);
