@@ -5,7 +5,7 @@
  * headers. Such a call is not worth even a look at the fabric. */
 enum { MIN_PRICED_BYTES = 4096 };
 
-/* Without a switch, an alltoall gains sooner: most blocks stay whole, and the rest level the load. */
+/* A relayed alltoall gains sooner: most blocks stay whole, and the rest level the load. */
 enum { MIN_PRICED_RELAYED_BYTES = 2560 };
 
 enum { MIN_PIPELINED_BYTES = 64 * 1024, NONE = -1 };

@@ -94,6 +94,16 @@ static void fragments_go_whole_where_reads_always_fail(void **state)
     assert_int_equal(zero_copy_bytes(1), 0);
 }
 
+static void reads_are_tried_again_on_another_route(void **state)
+{
+    fragments_go_whole_where_reads_always_fail(state);
+    wires.weather.unreadable = false;
+    wires.cut[wires_link("h1", "s0")] = true;
+    add_bulk(0, 1, 200, false);
+    assert_true(traffic_finish(5000 * MS));
+    assert_true(zero_copy_bytes(1) > 0);
+}
+
 static void the_ranks_of_a_host_go_round_a_dead_port(void **state)
 {
     (void) state;
@@ -205,6 +215,7 @@ int main(void)
         cmocka_unit_test_teardown(a_read_on_a_cut_link_does_not_wait_for_the_drop_timeout,
                                   close_traffic),
         cmocka_unit_test_teardown(fragments_go_whole_where_reads_always_fail, close_traffic),
+        cmocka_unit_test_teardown(reads_are_tried_again_on_another_route, close_traffic),
         cmocka_unit_test_teardown(the_ranks_of_a_host_go_round_a_dead_port, close_traffic),
         cmocka_unit_test_teardown(a_relay_is_sent_what_fits_its_arena, close_traffic),
         cmocka_unit_test_teardown(a_peer_with_an_offer_is_not_given_up, close_traffic),

@@ -83,6 +83,7 @@ void weft_net_reinject_reroute(weft_stream_t *stream)
     weft_net_pace_discharge(stream);
     weft_net_path_clear(&stream->reinject.detour);
     stream->reinject.detour = detour;
+    stream->reinject.reads_fail = false;
     weft_net_stream_set_path(stream, next);
     if (!was_live) {
         weft_net_reinject_all(stream);

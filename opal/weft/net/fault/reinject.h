@@ -10,7 +10,7 @@ typedef struct weft_stream_reinject {
     uint32_t generation;      /* of the link table that the path was chosen by */
     bool no_route;            /* its path is out, and there is no other */
     bool throttled;           /* the congestion window holds back fragments to be resent */
-    bool reads_fail;          /* an offer has timed out again and again over a hop that answers */
+    bool reads_fail;          /* an offer has timed out again and again on this path, which answers */
     weft_net_time_t last_ack; /* or when it last went from idle to busy */
     weft_net_time_t last_resend; /* likewise */
     int resends;                 /* since the last acknowledgement */
