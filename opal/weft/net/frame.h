@@ -16,11 +16,12 @@ enum {
 };
 
 typedef enum weft_frame_kind {
-    WEFT_FRAME_DATA,  /* a fragment */
-    WEFT_FRAME_ACK,   /* no payload; with WANTS_ACK a query, and with no flag its answer */
-    WEFT_FRAME_PROBE, /* over one hop; the payload is link updates, and `psn` their generation.
- Inside a host, the label's first word is the hop's `link` */
-    WEFT_FRAME_ECHO,  /* answers a probe, and repeats its `psn` */
+    WEFT_FRAME_DATA, /* a fragment */
+    WEFT_FRAME_ACK,  /* no payload; with WANTS_ACK a query, and with no flag its answer */
+    /* Over one hop. The payload is link updates, and `psn` their generation. Inside a host, the
+     * label's first word is the hop's `link`. */
+    WEFT_FRAME_PROBE,
+    WEFT_FRAME_ECHO, /* answers a probe, and repeats its `psn` */
     /* The same pair with padding and no updates, to show that a hop carries data too. */
     WEFT_FRAME_PADDED_PROBE,
     WEFT_FRAME_PADDED_ECHO,

@@ -108,7 +108,7 @@ static bool ends_hop(const weft_net_t *net, weft_arc_t arc)
 void weft_net_hop_move(const weft_net_t *net, weft_hop_t *hop, int first)
 {
     const weft_net_config_t *config = &net->config;
-    if (hop->route.length > 0 || !net->caps.source_routed) {
+    if (hop->route.length > 0 || !net->caps.source_routed || config->members.fabric == NULL) {
         return;
     }
     const weft_roster_t *members = &config->members;

@@ -69,8 +69,7 @@ static void release_streams(void)
 static int copy(weft_gpu_device_t device, weft_strided_t to, weft_strided_t from, size_t count,
                 size_t bytes, bool to_host)
 {
-    /* Any thread in MPI may get here. Asking about the buffer gives it a context, if it has none.
-     */
+    /* Any thread in MPI may get here. Asking about the buffer gives it a context. */
     owns(to_host ? from.at : to.at, &device);
     opal_accelerator_stream_t *stream = NULL;
     int error = current_stream(&stream);
