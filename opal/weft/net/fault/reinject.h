@@ -7,11 +7,11 @@
 
 typedef struct weft_stream_reinject {
     weft_net_path_t detour;
-    uint32_t generation;      /* of the link table that the path was chosen by */
-    bool no_route;            /* its path is out, and there is no other */
-    bool throttled;           /* the congestion window holds back fragments to be resent */
-    bool reads_fail;          /* an offer has timed out again and again on this path, which answers */
-    weft_net_time_t last_ack; /* or when it last went from idle to busy */
+    uint32_t generation;         /* of the link table that the path was chosen by */
+    bool no_route;               /* its path is out, and there is no other */
+    bool throttled;              /* the congestion window holds back fragments to be resent */
+    bool reads_fail;             /* offers keep timing out on this path, though it answers */
+    weft_net_time_t last_ack;    /* or when it last went from idle to busy */
     weft_net_time_t last_resend; /* likewise */
     int resends;                 /* since the last acknowledgement */
 } weft_stream_reinject_t;
