@@ -107,7 +107,7 @@ bool weft_engine_send_reduced(weft_task_t *receive, const char *received, size_t
     if (in_place) {
         transport->pass_on(receive, send, weft_engine_send_flags(send, bytes));
     } else {
-        transport->publish(send, weft_engine_send_flags(send, bytes), bytes);
+        transport->publish(send, place, weft_engine_send_flags(send, bytes), bytes);
     }
     weft_engine_send_moved(send, bytes);
     weft_engine_task_advance(receive, bytes);

@@ -34,7 +34,7 @@ typedef struct weft_transport {
     /* In place of `prepare` and `send`, for a fragment that the engine writes itself; or NULL.
      * `claim` gives NULL if there is no room for all of it. */
     char *(*claim)(weft_task_t *task, size_t bytes);
-    void (*publish)(weft_task_t *task, unsigned flags, size_t bytes);
+    void (*publish)(weft_task_t *task, const char *place, unsigned flags, size_t bytes);
 
     /* With those: whether the engine may write over `data`, which is arriving for `receive`, and
      * then have it sent on where it lies. */

@@ -153,14 +153,15 @@ static inline char *shm_claim(weft_task_t *task, size_t bytes)
                 : NULL;
 }
 
-static inline void shm_publish(weft_task_t *task, unsigned flags, size_t bytes)
+/* Goes by the place: needs_outbox may answer otherwise by now, as the peer may have attached. */
+static inline void shm_publish(weft_task_t *task, const char *place, unsigned flags, size_t bytes)
 {
     weft_engine_peer_t *peer = task->peer;
     weft_ring_t *ring = &peer->shm.to;
-    if (needs_outbox(task, bytes)) {
-        weft_shm_outbox_post(&task->run->engine->shm.outbox, peer->shm.reader, task->key, flags,
-                             bytes, true);
-        weft_shm_outbox_commit(&task->run->engine->shm.outbox, bytes);
+    weft_outbox_t *outbox = &task->run->engine->shm.outbox;
+    if (peer->shm.reader != NULL && weft_shm_outbox_is_claimed(outbox, place)) {
+        weft_shm_outbox_post(outbox, peer->shm.reader, task->key, flags, bytes, true);
+        weft_shm_outbox_commit(outbox, bytes);
     } else if ((flags & WEFT_FLAG_LAST) != 0 && is_exchanging(peer)) {
         weft_shm_ring_publish(ring, task->key, flags, bytes);
         weft_shm_ring_hint_before_wait(ring, bytes);
@@ -207,7 +208,7 @@ static weft_status_t shm_send(weft_task_t *task, unsigned flags, const weft_buff
     } else {
         weft_shm_ring_fill(&task->peer->shm.to, place, data->base, bytes);
     }
-    shm_publish(task, flags, bytes);
+    shm_publish(task, place, flags, bytes);
     return WEFT_OK;
 }
 

@@ -21,7 +21,8 @@ typedef struct weft_outbox_reader {
     uint32_t cells[WEFT_OUTBOX_CHUNKS]; /* it lets go of the chunk once it has read so many */
 } weft_outbox_reader_t;
 
-/* Starts as zeros, but for `front`. */ typedef struct weft_outbox {
+/* Starts as zeros, but for `front`. */
+typedef struct weft_outbox {
     weft_front_t *front;
     uint64_t loan_sum; /* of its counts, at the last look */
     weft_outbox_reader_t *holders;
@@ -38,6 +39,11 @@ typedef struct weft_outbox_reader {
  * the reader would hold more than `most` chunks. Asking again gives the same place. */
 char *weft_shm_outbox_claim(weft_outbox_t *outbox, const weft_outbox_reader_t *reader, int most,
                             size_t bytes);
+
+static inline bool weft_shm_outbox_is_claimed(const weft_outbox_t *outbox, const char *place)
+{
+    return outbox->room != 0 && place == weft_shm_outbox_of(outbox->front) + outbox->next;
+}
 
 /* After a claim has failed: for how long no reader has let go of anything. */
 static inline uint64_t weft_shm_outbox_stuck_ns(const weft_outbox_t *outbox)

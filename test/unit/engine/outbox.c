@@ -127,12 +127,51 @@ static void a_late_reader_holds_up_no_other(void **state)
     }
 }
 
+static void set_attached(world_t *world, bool attached)
+{
+    for (int rank = 0; rank < world->size; rank++) {
+        for (int writer = 0; writer < world->size; writer++) {
+            world->engines[rank]->shm.outbox.front->attached[writer] = attached;
+        }
+    }
+}
+
+static void attach_and_sum(const weft_reducer_t *reducer, void *target, const void *left,
+                           const void *right, size_t bytes)
+{
+    set_attached(reducer->context, true);
+    const weft_reducer_t sum = weft_engine_reducer_kernel(WEFT_OP_SUM, WEFT_UNSIGNED, 4);
+    sum.apply(&sum, target, left, right, bytes);
+}
+
+/* No barrier follows start-up, so a job's first call may be writing to a ring when its reader
+ * attaches, and the outbox becomes the better place. */
+static void a_reader_attaches_while_its_fragment_is_written(void **state)
+{
+    (void) state;
+    enum { SIZE = 4 };
+    world_t world;
+    trial_t trials[SIZE] = {0};
+    world_create(&world, SIZE, 1, 1 << 20, false);
+    set_attached(&world, false);
+    start_all(&world, trials, WEFT_ALLREDUCE, 1, 0);
+    for (int rank = 0; rank < SIZE; rank++) {
+        trials[rank].run.args.reducer = (weft_reducer_t){attach_and_sum, .context = &world};
+        weft_engine_start(world.engines[rank], &trials[rank].run);
+    }
+    finish(&world, trials, 0, SIZE);
+    assert_int_not_equal(bytes_in_outboxes(&world), 0);
+    world_destroy(&world);
+    destroy_all(trials, SIZE);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_bcast_is_copied_in_once),
         cmocka_unit_test(sums_are_made_where_they_lie),
         cmocka_unit_test(a_late_reader_holds_up_no_other),
+        cmocka_unit_test(a_reader_attaches_while_its_fragment_is_written),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
