@@ -213,7 +213,7 @@ bool weft_net_pace_admits(weft_stream_t *stream, size_t bytes)
     const bool ack_is_coming = stream->pace.in_flight > stream->pace.unsignaled_bytes;
     weft_net_t *net = stream->net;
     /* A silent peer's stream must leave memory for the others. */
-    const bool is_low = net->retransmits && weft_net_pool_is_low(&net->pool, WEFT_BUDGET_RETAINED);
+    const bool is_low = weft_net_pool_is_low(&net->pool, WEFT_BUDGET_RETAINED);
     const uint32_t most = is_low ? MAX_UNSIGNALED : MAX_IN_FLIGHT;
     if ((stream->pace.in_flight >= stream->pace.window && ack_is_coming) ||
         stream->next_psn - stream->acked_psn >= most) {

@@ -52,7 +52,7 @@ void weft_net_pool_clear(weft_pool_t *pool)
 
 bool weft_net_pool_is_low(const weft_pool_t *pool, weft_budget_t budget)
 {
-    return pool->used[budget] > pool->limits[budget] / 2;
+    return pool->arena != NULL && pool->used[budget] > pool->limits[budget] / 2;
 }
 
 /* The size of the arena's slot for a copy, or 0 if it comes from the heap. */

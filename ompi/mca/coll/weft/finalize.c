@@ -13,7 +13,7 @@ static bool is_drained(const weft_context_t *context)
 
 static void drain(const weft_context_t *context)
 {
-    while (context->job.host_count > 1 && !is_drained(context)) {
+    while (!is_drained(context)) {
         opal_progress();
     }
 }
@@ -55,6 +55,10 @@ static int finalize(MPI_Comm self, int key, void *value, void *state)
     drain(context);
     if (context->job.host_count > 1 || weft_core_measures(&weft_common.config)) {
         barrier();
+    }
+    /* Open MPI's TCP must not close with an acknowledgement unread: its peer would get SIGPIPE. */
+    if (context->path.ucx == NULL) {
+        drain(context);
     }
     return MPI_SUCCESS;
 }
