@@ -51,6 +51,9 @@ static const char *shortcut_problem(const weft_plan_t *plan, int32_t index)
             step[i].wait_count != step->wait_count) {
             return "starts a multicast of unlike steps";
         }
+        if (weft_plan_step_repeats_peer(step, &step[i])) {
+            return "starts a multicast that names a reader twice";
+        }
     }
     if (!step->forwards) {
         return NULL;

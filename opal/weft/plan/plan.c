@@ -187,10 +187,9 @@ static bool is_only_sent(const weft_step_t *steps, const weft_step_t *step)
 void weft_plan_steps_mark(weft_step_t *steps, int32_t count)
 {
     for (int32_t i = 0, first = 0; i < count; i++) {
-        first =
-            i > first && steps[i].peer != steps[first].peer && send_alike(&steps[first], &steps[i])
-                ? first
-                : i;
+        const bool joins = send_alike(&steps[first], &steps[i]) &&
+                           !weft_plan_step_repeats_peer(&steps[first], &steps[i]);
+        first = joins ? first : i;
         steps[i].multicast = 0;
         steps[first].multicast = i > first ? i - first + 1 : 0;
         steps[i].forwards = is_only_sent(steps, &steps[i]);

@@ -63,8 +63,8 @@ typedef struct weft_step {
     bool received_first;
     bool
         forwards; /* it reduces into scratch that only one send reads, and so may write that send */
-    /* Of the first of several sends in a row with one source: their number. They are a multicast,
-     * which a host's processes read from a single copy. Otherwise 0. */
+    /* Of the first of several sends in a row with one source, to different peers: their number.
+     * They are a multicast, which a host's processes read from a single copy. Otherwise 0. */
     int32_t multicast;
     /* 0 only in a send or receive of a shape that `sends_empty`. A barrier reduces one byte of
      * scratch, with an op that does nothing. */
@@ -86,6 +86,17 @@ static inline bool weft_plan_operands_equal(const weft_operand_t *a, const weft_
 static inline bool weft_plan_step_receives(const weft_step_t *step)
 {
     return step->action == WEFT_RECV || step->action == WEFT_RECV_REDUCE;
+}
+
+/* Whether a send of those from `first` up to `send` has its peer too. */
+static inline bool weft_plan_step_repeats_peer(const weft_step_t *first, const weft_step_t *send)
+{
+    for (const weft_step_t *step = first; send->tag != 0 && step < send; step++) {
+        if (step->peer == send->peer) {
+            return true;
+        }
+    }
+    return false;
 }
 
 /* The values of a shape's `calls` for which its plan stays the same: from `first` to `last`. */

@@ -5,7 +5,7 @@
 #include "weft/analysis/check.h"
 #include "weft/base/hash.h"
 
-enum { HOSTS_PER_SWITCH = 4, NEIGHBOR_GAPS = 4, GIGABIT = 1000000000 };
+enum { HOSTS_PER_SWITCH = 4, NEIGHBOR_GAPS = 5, GIGABIT = 1000000000 };
 
 static weft_place_t place_rank(const scene_t *scene, int rank, uint64_t *seed)
 {
@@ -156,17 +156,24 @@ static weft_blocks_t list_peers(lister_t *lister, int first, int count, bool sen
     return finish_list(lister, count);
 }
 
-/* Each rank sends to itself, twice to the next, and once further on. */
+/* Each rank sends to itself, and twice each to two others. In an allgather, it has one block. */
 static weft_blocks_t list_neighbors(lister_t *lister, bool sending)
 {
-    static const int gaps[NEIGHBOR_GAPS] = {1, 0, 5, 1};
+    static const int gaps[NEIGHBOR_GAPS] = {1, 0, 5, 5, 1};
     const int size = lister->scene->size;
+    const bool repeats = lister->call->collective <= WEFT_NEIGHBOR_ALLGATHERV;
+    weft_block_t *blocks = lister->next;
     for (int i = 0; i < NEIGHBOR_GAPS; i++) {
         const int peer = (lister->rank + (sending ? gaps[i] : size - gaps[i] % size)) % size;
-        lister->next[i] = (weft_block_t){
-            .peer = peer, .bytes = block_bytes(lister, sending ? lister->rank : peer, 0, i)};
+        blocks[i] = (weft_block_t){
+            .peer = peer,
+            .bytes = block_bytes(lister, sending ? lister->rank : peer, 0, repeats ? 0 : i)};
     }
-    return finish_list(lister, NEIGHBOR_GAPS);
+    const weft_blocks_t list = finish_list(lister, NEIGHBOR_GAPS);
+    for (int i = 0; repeats && sending && i < NEIGHBOR_GAPS; i++) {
+        blocks[i].offset = 0;
+    }
+    return list;
 }
 
 static void add_lists(lister_t *lister, weft_shape_t *shape)
