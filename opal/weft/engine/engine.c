@@ -35,6 +35,7 @@ weft_engine_t *weft_engine_create(int job_size, int job_rank, weft_net_t *net, b
     weft_engine_queue_init(&engine->handed);
     weft_engine_backlog_init(&engine->backlog);
     weft_index_init(&engine->listeners);
+    weft_wait_queue_init(&engine->shm.drivers);
     weft_node_t *lists[] = {&engine->active,         &engine->failing,
                             &engine->finished,       &engine->polled,
                             &engine->ready,          &engine->sending,

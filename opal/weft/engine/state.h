@@ -47,9 +47,10 @@ struct weft_engine {
     weft_backlog_t backlog;
     weft_index_t listeners; /* those that were not among their peer's first few */
 
-    struct {                   /* the shared-memory transport's own */
-        weft_outbox_t outbox;  /* its front is NULL without rings */
-        weft_front_t **fronts; /* by place on the host; NULL where not mapped */
+    struct {                       /* the shared-memory transport's own */
+        weft_outbox_t outbox;      /* its front is NULL without rings */
+        weft_front_t **fronts;     /* by place on the host; NULL where not mapped */
+        weft_wait_queue_t drivers; /* of multicasts */
         bool has_cores;
         weft_peer_read_fn *read_peer;
         int connected;   /* peers whose rings are both mapped here */

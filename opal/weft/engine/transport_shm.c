@@ -112,9 +112,11 @@ static bool is_exchanging(const weft_engine_peer_t *peer)
            weft_plan_step_receives(WEFT_OWNER(peer->listeners.next, weft_task_t, listener)->step);
 }
 
+/* A multicast's driver must not be parked behind one late reader, since it serves the others too.
+ */
 static weft_wait_queue_t *shm_wait_queue(weft_task_t *task)
 {
-    return &task->peer->shm.wait_queue;
+    return task->driver != NULL ? &task->run->engine->shm.drivers : &task->peer->shm.wait_queue;
 }
 
 static weft_status_t refuse_fragment(weft_task_t *task)

@@ -13,9 +13,10 @@ static bool release_chunks(weft_outbox_reader_t *reader)
     const uint32_t before = reader->held;
     const uint32_t read =
         atomic_load_explicit(&reader->ring->header->cells_read, memory_order_acquire);
+    const uint32_t written = reader->ring->cells_used;
     for (uint32_t left = before; left != 0; left &= left - 1) {
         const int chunk = __builtin_ctz(left);
-        if ((int32_t) (read - reader->cells[chunk]) >= 0) {
+        if (written - reader->cells[chunk] >= written - read) {
             reader->held &= ~(1U << chunk);
         }
     }

@@ -127,6 +127,62 @@ static void a_late_reader_holds_up_no_other(void **state)
     }
 }
 
+/* There are more calls than may ask for room at once, and the late rank is each one's first reader.
+ */
+static void a_late_reader_holds_up_none_of_many_calls(void **state)
+{
+    (void) state;
+    enum { SIZE = 4, CALLS = 32 };
+    world_t world;
+    static trial_t trials[CALLS][SIZE];
+    world_create(&world, SIZE, 1, SMALL_BANK, false);
+    for (int call = 0; call < CALLS; call++) {
+        for (int rank = 0; rank < SIZE; rank++) {
+            trial_create(&trials[call][rank], &world, rank, WEFT_BCAST, COUNT / 16, 1, call);
+        }
+    }
+    const int late = trials[0][0].plan->steps[0].peer;
+    for (int i = 0; i < CALLS * SIZE; i++) {
+        if (i % SIZE != late) {
+            weft_engine_start(world.engines[i % SIZE], &trials[i / SIZE][i % SIZE].run);
+        }
+    }
+    const uint64_t start_ns = weft_now_ns();
+    for (int i = 0; i < CALLS * SIZE; i++) {
+        const trial_t *trial = &trials[i / SIZE][i % SIZE];
+        for (int turn = 0; i % SIZE != 0 && i % SIZE != late && trial->status == WEFT_PENDING;
+             turn++) {
+            assert_true(weft_seconds_since(start_ns) < 10);
+            weft_engine_progress(world.engines[turn % SIZE != late ? turn % SIZE : 0]);
+        }
+    }
+    for (int call = 0; call < CALLS; call++) {
+        weft_engine_start(world.engines[late], &trials[call][late].run);
+    }
+    for (int call = 0; call < CALLS; call++) {
+        finish(&world, trials[call], 0, SIZE);
+    }
+    world_destroy(&world);
+    for (int call = 0; call < CALLS; call++) {
+        destroy_all(trials[call], SIZE);
+    }
+}
+
+static void a_chunk_is_released_however_long_ago_it_was_read(void **state)
+{
+    (void) state;
+    world_t world;
+    world_create(&world, 2, 1, SMALL_BANK, false);
+    weft_outbox_t *outbox = &world.engines[0]->shm.outbox;
+    weft_outbox_reader_t *reader = world.engines[0]->peers[1].shm.reader;
+    const char *place = weft_shm_outbox_claim(outbox, reader, 1, WEFT_OUTBOX_CHUNK_BYTES);
+    weft_shm_outbox_post(outbox, reader, (weft_key_t){0}, 0, WEFT_OUTBOX_CHUNK_BYTES, true);
+    weft_shm_outbox_commit(outbox, WEFT_OUTBOX_CHUNK_BYTES);
+    reader->ring->header->cells_read = reader->ring->cells_used += 3U << 30;
+    assert_ptr_equal(weft_shm_outbox_claim(outbox, reader, 1, WEFT_OUTBOX_CHUNK_BYTES), place);
+    world_destroy(&world);
+}
+
 static void set_attached(world_t *world, bool attached)
 {
     for (int rank = 0; rank < world->size; rank++) {
@@ -171,6 +227,8 @@ int main(void)
         cmocka_unit_test(a_bcast_is_copied_in_once),
         cmocka_unit_test(sums_are_made_where_they_lie),
         cmocka_unit_test(a_late_reader_holds_up_no_other),
+        cmocka_unit_test(a_late_reader_holds_up_none_of_many_calls),
+        cmocka_unit_test(a_chunk_is_released_however_long_ago_it_was_read),
         cmocka_unit_test(a_reader_attaches_while_its_fragment_is_written),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
