@@ -13,6 +13,7 @@
  *   test=COUNT                             waits for those too, but polls MPI meanwhile
  *   pause                                  stays outside MPI until tap.sh's at_pause has acted
  *   repeat=COUNT                           runs what follows, up to `done`, so many times
+ *   veto                                   MPI_Finalize will meet a delete callback that fails
  *   say  chdir  spawn  abort  kill
  */
 #include <signal.h>
@@ -121,6 +122,19 @@ static bool call_collective(const char *word, int number)
 }
 // NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker)
 
+static int refuse_deletion(MPI_Comm self, int key, void *value, void *state)
+{
+    (void) self, (void) key, (void) value, (void) state;
+    return MPI_ERR_OTHER;
+}
+
+static void veto(void)
+{
+    int key = MPI_KEYVAL_INVALID;
+    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, refuse_deletion, &key, NULL);
+    MPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);
+}
+
 static void act(const char *word, int number)
 {
     if (strcmp(word, "send") == 0) {
@@ -145,6 +159,8 @@ static void act(const char *word, int number)
         await_reports(number, word[0] == 't');
     } else if (strcmp(word, "pause") == 0) {
         await_release();
+    } else if (strcmp(word, "veto") == 0) {
+        veto();
     } else if (strcmp(word, "say") == 0) {
         puts("here");
         fflush(stdout);

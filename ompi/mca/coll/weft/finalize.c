@@ -2,21 +2,7 @@
 
 #include "finalize.h"
 #include "mca/common/weft/monitoring.h"
-
-static bool is_drained(const weft_context_t *context)
-{
-    weft_engine_lock(context->engine);
-    const bool drained = weft_net_drained(context->path.net);
-    weft_engine_unlock(context->engine);
-    return drained;
-}
-
-static void drain(const weft_context_t *context)
-{
-    while (!is_drained(context)) {
-        opal_progress();
-    }
-}
+#include "mca/common/weft/progress.h"
 
 static void barrier(void)
 {
@@ -24,42 +10,38 @@ static void barrier(void)
     world->coll_barrier(MPI_COMM_WORLD, world->coll_barrier_module);
 }
 
-/* The wait for the last rank is a part of the job's time. */
+/* The wait for the last rank is a part of the job's time. The second barrier keeps every rank
+ * passing figures on until none needs it. */
 static void write_report(weft_reporter_t *reporter)
 {
+    if (weft_coll_module_of_world() != NULL) {
+        weft_core_comm_finalize(&weft_coll_module_of_world()->comm);
+    }
     weft_common_monitoring_stop();
     weft_diag_stats_set_ledger(&weft_common.stats, NULL);
     weft_diag_ledger_enter(reporter->ledger, WEFT_IN_FINALIZE);
-    drain(&weft_common.context);
+    weft_common_progress_drain(UINT64_MAX);
     barrier();
     weft_diag_ledger_leave(reporter->ledger);
     while (!weft_diag_report_finish(reporter)) {
         opal_progress();
     }
     weft_diag_report_close(reporter);
+    barrier();
 }
 
-/* The barrier keeps every rank acknowledging and relaying until none needs it. */
+/* Open MPI skips this on a rank where an earlier callback fails. So, but for a report, it needs
+ * nothing of the other ranks that they do not also give from inside Open MPI's own fence. */
 static int finalize(MPI_Comm self, int key, void *value, void *state)
 {
     (void) self, (void) key, (void) value, (void) state;
-    weft_context_t *context = &weft_common.context;
-    weft_core_context_say_no_more(context); /* the calls from here on are not the program's */
+    /* The calls from here on are not the program's. */
+    weft_core_context_say_no_more(&weft_common.context);
     weft_diag_hang_finalize(&weft_common.hang);
-    if (weft_coll_module_of_world() != NULL) {
-        weft_core_comm_finalize(&weft_coll_module_of_world()->comm);
-    }
     if (weft_core_measures(&weft_common.config)) {
         write_report(&weft_common.reporter);
     }
-    drain(context);
-    if (context->job.host_count > 1 || weft_core_measures(&weft_common.config)) {
-        barrier();
-    }
-    /* Open MPI's TCP must not close with an acknowledgement unread: its peer would get SIGPIPE. */
-    if (context->path.ucx == NULL) {
-        drain(context);
-    }
+    weft_common_progress_drain(UINT64_MAX);
     return MPI_SUCCESS;
 }
 

@@ -8,6 +8,7 @@
 #include "mca/common/weft/params.h"
 #include "mca/common/weft/pml_port.h"
 #include "mca/common/weft/progress.h"
+#include "weft/base/clock.h"
 #include "weft/base/debug.h"
 #include "weft/diag/summary.h"
 
@@ -149,9 +150,12 @@ void weft_common_leave_pml(void)
     const weft_context_t *context = &weft_common.context;
     weft_common_progress.hooks[WEFT_BTL] = NULL;
     /* Open MPI communicates after its own last fence, as it frees what the program has left. So
-     * the monitor must go on relaying and retransmitting until every rank has got this far. */
+     * the monitor must go on relaying and retransmitting until every rank has got this far. And
+     * Open MPI's TCP must not close with an acknowledgement unread: its peer would get SIGPIPE. */
     if (context->path.ucx != NULL) {
         weft_common_runtime_fence(false);
+    } else {
+        weft_common_progress_drain(10 * (uint64_t) WEFT_SECOND); /* the peer may be gone */
     }
     weft_engine_lock(context->engine);
     weft_compat_smsc_close();

@@ -240,3 +240,19 @@ void weft_common_progress_wait(const atomic_bool *done)
         }
     }
 }
+
+static bool is_drained(const weft_context_t *context)
+{
+    weft_engine_lock(context->engine);
+    const bool drained = weft_net_drained(context->path.net);
+    weft_engine_unlock(context->engine);
+    return drained;
+}
+
+void weft_common_progress_drain(uint64_t limit_ns)
+{
+    const uint64_t start_ns = weft_now_ns();
+    while (!is_drained(weft_common_progress.context) && weft_now_ns() - start_ns < limit_ns) {
+        opal_progress();
+    }
+}

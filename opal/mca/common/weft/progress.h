@@ -43,6 +43,9 @@ int weft_common_progress_poll(void);
 /* Drives the engine and Open MPI until *done is set. */
 void weft_common_progress_wait(const atomic_bool *done);
 
+/* Drives them until the net has had the acknowledgements that it expects, or for so long. */
+void weft_common_progress_drain(uint64_t limit_ns);
+
 /* A weft_idle_fn. */
 void weft_common_progress_idle(unsigned spins);
 
