@@ -8,7 +8,7 @@
 #include <cmocka.h>
 
 #include "traffic.h"
-#include "weft/net/packet.h"
+#include "weft/net/internal.h"
 
 static int close_traffic(void **state)
 {
@@ -207,6 +207,25 @@ static void a_relay_that_overflows_stays_busy(void **state)
     }
 }
 
+static void an_acknowledgement_that_a_relay_sheds_is_repeated(void **state)
+{
+    (void) state;
+    traffic_open("version 1\nlink h0:f0 h1:f0 100Gb/s\nlink h1:f1 h2:f0 100Gb/s\n", 1, true, 1);
+    const flow_t *flow = traffic_add((flow_t){.source = 2, .count = 1, .bytes = SIZE_MAX});
+    traffic_add((flow_t){.destination = 2, .bytes = SIZE_MAX, .answers = flow});
+    weft_net_t *relay = wires.nets[1];
+    size_t *budget = &relay->pool.limits[WEFT_BUDGET_RELAYED];
+    const size_t whole = *budget;
+    for (int us = 0; weft_net_counter(relay, WEFT_NET_FRAMES_SHED) == 0; us++) {
+        assert_true(us < 10000);
+        *budget = weft_net_counter(relay, WEFT_NET_BYTES_RELAYED) == 0 ? whole : 0;
+        traffic_run_for(MS / 1000);
+    }
+    *budget = whole;
+    traffic_run_for(50 * MS);
+    assert_true(weft_net_stream_is_idle(flow->stream));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -222,6 +241,7 @@ int main(void)
         cmocka_unit_test_teardown(memory_is_capped_with_stalled_receivers, close_traffic),
         cmocka_unit_test_teardown(a_cycle_of_full_relays_drains, close_traffic),
         cmocka_unit_test(a_relay_that_overflows_stays_busy),
+        cmocka_unit_test_teardown(an_acknowledgement_that_a_relay_sheds_is_repeated, close_traffic),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

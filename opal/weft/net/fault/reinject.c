@@ -114,6 +114,7 @@ void weft_net_reinject_nacked(weft_stream_t *stream, uint32_t psn)
         if (buffer->psn == psn) {
             mark_lost(buffer);
             weft_net_pace_nacked(stream, buffer);
+            weft_net_rx_repeat_acks(stream->net, stream->peer); /* one may have ridden on it */
             weft_net_timer_expedite(stream->net);
         }
     }
