@@ -78,6 +78,10 @@ check_LTLIBRARIES += %D%/many_cpus.la
 %C%_many_cpus_la_LDFLAGS = -module -avoid-version -rpath /nowhere
 %C%_many_cpus_la_LIBADD = -ldl
 
+check_PROGRAMS += %D%/aliasing
+%C%_aliasing_CPPFLAGS = $(MPI_TEST_CPPFLAGS)
+%C%_aliasing_LDADD = $(MPI_TEST_LIBS)
+
 check_PROGRAMS += %D%/blocking_fence
 %C%_blocking_fence_CPPFLAGS = $(MPI_TEST_CPPFLAGS) $(OMPI_CPPFLAGS) -I$(top_srcdir)/opal
 %C%_blocking_fence_LDADD = $(MPI_TEST_LIBS)
@@ -121,6 +125,10 @@ check_PROGRAMS += %D%/newer_calls
 check_PROGRAMS += %D%/scripted
 %C%_scripted_CPPFLAGS = $(MPI_TEST_CPPFLAGS)
 %C%_scripted_LDADD = $(MPI_TEST_LIBS)
+
+check_PROGRAMS += %D%/threads
+%C%_threads_CPPFLAGS = $(MPI_TEST_CPPFLAGS)
+%C%_threads_LDADD = $(MPI_TEST_LIBS)
 
 check_PROGRAMS += %D%/other_open_mpi
 %C%_other_open_mpi_CPPFLAGS = $(MPI_TEST_CPPFLAGS)

@@ -136,32 +136,6 @@ static void empty_edges(void)
     MPI_Comm_free(&chain);
 }
 
-/* MPI forbids one buffer as both arguments, but Open MPI lets these calls pass. */
-static void aliased(void)
-{
-    const int rank = rank_in(MPI_COMM_WORLD);
-    const int size = size_of(MPI_COMM_WORLD);
-    int apart = 0;
-    int value = 1 << rank;
-    MPI_Allreduce(&value, &apart, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
-    MPI_Allreduce(&value, &value, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
-    expect(value == (1 << size) - 1, "MPI_Allreduce gave %#x", value);
-    value = 1 << rank;
-    MPI_Scan(&value, &value, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
-    expect(value == (2 << rank) - 1, "MPI_Scan gave %#x", value);
-    value = 1 << rank;
-    MPI_Exscan(&value, &value, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
-    expect(rank == 0 || value == (1 << rank) - 1, "MPI_Exscan gave %#x", value);
-
-    int *values = allocate(size, sizeof *values);
-    for (int i = 0; i < size; i++) {
-        values[i] = (i + 1) << rank;
-    }
-    MPI_Reduce_scatter_block(values, values, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
-    expect(values[0] == (rank + 1) * apart, "MPI_Reduce_scatter_block gave %#x", values[0]);
-    free(values);
-}
-
 /* Programs leave communicators and persistent requests for MPI_Finalize to clean up. */
 static void never_freed(void)
 {
@@ -230,7 +204,6 @@ int main(int argc, char **argv)
         {"none", none},
         {"one_empty_rank", one_empty_rank},
         {"empty_edges", empty_edges},
-        {"aliased", aliased},
         {"never_freed", never_freed},
         {"during_finalize", during_finalize},
     };

@@ -623,6 +623,26 @@ static void empty_blocks(void)
     MPI_Comm_free(&graph);
 }
 
+/* The root passes the others' send count, but only collects. */
+static void idle_root(void)
+{
+    const int size = size_of(WORLD);
+    int counts[MAX_RANKS] = {0};
+    int places[MAX_RANKS] = {0};
+    for (int i = 1; i < size; i++) {
+        counts[i] = 1;
+        places[i] = i;
+    }
+    for (int round = 1; round < 3; round++) {
+        const int mine = 10 * round + rank_in(WORLD);
+        int all[MAX_RANKS] = {0};
+        MPI_Gatherv(&mine, 1, MPI_INT, all, counts, places, MPI_INT, 0, WORLD);
+        for (int i = 0; rank_in(WORLD) == 0 && i < size; i++) {
+            expect(all[i] == (i == 0 ? 0 : 10 * round + i), "block %d holds %d", i, all[i]);
+        }
+    }
+}
+
 /* A rank on which the call succeeds has the right result, and hears of the error in the next. */
 static void expect_refusal(oversized_t call)
 {
@@ -666,6 +686,7 @@ int main(int argc, char **argv)
         {"oversized", oversized},
         {"oversized_uneven", oversized_uneven},
         {"empty_blocks", empty_blocks},
+        {"idle_root", idle_root},
         {"other_plan", other_plan},
         {"other_plan_on_one_rank", other_plan_on_one_rank},
         {"too_long", too_long},

@@ -87,6 +87,8 @@ void weft_core_call_start(weft_core_call_t *call, weft_sequence_t *sequence)
     const weft_context_t *context = call->comm->context;
     atomic_store_explicit(&call->status, WEFT_OK, memory_order_relaxed);
     call->run.float_mode = weft_engine_float_mode_get();
+    call->run.has_caller = sequence == &call->comm->sequences[WEFT_BLOCKING_CALLS];
+    call->run.caller = pthread_self();
     weft_core_sequence_number(sequence, &call->run.args);
     if (call->update_plan != NULL) {
         atomic_store(&call->unfinished_runs, 2);

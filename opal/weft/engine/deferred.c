@@ -150,12 +150,19 @@ void weft_engine_deferred_queue(weft_task_t *task)
     }
 }
 
-/* A run's reducer has room for one batch of operands, and so serves one thread at a time. */
+/* A run's reducer has room for one batch of operands, and so serves one thread at a time. An op may
+ * count on its caller's thread-local state, as Java's do. */
+static bool may_serve(const weft_run_t *run)
+{
+    return !run->in_op && (!run->has_caller || !run->args.reducer.app_thread_only ||
+                           pthread_equal(run->caller, pthread_self()));
+}
+
 static weft_deferred_t *dequeue(weft_engine_t *engine)
 {
     for (weft_node_t *node = engine->deferred.next; node != &engine->deferred; node = node->next) {
         weft_deferred_t *deferred = WEFT_OWNER(node, weft_deferred_t, node);
-        if (!deferred->task->run->in_op) {
+        if (may_serve(deferred->task->run)) {
             weft_node_remove(node);
             return deferred;
         }

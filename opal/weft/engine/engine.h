@@ -3,6 +3,8 @@
 #ifndef WEFT_ENGINE_ENGINE_H
 #define WEFT_ENGINE_ENGINE_H
 
+#include <pthread.h>
+
 #include "weft/base/list.h"
 #include "weft/engine/float_mode.h"
 #include "weft/engine/memory.h"
@@ -60,6 +62,8 @@ typedef struct weft_lockstep {
 typedef struct weft_run {
     weft_run_args_t args;
     weft_float_mode_t float_mode; /* in which it reduces, whichever thread does that */
+    bool has_caller;              /* which waits for it, and alone may apply the program's op */
+    pthread_t caller;
     /* Called once for each start, by any thread that drives, and perhaps inside weft_engine_start.
      * It may call the engine, which no longer touches the run or its buffers. */
     void (*finished)(struct weft_run *run, weft_status_t status);

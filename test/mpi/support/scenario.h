@@ -7,7 +7,7 @@ typedef struct scenario {
     void (*run)(void);
 } scenario_t;
 
-/* The body of main. */
+/* The body of main. Starts MPI, unless the program has. */
 int run_scenarios(const scenario_t *scenarios, int count, char **argv);
 
 #endif

@@ -31,6 +31,11 @@ static inline bool weft_coll_sides_match(const weft_side_t *a, const weft_side_t
            (a->buffer == MPI_IN_PLACE) == (b->buffer == MPI_IN_PLACE);
 }
 
+static inline bool weft_coll_args_alias(const weft_mpi_args_t *mpi_args)
+{
+    return mpi_args->send.buffer == mpi_args->receive.buffer;
+}
+
 /* An address may have been freed and allocated again, so no answer is kept. */
 bool weft_coll_args_touch_device(const weft_mpi_args_t *mpi_args);
 
@@ -43,6 +48,7 @@ static inline weft_cached_call_t *weft_coll_call_cache_find(const weft_call_cach
         cached->mpi_args.op != mpi_args->op ||
         !weft_coll_sides_match(&cached->mpi_args.send, &mpi_args->send) ||
         !weft_coll_sides_match(&cached->mpi_args.receive, &mpi_args->receive) ||
+        weft_coll_args_alias(&cached->mpi_args) != weft_coll_args_alias(mpi_args) ||
         (weft_common.context.staging != NULL && weft_coll_args_touch_device(mpi_args))) {
         return NULL;
     }

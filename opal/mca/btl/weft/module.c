@@ -1,5 +1,6 @@
 #include "module.h"
 
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -116,9 +117,15 @@ static _Noreturn void abort_for(const weft_message_t *failure)
     weft_core_job_abort(job, why);
 }
 
-/* Only here does Weft call ob1: on an application's thread, and with no lock. */
+/* Only here does Weft call ob1: on an application's thread, and without the net's lock. One thread
+ * at a time does, since ob1 cannot put messages in order that overtake each other far. */
 static int handle_events(void)
 {
+    static pthread_mutex_t turn = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+    const bool takes_turn = opal_using_threads();
+    if (takes_turn && pthread_mutex_trylock(&turn) != 0) {
+        return 0;
+    }
     int count = 0;
     for (weft_message_t *message;
          count < EVENTS_PER_TURN && (message = weft_p2p_next_event(btl.p2p)) != NULL; count++) {
@@ -131,6 +138,9 @@ static int handle_events(void)
         } else {
             abort_for(message);
         }
+    }
+    if (takes_turn) {
+        pthread_mutex_unlock(&turn);
     }
     return count;
 }

@@ -3,6 +3,7 @@
 #include "neighbors.h"
 #include "weft/base/log.h"
 #include "weft/base/minmax.h"
+#include "weft/plan/plan.h"
 
 /* Open MPI returns early from the other neighbour collectives on a rank that has no data. */
 enum {
@@ -98,6 +99,15 @@ static weft_status_t bcast(draft_t *draft)
     return add_one(&layout->result, 0, &draft->mpi_args->receive);
 }
 
+/* Whether a rank keeps its own block at the start of the buffer that is for all the blocks, though
+ * another belongs there. MPI forbids that, but Open MPI lets it pass. */
+static bool is_in_the_way(const draft_t *draft, const weft_side_t *own, const weft_side_t *each,
+                          const weft_lists_t *lists)
+{
+    return own->buffer == each->buffer && own->buffer != MPI_BOTTOM &&
+           piece_at(each, lists, draft->rank).buffer != own->buffer;
+}
+
 /* Gather and scatter are mirrors: the root has a block for `each` rank, and each rank its `own`. */
 static weft_status_t rooted(draft_t *draft, weft_view_t *each, const weft_side_t *each_side,
                             const weft_lists_t *lists, weft_view_t *own,
@@ -108,6 +118,10 @@ static weft_status_t rooted(draft_t *draft, weft_view_t *each, const weft_side_t
     shape->in_place = is_root && own_side->buffer == MPI_IN_PLACE;
     if (lists == NULL) {
         shape->bytes = side_bytes(is_root ? each_side : own_side);
+    }
+    if (is_root && is_in_the_way(draft, own_side, each_side, lists)) {
+        *(own == &draft->layout->input ? &draft->input_placement : &draft->result_placement) =
+            WEFT_STAGED;
     }
     const weft_status_t status = is_root ? add_all(draft, each, each_side, lists) : WEFT_OK;
     return status != WEFT_OK || shape->in_place ? status : add_one(own, shape->root, own_side);
@@ -122,6 +136,9 @@ static weft_status_t allgather(draft_t *draft)
     layout->shape.in_place = draft->in_place;
     layout->shape.bytes = mpi_args->receive_lists != NULL ? total_bytes(&layout->result)
                                                           : side_bytes(&mpi_args->receive);
+    if (is_in_the_way(draft, &mpi_args->send, &mpi_args->receive, mpi_args->receive_lists)) {
+        draft->input_placement = WEFT_STAGED;
+    }
     return status != WEFT_OK || draft->in_place ? status
                                                 : add_one(&layout->input, 0, &mpi_args->send);
 }
@@ -199,7 +216,14 @@ static weft_status_t reduce_scatter(draft_t *draft)
     if (status != WEFT_OK || layout->shape.in_place) {
         return status;
     }
-    draft->result_placement = draft->in_place ? WEFT_STAGED : WEFT_END_TO_END;
+    /* Open MPI lets a result replace the rank's own block. Wide elements would be received there.
+     */
+    const bool replaces_input =
+        draft->in_place ||
+        (weft_coll_type_size(from->type) > WEFT_MAX_FUSED_UNIT &&
+         (lists != NULL ? vector->pieces[draft->rank] : piece_at(from, NULL, draft->rank)).buffer ==
+             mpi_args->receive.buffer);
+    draft->result_placement = replaces_input ? WEFT_STAGED : WEFT_END_TO_END;
     return add_whole(&layout->result, 0, &mpi_args->receive, count);
 }
 
@@ -353,6 +377,10 @@ static weft_status_t fit_own_block(draft_t *draft)
     }
     const size_t sent = own_bytes(draft, &mpi_args->send, mpi_args->send_lists);
     const size_t room = own_bytes(draft, &mpi_args->receive, mpi_args->receive_lists);
+    if (room == 0 && mpi_args->collective == WEFT_GATHERV) { /* as in Open MPI's own */
+        layout->input.blocks[0].bytes = 0;
+        return WEFT_OK;
+    }
     if (sent >= room) {
         return sent == room ? WEFT_OK : refuse_own_block(draft, sent, room);
     }
