@@ -54,6 +54,11 @@ on_fabric() {
     launch --mca coll_weft_fabric "$WEFT_FABRIC" "$@"
 }
 
+# patiently COMMAND...: for jobs in which no link fails, and a stalled rank must not pass for one.
+patiently() {
+    OMPI_MCA_coll_weft_reroute_timeout=10000 OMPI_MCA_coll_weft_drop_timeout=10000 "$@"
+}
+
 # at_pause COMMAND...: runs it once the next `scripted` job has reached the word `pause`.
 at_pause() {
     WEFT_PAUSE=$(mktemp -d -p "$scratch")

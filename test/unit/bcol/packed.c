@@ -363,14 +363,19 @@ static void only_most_of_a_ring_uses_all_of_it(void **state)
     }
 }
 
+static void open_slow(scene_t *scene, weft_fabric_t *fabric)
+{
+    open_regular(scene, fabric, 1, NULL);
+    for (int link = 0; link < fabric->link_count; link++) {
+        fabric->links[link].bits_per_second = 100000000;
+    }
+}
+
 static void a_short_bcast_under_switches_keeps_its_tree(void **state)
 {
     (void) state;
     scene_t scene;
-    open_regular(&scene, sample_star(16), 1, NULL);
-    for (int link = 0; link < scene.fabric->link_count; link++) {
-        scene.fabric->links[link].bits_per_second = 100000000;
-    }
+    open_slow(&scene, sample_star(16));
     share_of_arcs(&scene, WEFT_BCAST, (size_t) 63 * KIB, "switched/tree");
     share_of_arcs(&scene, WEFT_BCAST, (size_t) 64 * KIB, "packed_trees");
     scene_close(&scene);
@@ -380,10 +385,7 @@ static void a_short_alltoall_round_a_ring_is_levelled(void **state)
 {
     (void) state;
     scene_t scene;
-    open_regular(&scene, sample_torus(8, 1, 1), 1, NULL);
-    for (int link = 0; link < scene.fabric->link_count; link++) {
-        scene.fabric->links[link].bits_per_second = 100000000;
-    }
+    open_slow(&scene, sample_torus(8, 1, 1));
     share_of_arcs(&scene, WEFT_ALLTOALL, (size_t) 2 * KIB, "pairwise");
     share_of_arcs(&scene, WEFT_ALLTOALL, (size_t) 3 * KIB, "split_flows");
     scene_close(&scene);
