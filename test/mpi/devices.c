@@ -218,7 +218,19 @@ static void another_thread_makes_the_copies(void)
                pthread_join(thread, NULL) == 0,
            "there is no thread");
     expect_sums(data, COUNT);
+    expect(gpu()->pinned_bytes != 0, "nothing was pinned");
     free(data);
+}
+
+static void pool_memory_is_copied_on_its_own_gpu(void)
+{
+    gpu()->is_on_second = true;
+    sum_with(MANAGED, MAX_COUNT, false);
+}
+
+static void reset_before_finalize(void)
+{
+    gpu()->was_reset = true;
 }
 
 int main(int argc, char **argv)
@@ -228,6 +240,8 @@ int main(int argc, char **argv)
         {"repeats", a_repeated_call_looks_at_its_buffers_again},
         {"unasked", the_heap_and_stack_need_no_query},
         {"other_thread", another_thread_makes_the_copies},
+        {"second_gpu", pool_memory_is_copied_on_its_own_gpu},
+        {"reset", reset_before_finalize},
         {"failure", a_failed_copy_fails_the_call_on_every_rank},
         {"kernels", large_sums_stay_on_the_device_if_all_ranks_can},
         {"kernel_failure", a_failed_kernel_fails_the_call_on_every_rank},

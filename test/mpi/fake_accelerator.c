@@ -29,10 +29,22 @@ static int leave(int error)
     return error == 0 ? OPAL_SUCCESS : OPAL_ERROR;
 }
 
+static void destroy_stream(opal_accelerator_stream_t *stream)
+{
+    (void) stream;
+    if (fake_gpu.was_reset) {
+        abort();
+    }
+}
+
+typedef opal_accelerator_stream_t fake_stream_t;
+static OBJ_CLASS_INSTANCE(fake_stream_t, opal_accelerator_stream_t, NULL, destroy_stream);
+
+/* Only the streams that are made once there is a context mind a reset, so ob1's do not. */
 static int create_stream(int device, opal_accelerator_stream_t **stream)
 {
     (void) device;
-    *stream = OBJ_NEW(opal_accelerator_stream_t);
+    *stream = has_context ? OBJ_NEW(fake_stream_t) : OBJ_NEW(opal_accelerator_stream_t);
     return OPAL_SUCCESS;
 }
 
@@ -97,6 +109,9 @@ static int mem_copy_async(int to_device, int from_device, void *to, const void *
 static int host_register(int device, void *memory, size_t bytes)
 {
     (void) device;
+    if (!has_context) {
+        return OPAL_ERROR;
+    }
     cuCtxPushCurrent_v2(&fake_gpu);
     return leave(cuMemHostRegister_v2(memory, bytes, 1));
 }

@@ -14,7 +14,7 @@
 
 #include "weft/gpu/ptx.h"
 
-enum { PEER_ACCESS_UNSUPPORTED = 217, NOT_FOUND = 500, LAUNCH_FAILED = 719 };
+enum { INVALID_CONTEXT = 201, PEER_ACCESS_UNSUPPORTED = 217, NOT_FOUND = 500, LAUNCH_FAILED = 719 };
 
 /* A copy, or else an event, in one thread's stream. */
 typedef struct work {
@@ -76,8 +76,14 @@ int cuPointerGetAttributes(unsigned count, const int *attributes, void *const *v
 
 int cuCtxGetCurrent(void **context)
 {
-    *context = contexts > 0 ? &fake_gpu : NULL;
+    *context = contexts > 0 ? (void *) &fake_gpu : fake_gpu.is_on_second ? (void *) &lock : NULL;
     return 0;
+}
+
+int cuCtxGetDevice(int *device)
+{
+    *device = contexts == 0;
+    return contexts > 0 || fake_gpu.is_on_second ? 0 : INVALID_CONTEXT;
 }
 
 int cuDevicePrimaryCtxRetain(void **context, int device)
@@ -120,7 +126,7 @@ int cuMemHostUnregister(void *memory)
 {
     require(memory == pinned && queue == NULL && fake_gpu.events == 0, "copies or events are left");
     pinned = NULL;
-    return 0;
+    return fake_gpu.was_reset ? INVALID_CONTEXT : 0;
 }
 
 static void enqueue(work_t *work)

@@ -34,6 +34,7 @@ int cuInit(unsigned flags);
 int cuPointerGetAttributes(unsigned count, const int *attributes, void *const *values,
                            const void *address);
 int cuCtxGetCurrent(void **context);
+int cuCtxGetDevice(int *device);
 int cuDevicePrimaryCtxRetain(void **context, int device);
 int cuDevicePrimaryCtxRelease_v2(int device);
 int cuCtxPushCurrent_v2(void *context);

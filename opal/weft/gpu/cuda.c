@@ -33,6 +33,7 @@ static struct {
     int (*pointer_attributes)(unsigned count, const int *attributes, void *const *values,
                               const void *address);
     int (*current_context)(void **context);
+    int (*current_device)(int *device);
     int (*retain_primary_context)(void **context, int device);
     int (*release_primary_context)(int device);
     int (*push_context)(void *context);
@@ -86,9 +87,11 @@ static bool owns(const void *address, weft_gpu_device_t *device)
         (type != WEFT_CUDA_MEMORY_DEVICE && is_managed == 0)) {
         return false;
     }
-    /* Memory from a pool belongs to no context. */
+    /* Memory from a pool belongs to no context, but may be out of another device's reach. */
+    int current = -1;
     if (device->context == NULL &&
-        (cuda.current_context(&device->context) != 0 || device->context == NULL)) {
+        (cuda.current_device(&current) != 0 || current != device->number ||
+         cuda.current_context(&device->context) != 0)) {
         device->context = primary_context(device->number);
     }
     return true;
@@ -181,12 +184,21 @@ const weft_gpu_ops_t *weft_gpu_cuda_load(void)
 {
     static const weft_gpu_ops_t ops = {"CUDA", owns,   pin,   unpin,
                                        copy,   record, await, release_contexts};
-    static const char *const names[] = {
-        "cuPointerGetAttributes",       "cuCtxGetCurrent",     "cuDevicePrimaryCtxRetain",
-        "cuDevicePrimaryCtxRelease_v2", "cuCtxPushCurrent_v2", "cuCtxPopCurrent_v2",
-        "cuMemHostRegister_v2",         "cuMemHostUnregister", "cuMemcpyAsync",
-        "cuMemcpy2DAsync_v2",           "cuEventCreate",       "cuEventRecord",
-        "cuEventSynchronize",           "cuEventDestroy_v2"};
+    static const char *const names[] = {"cuPointerGetAttributes",
+                                        "cuCtxGetCurrent",
+                                        "cuCtxGetDevice",
+                                        "cuDevicePrimaryCtxRetain",
+                                        "cuDevicePrimaryCtxRelease_v2",
+                                        "cuCtxPushCurrent_v2",
+                                        "cuCtxPopCurrent_v2",
+                                        "cuMemHostRegister_v2",
+                                        "cuMemHostUnregister",
+                                        "cuMemcpyAsync",
+                                        "cuMemcpy2DAsync_v2",
+                                        "cuEventCreate",
+                                        "cuEventRecord",
+                                        "cuEventSynchronize",
+                                        "cuEventDestroy_v2"};
     _Static_assert(sizeof names == sizeof cuda, "a name for each function, in their order");
     return weft_gpu_cuda_bind(&cuda, names, sizeof names / sizeof *names) ? &ops : NULL;
 }

@@ -26,6 +26,8 @@ typedef struct fake_gpu {
     uint64_t host_queries; /* about addresses that are not the device's */
     bool lacks_peer_access;
     bool kernels_fail;
+    bool is_on_second; /* the program has made a GPU current that has none of its buffers */
+    bool was_reset;
 } fake_gpu_t;
 
 #endif

@@ -33,6 +33,11 @@ void weft_coll_priority_lower_cuda(void)
     int *priority = weft_compat_coll_int(WEFT_STAGING_COMPONENT, "priority");
     if (priority != NULL && *priority >= own && own >= USUAL &&
         weft_common.runtime.base.gpu != NULL) {
+        /* Where Weft does not serve after all, MPI_Reduce_local must still be staged. */
+        int *self = weft_compat_coll_int("self", "priority");
+        if (self != NULL && *self < *priority && *self >= own - 1) {
+            *self = own - 2;
+        }
         *priority = own - 1;
     }
 }

@@ -41,19 +41,29 @@ static int current_stream(opal_accelerator_stream_t **stream)
 static bool owns(const void *address, weft_gpu_device_t *device)
 {
     uint64_t flags = 0;
-    *device = (weft_gpu_device_t){0};
+    *device = (weft_gpu_device_t){.context = (void *) address};
     return address != NULL && opal_accelerator.check_addr(address, &device->number, &flags) > 0;
+}
+
+/* Any thread in MPI may pin or copy. Asking about the buffer gives it a context. */
+static void enter_context(weft_gpu_device_t device)
+{
+    owns(device.context, &device);
 }
 
 static int pin(weft_gpu_device_t device, void *memory, size_t bytes)
 {
-    (void) device;
+    enter_context(device);
     return opal_accelerator.host_register(CURRENT, memory, bytes);
 }
 
 static int unpin(void *memory)
 {
-    return opal_accelerator.host_unregister(CURRENT, memory);
+    const int error = opal_accelerator.host_unregister(CURRENT, memory);
+    if (error != OPAL_SUCCESS) { /* the program has reset its GPU, and the streams are gone too */
+        memset((void *) streams, 0, sizeof streams);
+    }
+    return error;
 }
 
 static void release_streams(void)
@@ -69,8 +79,7 @@ static void release_streams(void)
 static int copy(weft_gpu_device_t device, weft_strided_t to, weft_strided_t from, size_t count,
                 size_t bytes, bool to_host)
 {
-    /* Any thread in MPI may get here. Asking about the buffer gives it a context. */
-    owns(to_host ? from.at : to.at, &device);
+    enter_context(device);
     opal_accelerator_stream_t *stream = NULL;
     int error = current_stream(&stream);
     for (ptrdiff_t i = 0; i < (ptrdiff_t) count && error == OPAL_SUCCESS; i++) {
