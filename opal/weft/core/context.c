@@ -102,7 +102,7 @@ static bool open_p2p(weft_context_t *context)
     if (context->no_p2p != NULL) {
         return true;
     }
-    weft_engine_poll_always(context->engine);
+    weft_engine_poll_always(context->engine, true);
     const weft_roster_t roster = weft_core_path_roster(&context->job);
     context->p2p = weft_p2p_create(context->path.net, &roster);
     return context->p2p != NULL;

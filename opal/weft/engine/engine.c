@@ -71,9 +71,11 @@ void weft_engine_destroy(weft_engine_t *engine)
     free(engine);
 }
 
-void weft_engine_poll_always(weft_engine_t *engine)
+void weft_engine_poll_always(weft_engine_t *engine, bool always)
 {
-    engine->polls_always = true;
+    weft_engine_acquire(engine);
+    engine->polls_always = always;
+    weft_engine_release(engine);
 }
 
 bool weft_engine_has_runs(weft_engine_t *engine)

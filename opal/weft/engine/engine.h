@@ -111,8 +111,8 @@ void weft_engine_start(weft_engine_t *engine, weft_run_t *run);
 int weft_engine_progress(weft_engine_t *engine);
 
 /* Has weft_engine_progress poll the net every time, for another client that the application may
- * be waiting for. Before any thread is started. */
-void weft_engine_poll_always(weft_engine_t *engine);
+ * be waiting for. */
+void weft_engine_poll_always(weft_engine_t *engine, bool always);
 
 /* Sleeps for `ns`, which is short, or until a fragment comes in a ring. Returns whether one did.
  * Takes no lock. */

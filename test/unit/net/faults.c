@@ -8,6 +8,7 @@
 #include <cmocka.h>
 
 #include "traffic.h"
+#include "weft/net/internal.h"
 
 static int close_traffic(void **state)
 {
@@ -228,6 +229,19 @@ static void an_idle_net_sets_no_timer(void **state)
     }
 }
 
+/* Or it would suspect, again and again, a link that its host's other ranks are using. */
+static void a_rank_that_has_finished_still_opens_its_ports(void **state)
+{
+    (void) state;
+    traffic_open(RAILS, 2, true, 1);
+    weft_port_t *port = wires.nets[0]->config.ports[1];
+    port->is_dormant = true;
+    weft_net_drained(wires.nets[0]);
+    traffic_trickle(0, 2, 1);
+    traffic_run_for(2000 * MS);
+    assert_false(port->is_dormant);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -242,6 +256,7 @@ int main(void)
         cmocka_unit_test_teardown(a_flapping_link_does_not_flood_the_log, close_traffic),
         cmocka_unit_test_teardown(a_process_that_was_stopped_blames_no_link, close_traffic),
         cmocka_unit_test_teardown(an_idle_net_sets_no_timer, close_traffic),
+        cmocka_unit_test_teardown(a_rank_that_has_finished_still_opens_its_ports, close_traffic),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -438,6 +438,13 @@ __attribute__((format(printf, 1, 2))) static void log_line(const char *format, .
     snprintf(wires.log + at, sizeof wires.log - at, "%s\n", line);
 }
 
+static const void *wake(weft_port_t *port, size_t *bytes)
+{
+    port->is_dormant = false;
+    *bytes = 1;
+    return "";
+}
+
 static void open_net(int rank, bool source_routed)
 {
     static weft_port_ops_t ops = {.send = send_packet,
@@ -447,6 +454,7 @@ static void open_net(int rank, bool source_routed)
                                   .arm = arm,
                                   .expose = expose,
                                   .reason = reason,
+                                  .wake = wake,
                                   .pin = pin,
                                   .unpin = unpin,
                                   .write_key = write_key};

@@ -10,13 +10,9 @@ static void barrier(void)
     world->coll_barrier(MPI_COMM_WORLD, world->coll_barrier_module);
 }
 
-/* The wait for the last rank is a part of the job's time. The second barrier keeps every rank
- * passing figures on until none needs it. */
+/* The wait for the last rank is a part of the job's time. */
 static void write_report(weft_reporter_t *reporter)
 {
-    if (weft_coll_module_of_world() != NULL) {
-        weft_core_comm_finalize(&weft_coll_module_of_world()->comm);
-    }
     weft_common_monitoring_stop();
     weft_diag_stats_set_ledger(&weft_common.stats, NULL);
     weft_diag_ledger_enter(reporter->ledger, WEFT_IN_FINALIZE);
@@ -27,21 +23,30 @@ static void write_report(weft_reporter_t *reporter)
         opal_progress();
     }
     weft_diag_report_close(reporter);
-    barrier();
 }
 
-/* Open MPI skips this on a rank where an earlier callback fails. So, but for a report, it needs
- * nothing of the other ranks that they do not also give from inside Open MPI's own fence. */
+/* Open MPI skips this on a rank where an earlier callback fails. So it is left to Open MPI's own
+ * fence to keep the ranks relaying and answering, unless there is none, or a report is due. */
 static int finalize(MPI_Comm self, int key, void *value, void *state)
 {
     (void) self, (void) key, (void) value, (void) state;
-    /* The calls from here on are not the program's. */
-    weft_core_context_say_no_more(&weft_common.context);
+    weft_context_t *context = &weft_common.context;
+    const bool reports = weft_core_measures(&weft_common.config);
+    const bool waits = reports || (ompi_async_mpi_finalize && context->job.host_count > 1);
+    weft_core_context_say_no_more(context); /* the calls from here on are not the program's */
     weft_diag_hang_finalize(&weft_common.hang);
-    if (weft_core_measures(&weft_common.config)) {
+    if (waits && weft_coll_module_of_world() != NULL) {
+        weft_core_comm_finalize(&weft_coll_module_of_world()->comm);
+    }
+    if (reports) {
         write_report(&weft_common.reporter);
     }
     weft_common_progress_drain(UINT64_MAX);
+    if (waits) {
+        barrier();
+    }
+    /* The fence sleeps between its polls, so the monitor is the better relay. */
+    weft_engine_poll_always(context->engine, false);
     return MPI_SUCCESS;
 }
 

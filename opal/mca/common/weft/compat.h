@@ -28,6 +28,7 @@
 #include "ompi/proc/proc.h"
 #include "ompi/request/request.h"
 #include "ompi/runtime/mpiruntime.h"
+#include "ompi/runtime/params.h"
 #include "ompi/win/win.h"
 #include "opal/class/opal_hash_table.h"
 #include "opal/datatype/opal_convertor.h"

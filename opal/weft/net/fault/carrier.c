@@ -28,7 +28,7 @@ bool weft_net_carrier_tick(weft_net_t *net)
     bool any = false;
     for (int i = 0; i < net->config.port_count; i++) {
         any |= net->config.ports[i]->is_dormant;
-        if (net->config.ports[i]->is_dormant && is_due && !net->draining) {
+        if (net->config.ports[i]->is_dormant && is_due && !net->report.retired) {
             wake_port(net, i);
         }
     }
