@@ -102,6 +102,10 @@ check_PROGRAMS += %D%/float_sums
 %C%_float_sums_CPPFLAGS = $(MPI_TEST_CPPFLAGS)
 %C%_float_sums_LDADD = $(MPI_TEST_LIBS)
 
+check_PROGRAMS += %D%/habits
+%C%_habits_CPPFLAGS = $(MPI_TEST_CPPFLAGS)
+%C%_habits_LDADD = $(MPI_TEST_LIBS)
+
 check_PROGRAMS += %D%/interference
 %C%_interference_CPPFLAGS = $(MPI_TEST_CPPFLAGS)
 %C%_interference_LDADD = $(MPI_TEST_LIBS)

@@ -106,6 +106,24 @@ static void blocks(void)
     free(all);
 }
 
+static void exchange(void)
+{
+    const int rank = rank_in(WORLD);
+    const int size = size_of(WORLD);
+    int *values = allocate(size, sizeof *values);
+    for (int late = 0; late < size; late++) {
+        for (int i = 0; i < size; i++) {
+            values[i] = rank * size + i;
+        }
+        usleep(rank == late ? 30000 : 0);
+        MPI_Alltoall(values, 1, MPI_INT, values, 1, MPI_INT, WORLD);
+        for (int i = 0; i < size; i++) {
+            expect(values[i] == i * size + rank, "block %d holds %d", i, values[i]);
+        }
+    }
+    free(values);
+}
+
 int main(int argc, char **argv)
 {
     (void) argc;
@@ -113,6 +131,7 @@ int main(int argc, char **argv)
         {"reductions", reductions},
         {"into_own_block", into_own_block},
         {"blocks", blocks},
+        {"exchange", exchange},
     };
     return run_scenarios(scenarios, LENGTH(scenarios), argv);
 }

@@ -623,6 +623,45 @@ static void empty_blocks(void)
     MPI_Comm_free(&graph);
 }
 
+/* Every rank but the last has room for an int, and is sent none. Only libnbc allows this. */
+static void try_empty_rooted(const sparse_t *call)
+{
+    const int last = size_of(WORLD) - 1;
+    const int sent = rank_in(WORLD) == last;
+    int rooms[MAX_RANKS];
+    int counts[MAX_RANKS];
+    int places[MAX_RANKS];
+    int all[MAX_RANKS] = {0};
+    for (int i = 0; i <= last; i++) {
+        rooms[i] = 1;
+        counts[i] = i == last;
+        places[i] = i;
+    }
+    int mine = 7;
+    for (int scatters = 0; scatters < 2; scatters++) {
+        MPI_Request request[] = {MPI_REQUEST_NULL};
+        if (scatters) {
+            mine = 0;
+            CALL(Scatterv, scatterv, all, counts, places, MPI_INT, &mine, 1, MPI_INT, 0, WORLD);
+        } else {
+            CALL(Gatherv, gatherv, &mine, sent, MPI_INT, all, rooms, places, MPI_INT, 0, WORLD);
+        }
+        if (call->form == PERSISTS) {
+            MPI_Start(request);
+            MPI_Wait(request, MPI_STATUS_IGNORE);
+            MPI_Request_free(request);
+        }
+        MPI_Wait(request, MPI_STATUS_IGNORE);
+    }
+    expect(mine == 7 * sent && all[0] == 0, "%d came back", mine);
+}
+
+static void empty_rooted(void)
+{
+    try_empty_rooted(&(sparse_t){.form = NONBLOCKING});
+    try_empty_rooted(&(sparse_t){.form = PERSISTS});
+}
+
 /* The root passes the others' send count, but only collects. */
 static void idle_root(void)
 {
@@ -686,6 +725,7 @@ int main(int argc, char **argv)
         {"oversized", oversized},
         {"oversized_uneven", oversized_uneven},
         {"empty_blocks", empty_blocks},
+        {"empty_rooted", empty_rooted},
         {"idle_root", idle_root},
         {"other_plan", other_plan},
         {"other_plan_on_one_rank", other_plan_on_one_rank},

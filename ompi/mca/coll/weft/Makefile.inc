@@ -52,6 +52,8 @@ mca_coll_weft_la_SOURCES = \
 	%D%/operation.h \
 	%D%/priority.c \
 	%D%/priority.h \
+	%D%/probe.c \
+	%D%/probe.h \
 	%D%/pvars.c \
 	%D%/pvars.h \
 	%D%/query.c \

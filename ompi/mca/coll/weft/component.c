@@ -4,6 +4,7 @@
 
 #include "mca/common/weft/progress.h"
 #include "priority.h"
+#include "probe.h"
 #include "pvars.h"
 #include "query.h"
 #include "request.h"
@@ -33,6 +34,7 @@ static int close_component(void)
         return OMPI_SUCCESS;
     }
     weft_coll_wait_unhook();
+    weft_coll_probe_unhook();
     weft_common_progress.hooks[WEFT_COLL] = NULL;
     weft_common_close();
     weft_coll_requests_close();
@@ -53,10 +55,13 @@ static int init_query(bool progress_threads, bool mpi_threads)
 
 static void join_world(void)
 {
-    weft_coll_wait_hook(); /* first, so that a report's timers go round it */
+    /* First, so that a report's timers go round them. */
+    weft_coll_wait_hook();
+    weft_coll_probe_hook();
     weft_common_join_world();
     if (weft_common.context.engine == NULL) {
         weft_coll_wait_unhook();
+        weft_coll_probe_unhook();
         return;
     }
     weft_common_progress.hooks[WEFT_COLL] = weft_coll_requests_complete;

@@ -160,6 +160,15 @@ static void nap_if_long_idle(unsigned spins)
     }
 }
 
+/* One turn of opal_progress, which does not yield. */
+static void poll_open_mpi(void)
+{
+    weft_common_progress_wake();
+    in_own_wait = true;
+    opal_progress();
+    in_own_wait = false;
+}
+
 /* Open MPI would yield after it has read its sockets, even with a frame in hand. So the yield waits
  * for the next spin. On the PML path, it also waits until those sockets have been found empty. */
 static void progress_between_hosts(unsigned spins)
@@ -170,10 +179,15 @@ static void progress_between_hosts(unsigned spins)
         sched_yield();
     }
     has_worked = false;
-    weft_common_progress_wake();
-    in_own_wait = true;
-    opal_progress();
-    in_own_wait = false;
+    poll_open_mpi();
+}
+
+void weft_common_progress_catch_up(void)
+{
+    enum { MOST_TURNS = 1024 }; /* since more may keep coming */
+    poll_open_mpi();
+    for (int turn = 0; turn < MOST_TURNS && weft_compat_btls_progress() + run_hooks() > 0; turn++) {
+    }
 }
 
 static void spin(unsigned spins)

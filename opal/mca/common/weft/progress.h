@@ -46,6 +46,9 @@ void weft_common_progress_wait(const atomic_bool *done);
 /* Drives them until the net has had the acknowledgements that it expects, or for so long. */
 void weft_common_progress_drain(uint64_t limit_ns);
 
+/* Hands the PML what has arrived for it, without waiting or yielding. */
+void weft_common_progress_catch_up(void);
+
 /* A weft_idle_fn. */
 void weft_common_progress_idle(unsigned spins);
 

@@ -14,6 +14,9 @@ enum {
 /* In place, no more than this is copied; or this much for each rank of an alltoall. */
 enum { MAX_COPIED_IN_PLACE = 256 << 10, MAX_COPIED_BLOCK = 4 << 10 };
 
+/* A vector that is kept whole cannot be pipelined. */
+enum { MAX_WHOLE_VECTOR = 64 << 10, MAX_WHOLE_COMMUTING = 8 << 10 };
+
 /* What the functions for each kind of collective work from. */
 typedef struct draft {
     weft_layout_t *layout;
@@ -161,7 +164,10 @@ static weft_status_t alltoall(draft_t *draft)
     if (status != WEFT_OK || layout->shape.in_place) {
         return status;
     }
-    draft->input_placement = draft->in_place ? WEFT_STAGED : WEFT_ANYWHERE_IN_BUFFER;
+    const bool is_overwritten =
+        draft->in_place || (mpi_args->send.buffer == mpi_args->receive.buffer &&
+                            mpi_args->receive_lists == NULL && mpi_args->send.buffer != MPI_BOTTOM);
+    draft->input_placement = is_overwritten ? WEFT_STAGED : WEFT_ANYWHERE_IN_BUFFER;
     return add_all(draft, &layout->input, draft->in_place ? &mpi_args->receive : &mpi_args->send,
                    draft->in_place ? mpi_args->receive_lists : mpi_args->send_lists);
 }
@@ -400,6 +406,17 @@ static weft_status_t fit_own_block(draft_t *draft)
     return WEFT_OK;
 }
 
+/* MPI lets a program's op be given any part of a vector. But where Open MPI gives it the whole,
+ * programs merge sorted lists with one, or pass a struct as bytes. */
+static bool keeps_vector_whole(const weft_mpi_args_t *mpi_args, size_t bytes)
+{
+    const bool is_split_early =
+        mpi_args->collective == WEFT_ALLREDUCE && ompi_op_is_commute(mpi_args->op);
+    return !ompi_op_is_intrinsic(mpi_args->op) &&
+           !weft_plan_collective_in(mpi_args->collective, WEFT_REDUCE_SCATTERS) &&
+           bytes <= (is_split_early ? MAX_WHOLE_COMMUTING : MAX_WHOLE_VECTOR);
+}
+
 weft_status_t weft_coll_layout_build(weft_layout_t *layout, ompi_communicator_t *comm,
                                      const weft_mpi_args_t *mpi_args)
 {
@@ -425,7 +442,9 @@ weft_status_t weft_coll_layout_build(weft_layout_t *layout, ompi_communicator_t 
     layout->input.loads = true;
     layout->result.loads |= shape->in_place;
     if (mpi_args->op != NULL) {
-        shape->unit = weft_coll_type_size(mpi_args->receive.type);
+        shape->unit = keeps_vector_whole(mpi_args, shape->bytes)
+                          ? shape->bytes
+                          : weft_coll_type_size(mpi_args->receive.type);
     }
     if (shape->unit > WEFT_MAX_MAPPED_UNIT) {
         draft.input_placement = WEFT_STAGED_UNLESS_DENSE;

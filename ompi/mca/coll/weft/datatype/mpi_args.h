@@ -38,7 +38,7 @@ typedef struct weft_mpi_args {
     weft_side_t receive;
     const weft_lists_t *send_lists; /* NULL where one count and type serve all blocks */
     const weft_lists_t *receive_lists;
-    bool sends_empty; /* an alltoallv in which Open MPI's own would send the empty blocks */
+    bool sends_empty; /* Open MPI's own would send the empty blocks */
 } weft_mpi_args_t;
 
 #endif

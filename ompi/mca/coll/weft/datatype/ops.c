@@ -10,7 +10,8 @@
 #include "weft/base/minmax.h"
 #include "weft/gpu/host_memory.h"
 
-enum { BATCH_BYTES = 16 << 10, ALIGNMENT = _Alignof(max_align_t) };
+/* A batch has room for a vector that layout.c keeps whole, with as much again of padding. */
+enum { BATCH_BYTES = 128 << 10, ALIGNMENT = _Alignof(max_align_t) };
 
 /* A bound that is further than this from the data is a stride or an address, not a struct's end. */
 enum { MAX_UNSENT_BYTES = 64 << 20 };

@@ -84,9 +84,10 @@ static int igatherv(const void *sbuf, count_t scount, ompi_datatype_t *stype, vo
                     counts_t rcounts, displs_t rdispls, ompi_datatype_t *rtype, int root,
                     comm_t *comm, ompi_request_t **request, module_t *module)
 {
-    const weft_mpi_args_t mpi_args = weft_coll_with_lists(
+    weft_mpi_args_t mpi_args = weft_coll_with_lists(
         weft_coll_transfer(WEFT_GATHERV, sbuf, scount, stype, rbuf, 0, rtype, root), NULL,
         &(weft_lists_t){.counts = rcounts, .displacements = rdispls});
+    mpi_args.sends_empty = true;
     return weft_coll_nonblocking(module, &mpi_args, request);
 }
 
@@ -94,9 +95,10 @@ static int gatherv_init(const void *sbuf, count_t scount, ompi_datatype_t *stype
                         counts_t rcounts, displs_t rdispls, ompi_datatype_t *rtype, int root,
                         comm_t *comm, ompi_info_t *info, ompi_request_t **request, module_t *module)
 {
-    const weft_mpi_args_t mpi_args = weft_coll_with_lists(
+    weft_mpi_args_t mpi_args = weft_coll_with_lists(
         weft_coll_transfer(WEFT_GATHERV, sbuf, scount, stype, rbuf, 0, rtype, root), NULL,
         &(weft_lists_t){.counts = rcounts, .displacements = rdispls});
+    mpi_args.sends_empty = true;
     return weft_coll_persistent(module, &mpi_args, request);
 }
 
@@ -140,9 +142,10 @@ static int iscatterv(const void *sbuf, counts_t scounts, displs_t sdispls, ompi_
                      void *rbuf, count_t rcount, ompi_datatype_t *rtype, int root, comm_t *comm,
                      ompi_request_t **request, module_t *module)
 {
-    const weft_mpi_args_t mpi_args = weft_coll_with_lists(
+    weft_mpi_args_t mpi_args = weft_coll_with_lists(
         weft_coll_transfer(WEFT_SCATTERV, sbuf, 0, stype, rbuf, rcount, rtype, root),
         &(weft_lists_t){.counts = scounts, .displacements = sdispls}, NULL);
+    mpi_args.sends_empty = true;
     return weft_coll_nonblocking(module, &mpi_args, request);
 }
 
@@ -151,9 +154,10 @@ static int scatterv_init(const void *sbuf, counts_t scounts, displs_t sdispls,
                          int root, comm_t *comm, ompi_info_t *info, ompi_request_t **request,
                          module_t *module)
 {
-    const weft_mpi_args_t mpi_args = weft_coll_with_lists(
+    weft_mpi_args_t mpi_args = weft_coll_with_lists(
         weft_coll_transfer(WEFT_SCATTERV, sbuf, 0, stype, rbuf, rcount, rtype, root),
         &(weft_lists_t){.counts = scounts, .displacements = sdispls}, NULL);
+    mpi_args.sends_empty = true;
     return weft_coll_persistent(module, &mpi_args, request);
 }
 
