@@ -20,6 +20,7 @@ libweft_la_SOURCES += \
 	%D%/discover/topology.h \
 	%D%/discover/ucx_gain.c \
 	%D%/discover/ucx_gain.h \
+	%D%/discover/unplugged.c \
 	%D%/epoch.c \
 	%D%/epoch.h \
 	%D%/fabric.c \

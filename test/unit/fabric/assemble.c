@@ -259,7 +259,7 @@ static void a_port_that_is_down_does_not_shift_the_rails(void **state)
     static const char both[] = "mlx5_0:1 fe80::a#/64 rdma,mlx5_1:1 fe80::b#/64 rdma";
     add_hosts(2, both);
     add_hosts(1, "mlx5_0:1 fe80::a#/64 rdma down,mlx5_1:1 fe80::b#/64 rdma");
-    expect(NULL, "link h[1-3]:mlx5_1:1 \"fe80::/64\"\nlink h[1-2]:mlx5_0:1 \"fe80::/64@4\"\n",
+    expect(NULL, "link h[1-3]:mlx5_1:1 \"fe80::/64\"\nlink h[1-3]:mlx5_0:1 \"fe80::/64@4\"\n",
            NULL);
     expect("link h[1-3]:* s\nlink h[1-3]:* t", "link h[1-3]:mlx5_1:1 s\nlink h[1-2]:mlx5_0:1 t\n",
            NULL);
@@ -268,6 +268,24 @@ static void a_port_that_is_down_does_not_shift_the_rails(void **state)
     add_hosts(1, "mlx5_0:1 fe80::a#/64 rdma,mlx5_1:1 fe80::b#/64 rdma down");
     add_hosts(1, "mlx5_0:1 fe80::a#/64 rdma down,mlx5_1:1 fe80::b#/64 rdma");
     expect(NULL, "link h1:mlx5_0:1 \"fe80::/64\"\nlink h2:mlx5_1:1 \"fe80::/64\"\n", NULL);
+}
+
+static void an_unplugged_port_extends_what_is_there(void **state)
+{
+    (void) state;
+    add_hosts(2, "f0 10.1.1.#/24 25G,f1 10.1.2.#/24 10G,spare 10.1.3.#/24 down");
+    add_hosts(1, "f0 10.1.1.#/24 25G,f1 10.1.2.#/24 down,spare 10.1.3.#/24 down");
+    expect(NULL, "link h[1-3]:f0 \"10.1.1.0/24\" 25Gb/s\nlink h[1-3]:f1 \"10.1.2.0/24\" 10Gb/s\n",
+           NULL);
+    expect("link h[1-3]:f0 s 25Gb/s", "link h[1-3]:f0 s 25Gb/s\n", NULL);
+
+    reset(NULL);
+    add_ring();
+    described[0][2].flags |= WEFT_INTERFACE_DOWN;
+    described[1][3].flags |= WEFT_INTERFACE_DOWN;
+    expect(NULL, "link h2:f0 h3:f1\nlink h3:f0 h4:f1\nlink h1:f1 h4:f0\nlink h1:f0 h2:f1\n", NULL);
+    filter.exclude = "10.1.1.0/24";
+    expect(NULL, "link h2:f0 h3:f1\nlink h3:f0 h4:f1\nlink h1:f1 h4:f0\n", NULL);
 }
 
 static void addresses_correct_a_files_cables(void **state)
@@ -357,6 +375,7 @@ int main(void)
         cmocka_unit_test_setup(the_limits_bind_rdma_ports, reset),
         cmocka_unit_test_setup(hosts_publish_only_what_a_job_may_use, reset),
         cmocka_unit_test_setup(a_port_that_is_down_does_not_shift_the_rails, reset),
+        cmocka_unit_test_setup(an_unplugged_port_extends_what_is_there, reset),
         cmocka_unit_test_setup(addresses_correct_a_files_cables, reset),
         cmocka_unit_test_setup(addresses_correct_a_files_rails, reset),
         cmocka_unit_test_setup(a_file_of_routed_subnets_is_left_alone, reset),

@@ -19,6 +19,15 @@ weft_interface_state_t *weft_fabric_assembly_wire(const weft_assembly_t *assembl
     return &assembly->states[link_end.vertex][link_end.interface->wire];
 }
 
+const weft_link_t *weft_fabric_assembly_uplink(const weft_assembly_t *assembly,
+                                               weft_link_end_t link_end)
+{
+    const int index =
+        link_end.interface != NULL ? weft_fabric_assembly_state(assembly, link_end)->link : -1;
+    const weft_link_t *link = index >= 0 ? &assembly->fabric->links[index] : NULL;
+    return link != NULL && (link->port[0] == NULL || link->port[1] == NULL) ? link : NULL;
+}
+
 int weft_fabric_assembly_add_vertex(weft_assembly_t *assembly, const char *name,
                                     weft_vertex_kind_t kind)
 {
@@ -176,6 +185,7 @@ weft_status_t weft_fabric_assemble(const weft_job_hosts_t *hosts, weft_fabric_t 
     if (assembly.status == WEFT_OK) {
         weft_fabric_assembly_infer(&assembly);
         weft_fabric_assembly_connect(&assembly);
+        weft_fabric_assembly_add_unplugged(&assembly);
     }
     if (assembly.status == WEFT_OK && weft_debug_is_on(WEFT_LAYER_FABRIC)) {
         log_fabric(&assembly);

@@ -41,6 +41,15 @@ weft_interface_state_t *weft_fabric_assembly_state(const weft_assembly_t *assemb
 weft_interface_state_t *weft_fabric_assembly_wire(const weft_assembly_t *assembly,
                                                   weft_link_end_t link_end);
 
+/* The link from `link_end` to a switch, or NULL. */
+const weft_link_t *weft_fabric_assembly_uplink(const weft_assembly_t *assembly,
+                                               weft_link_end_t link_end);
+
+static inline int weft_fabric_uplink_switch(const weft_link_t *uplink)
+{
+    return uplink->vertex[uplink->port[0] != NULL];
+}
+
 /* Adds a vertex, under another name if `name` is in use. Returns 0 after a failure. */
 int weft_fabric_assembly_add_vertex(weft_assembly_t *assembly, const char *name,
                                     weft_vertex_kind_t kind);
@@ -59,5 +68,9 @@ void weft_fabric_assembly_infer(weft_assembly_t *assembly);
 
 /* Connects whatever islands are left. */
 void weft_fabric_assembly_connect(weft_assembly_t *assembly);
+
+/* Adds the links of ports with no carrier, where they would extend what is there. They start as
+ * down, and nothing else was chosen by them, so a wrong guess costs no more than a message. */
+void weft_fabric_assembly_add_unplugged(weft_assembly_t *assembly);
 
 #endif

@@ -13,20 +13,6 @@ static weft_link_end_t at_switch(int vertex)
     return (weft_link_end_t){.vertex = vertex};
 }
 
-/* The link from `link_end` to a switch, or NULL. */
-static const weft_link_t *uplink_of(const weft_assembly_t *assembly, weft_link_end_t link_end)
-{
-    const int index =
-        link_end.interface != NULL ? weft_fabric_assembly_state(assembly, link_end)->link : -1;
-    const weft_link_t *link = index >= 0 ? &assembly->fabric->links[index] : NULL;
-    return link != NULL && (link->port[0] == NULL || link->port[1] == NULL) ? link : NULL;
-}
-
-static int switch_on(const weft_link_t *uplink)
-{
-    return uplink->vertex[uplink->port[0] != NULL];
-}
-
 /* Adds a switch that is named for a network's subnet. */
 static int add_switch(weft_assembly_t *assembly, const weft_network_t *network)
 {
@@ -77,7 +63,7 @@ static void attach_beside(weft_assembly_t *assembly, const weft_network_t *netwo
          m < network->attachments + network->count; m++) {
         if (!is_decided_by_file(assembly, m) && is_free(assembly, m)) {
             weft_fabric_assembly_add_link(assembly, like, link_end_of(m),
-                                          at_switch(switch_on(&uplink)));
+                                          at_switch(weft_fabric_uplink_switch(&uplink)));
         }
     }
 }
@@ -88,7 +74,8 @@ static void infer_network(weft_assembly_t *assembly, const weft_network_t *netwo
     int free_count = 0;
     int named_count = 0;
     for (int i = 0; i < network->count; i++) {
-        const weft_link_t *uplink = uplink_of(assembly, link_end_of(&attachments[i]));
+        const weft_link_t *uplink =
+            weft_fabric_assembly_uplink(assembly, link_end_of(&attachments[i]));
         if (uplink != NULL) {
             attach_beside(assembly, network, *uplink);
             return;
@@ -132,12 +119,12 @@ static bool connected(const weft_assembly_t *assembly, int a, int b)
 /* Connects an interface to `hub`: through the switch that it is on already, if there is one. */
 static void join_hub(weft_assembly_t *assembly, weft_link_end_t link_end, int hub)
 {
-    const weft_link_t *uplink = uplink_of(assembly, link_end);
+    const weft_link_t *uplink = weft_fabric_assembly_uplink(assembly, link_end);
     if (uplink == NULL) {
         weft_fabric_assembly_add_link(assembly, (weft_link_t){0}, link_end, at_switch(hub));
-    } else if (!connected(assembly, switch_on(uplink), hub)) {
-        weft_fabric_assembly_add_link(assembly, (weft_link_t){0}, at_switch(switch_on(uplink)),
-                                      at_switch(hub));
+    } else if (!connected(assembly, weft_fabric_uplink_switch(uplink), hub)) {
+        weft_fabric_assembly_add_link(assembly, (weft_link_t){0},
+                                      at_switch(weft_fabric_uplink_switch(uplink)), at_switch(hub));
     }
 }
 

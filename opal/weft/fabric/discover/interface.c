@@ -356,6 +356,7 @@ weft_status_t weft_fabric_interfaces_trim(weft_interfaces_t *interfaces)
     }
     for (int i = 0; i < interfaces->count; i++) {
         wires[at[i].wire].kept |= weft_fabric_interface_usable(&at[i]) ||
+                                  weft_fabric_interface_is_unplugged(&at[i]) ||
                                   weft_fabric_interface_is(&at[i], WEFT_INTERFACE_NAMED) ||
                                   weft_fabric_interface_may_outrun(&at[i], fastest);
     }

@@ -59,7 +59,7 @@ weft_status_t weft_fabric_interfaces_describe(const weft_device_t *devices, int 
                                               const char *root, weft_interfaces_t *interfaces);
 
 /* Removes the wires of which other hosts need not know: those with no port that is usable, is
- * named, or may outrun the usable ones. Fails only for lack of memory. */
+ * unplugged, is named, or may outrun the usable ones. Fails only for lack of memory. */
 weft_status_t weft_fabric_interfaces_trim(weft_interfaces_t *interfaces);
 
 /* Makes the RDMA ports unusable, so that a job takes their interfaces. */
@@ -89,6 +89,14 @@ static inline bool weft_fabric_interface_usable(const weft_interface_t *interfac
                      WEFT_INTERFACE_FOREIGN)) == 0 &&
            ((flags & WEFT_INTERFACE_DOUBTFUL) == 0 ||
             (flags & (WEFT_INTERFACE_LAUNCHER | WEFT_INTERFACE_TRANSPORT)) != 0);
+}
+
+/* Whether it lacks only a carrier to be usable. */
+static inline bool weft_fabric_interface_is_unplugged(const weft_interface_t *interface)
+{
+    weft_interface_t plugged = *interface;
+    plugged.flags &= ~(uint32_t) WEFT_INTERFACE_DOWN;
+    return plugged.flags != interface->flags && weft_fabric_interface_usable(&plugged);
 }
 
 #endif
