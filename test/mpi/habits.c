@@ -81,12 +81,35 @@ static void whole_vectors(void)
     }
 }
 
+static void count_elements(void *left, void *right, int *count, MPI_Datatype *type)
+{
+    (void) left, (void) right, (void) type;
+    expect(*count == length, "the op got %d padded elements of %d", *count, length);
+}
+
+static void whole_padded_vectors(void)
+{
+    enum { COUNT = 1000, STRIDE = 256 };
+    static char input[COUNT * STRIDE];
+    static char result[COUNT * STRIDE];
+    MPI_Datatype padded;
+    MPI_Op op;
+    MPI_Type_create_resized(MPI_DOUBLE, 0, STRIDE, &padded);
+    MPI_Type_commit(&padded);
+    MPI_Op_create(count_elements, false, &op);
+    length = COUNT;
+    MPI_Reduce(input, result, COUNT, padded, op, 0, WORLD);
+    MPI_Op_free(&op);
+    MPI_Type_free(&padded);
+}
+
 int main(int argc, char **argv)
 {
     (void) argc;
     static const scenario_t scenarios[] = {
         {"probe_after_barrier", probe_after_barrier},
         {"whole_vectors", whole_vectors},
+        {"whole_padded_vectors", whole_padded_vectors},
     };
     return run_scenarios(scenarios, LENGTH(scenarios), argv);
 }

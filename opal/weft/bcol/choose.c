@@ -83,6 +83,9 @@ static uint64_t host_block_bytes(const weft_call_t *call)
  * switches, whose default tree enters each switch once, until it is long enough for a pipeline. */
 static bool is_worth_pricing(const weft_call_t *call, const weft_choice_t *packed)
 {
+    if (call->shape->unit == call->shape->bytes) { /* it cannot be divided */
+        return false;
+    }
     const uint64_t bytes = host_block_bytes(call);
     if (has_cycle(call->group->setting->fabric)) {
         const bool is_relayed = packed->bcol == WEFT_BCOL_DIRECT &&

@@ -105,13 +105,13 @@ typedef struct weft_shape {
     weft_collective_t collective;
     int root; /* 0 where there is none */
     size_t bytes;
-    size_t unit;   /* bytes in one element of a reduction; otherwise 1 */
+    size_t unit;   /* bytes of a reduction that its op must get together; otherwise 1 */
     bool ordered;  /* the op does not commute, so operands go in rank order */
     bool inexact;  /* regrouping the operands may change the bits: floats and user ops */
     bool in_place; /* may differ between ranks, except in alltoall; so it must not change what is
                       sent */
     /* An empty block is a message too, since its receiver may have offered room. Equal on all
-     * ranks, and only for alltoallv and the neighbour collectives. */
+     * ranks, and only where blocks have lists of counts. */
     bool sends_empty;
     weft_blocks_t sends;
     weft_blocks_t receives;

@@ -117,7 +117,9 @@ __attribute__((noinline)) static int lay_out_and_run(weft_module_t *module,
 int weft_coll_blocking(mca_coll_base_module_t *module, const weft_mpi_args_t *mpi_args)
 {
     weft_module_t *own = (weft_module_t *) module;
-    atomic_store_explicit(&weft_coll_probes_may_lag, true, memory_order_relaxed);
     weft_cached_call_t *cached = weft_coll_call_cache_find(&own->inline_calls, mpi_args);
-    return cached != NULL ? run_inline(own, &cached->args, NULL) : lay_out_and_run(own, mpi_args);
+    const int error =
+        cached != NULL ? run_inline(own, &cached->args, NULL) : lay_out_and_run(own, mpi_args);
+    atomic_store_explicit(&weft_coll_probes_may_lag, true, memory_order_relaxed);
+    return error;
 }

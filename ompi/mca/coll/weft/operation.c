@@ -32,7 +32,7 @@ static weft_status_t prepare(weft_operation_t *operation, const weft_mpi_args_t 
         layout->shape.ordered = !ompi_op_is_commute(mpi_args->op);
         layout->shape.inexact = weft_coll_op_is_inexact(mpi_args->op, mpi_args->receive.type);
         status = weft_coll_reducer_open(mpi_args->op, mpi_args->receive.type, layout->shape.bytes,
-                                        &args->reducer);
+                                        layout->shape.unit, &args->reducer);
     } else {
         args->reducer = weft_engine_reducer_nothing();
     }

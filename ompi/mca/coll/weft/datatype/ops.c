@@ -10,8 +10,8 @@
 #include "weft/base/minmax.h"
 #include "weft/gpu/host_memory.h"
 
-/* A batch has room for a vector that layout.c keeps whole, with as much again of padding. */
-enum { BATCH_BYTES = 128 << 10, ALIGNMENT = _Alignof(max_align_t) };
+/* These count the elements' padding. A batch grows to the second to keep a unit whole. */
+enum { BATCH_BYTES = 16 << 10, MAX_BATCH_BYTES = 16 << 20, ALIGNMENT = _Alignof(max_align_t) };
 
 /* A bound that is further than this from the data is a stride or an address, not a struct's end. */
 enum { MAX_UNSENT_BYTES = 64 << 20 };
@@ -154,13 +154,16 @@ static bounds_t element_bounds(const ompi_datatype_t *type)
     return bounds;
 }
 
-static foreign_t *create_foreign(ompi_op_t *op, ompi_datatype_t *type, size_t bytes)
+static foreign_t *create_foreign(ompi_op_t *op, ompi_datatype_t *type, size_t bytes, size_t unit)
 {
     const size_t size = weft_coll_type_size(type);
     const ptrdiff_t extent = weft_coll_type_extent(type);
     const size_t stride = (size_t) labs(extent);
-    const size_t batch =
-        stride < size ? 1 : weft_max(1, weft_min(bytes / size, BATCH_BYTES / stride));
+    size_t batch = 1;
+    if (stride >= size) {
+        batch = weft_max(batch, weft_min(bytes / size, BATCH_BYTES / stride));
+        batch = weft_max(batch, weft_min(unit / size, MAX_BATCH_BYTES / stride));
+    }
 
     /* The batch's bytes lie in [low, low + span) from element 0, and element 0 is aligned. */
     const bounds_t element = element_bounds(type);
@@ -189,7 +192,7 @@ static foreign_t *create_foreign(ompi_op_t *op, ompi_datatype_t *type, size_t by
 }
 
 weft_status_t weft_coll_reducer_open(ompi_op_t *op, ompi_datatype_t *type, size_t bytes,
-                                     weft_reducer_t *reducer)
+                                     size_t unit, weft_reducer_t *reducer)
 {
     *reducer = find_kernel(op, type);
     if (reducer->apply != NULL) {
@@ -198,7 +201,7 @@ weft_status_t weft_coll_reducer_open(ompi_op_t *op, ompi_datatype_t *type, size_
     *reducer = (weft_reducer_t){.apply = apply_foreign,
                                 .app_thread_only =
                                     !ompi_op_is_intrinsic(op) || !weft_coll_type_is_dense(type, 2),
-                                .context = create_foreign(op, type, bytes)};
+                                .context = create_foreign(op, type, bytes, unit)};
     if (reducer->context == NULL) {
         weft_log_no_memory("a reduction's operands");
         return WEFT_NO_MEMORY;
@@ -245,8 +248,9 @@ static int reduce_on_copies(const void *input, void *result, weft_mpi_count_t co
     weft_reducer_t reducer = {0};
     weft_status_t status = stage_whole(&left, input, count, type);
     status = status == WEFT_OK ? stage_whole(&right, result, count, type) : status;
-    status =
-        status == WEFT_OK ? weft_coll_reducer_open(op, type, right.staged_bytes, &reducer) : status;
+    if (status == WEFT_OK) {
+        status = weft_coll_reducer_open(op, type, right.staged_bytes, right.staged_bytes, &reducer);
+    }
     if (status == WEFT_OK) {
         reducer.apply(&reducer, right.stage, left.stage, right.stage, right.staged_bytes);
         weft_coll_view_store(&right);

@@ -8,9 +8,10 @@
 #include "weft/engine/reducer.h"
 
 /* Sets *reducer to Weft's own kernel where there is one, and otherwise to one that calls the op,
- * and retains the op and the type. `bytes` is the most that it will be given at once. */
+ * and retains the op and the type. `bytes` is the most that it will be given at once, and
+ * `unit` the least. */
 weft_status_t weft_coll_reducer_open(ompi_op_t *op, ompi_datatype_t *type, size_t bytes,
-                                     weft_reducer_t *reducer);
+                                     size_t unit, weft_reducer_t *reducer);
 
 /* Accepts zeros, and leaves them. */
 void weft_coll_reducer_close(weft_reducer_t *reducer);
