@@ -184,13 +184,14 @@ static void so_does_a_call_that_never_recurs(void **state)
 static void unequal_rails_are_filled_from_the_first_call(void **state)
 {
     (void) state;
-    static const weft_collective_t collectives[] = {WEFT_ALLREDUCE, WEFT_ALLGATHER};
+    static const weft_collective_t collectives[] = {WEFT_ALLREDUCE, WEFT_REDUCE_SCATTER_BLOCK,
+                                                    WEFT_ALLGATHER};
     for (int rails = 3; rails <= 4; rails++) {
         scene_t scene;
         open_regular(&scene, sample_rails(4, rails), 1, NULL);
         for (size_t i = 0; i < LENGTH(collectives); i++) {
             const weft_shape_t shape = {
-                .collective = collectives[i], .bytes = (size_t) 4 * MIB, .unit = i == 0 ? 4 : 1};
+                .collective = collectives[i], .bytes = (size_t) 4 * MIB, .unit = i < 2 ? 4 : 1};
             assert_true(share_of_optimum(&scene, shape) > 0.98);
         }
         scene_close(&scene);
@@ -255,6 +256,10 @@ static void uneven_blocks_are_spread_over_routes(void **state)
         share_of_arcs(&scene, WEFT_SCATTERV, (size_t) 100 * KIB, "spread_routes");
         scene_close(&scene);
     }
+    scene_t scene;
+    open_regular(&scene, sample_rails(4, 3), 1, NULL);
+    assert_true(share_of_arcs(&scene, WEFT_ALLTOALLV, MIB, "spread_routes") > 0.9);
+    scene_close(&scene);
 }
 
 /* Split flows cannot swap blocks, so the defaults must find something else. */
