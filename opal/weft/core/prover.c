@@ -30,7 +30,7 @@ typedef struct probe {
     weft_proof_trial_t trial;
     weft_route_t route;
     weft_port_address_t to;
-    weft_port_t *port; /* NULL if either end lacks its port */
+    weft_port_t *port; /* NULL if either end lacks its port, or a carrier */
     bool padded;       /* the plain probe has been echoed, and a padded one sent */
 } probe_t;
 
@@ -38,6 +38,7 @@ typedef struct prover {
     const weft_job_t *job;
     const weft_net_config_t *config;
     weft_net_t *net;
+    const bool *unplugged; /* by link */
     weft_proof_t proof;
     weft_records_t records;
     int probe_count;
@@ -82,7 +83,8 @@ static weft_status_t plan_probes(prover_t *prover)
         probe->to.rank = counterpart_on(job, weft_fabric_arc_tail(job->fabric, probe->trial.to));
         probe->to.port = config->port_of(config->context, probe->to.rank, probe->trial.to);
         const int port = config->port_of(config->context, job->rank, probe->trial.from);
-        if (prover->net != NULL && port >= 0 && probe->to.port >= 0) {
+        if (prover->net != NULL && port >= 0 && probe->to.port >= 0 &&
+            !prover->unplugged[probe->trial.from / 2] && !prover->unplugged[probe->trial.to / 2]) {
             probe->port = config->ports[port];
         }
         status = weft_core_proof_route(&prover->proof, probe->trial, &probe->route);
@@ -337,9 +339,10 @@ static weft_status_t agree_on_links(const prover_t *prover, weft_answer_t *answe
 }
 
 weft_status_t weft_core_prove_links(const weft_job_t *job, const weft_net_config_t *config,
-                                    weft_net_t *net, int round, weft_error_t *why)
+                                    weft_net_t *net, const bool *unplugged, int round,
+                                    weft_error_t *why)
 {
-    prover_t prover = {.job = job, .config = config, .net = net};
+    prover_t prover = {.job = job, .config = config, .net = net, .unplugged = unplugged};
     if (weft_core_proof_plan(job->fabric, job->host_count, &prover.proof) != WEFT_OK) {
         return WEFT_NO_MEMORY;
     }

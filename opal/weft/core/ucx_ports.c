@@ -31,8 +31,9 @@ struct weft_ucx_ports {
     weft_records_t records;
     weft_port_t **ports; /* in the order of this rank's record */
     int port_count;
-    int ucx_count;  /* the ports that are not for datagrams */
-    bool *portless; /* by link: some rank at one of its ends could not open its port */
+    int ucx_count;   /* the ports that are not for datagrams */
+    bool *portless;  /* by link: some rank at one of its ends could not open its port */
+    bool *unplugged; /* by link: or found it with no carrier */
     bool handed_over;
     char names[256];
 };
@@ -254,7 +255,9 @@ static weft_status_t open_and_exchange(weft_ucx_ports_t *table, int round,
     const char **names = calloc(most_ports, sizeof(const char *));
     table->ports = calloc(most_ports, sizeof(weft_port_t *));
     table->portless = calloc((size_t) job->fabric->link_count, sizeof *table->portless);
-    if (names == NULL || table->ports == NULL || table->portless == NULL) {
+    table->unplugged = calloc((size_t) job->fabric->link_count, sizeof *table->unplugged);
+    if (names == NULL || table->ports == NULL || table->portless == NULL ||
+        table->unplugged == NULL) {
         free((void *) names);
         return WEFT_NO_MEMORY;
     }
@@ -304,13 +307,16 @@ static weft_status_t check_records(const weft_ucx_ports_t *table, weft_error_t *
     return status;
 }
 
-static void find_portless_links(weft_ucx_ports_t *table)
+static void find_idle_links(weft_ucx_ports_t *table)
 {
     for (int rank = 0; rank < table->job->size; rank++) {
         const weft_vertex_t *host =
             &table->job->fabric->vertices[weft_core_host_of(table->job, rank)];
         for (int i = 0; i < host->degree; i++) {
-            table->portless[host->arcs[i] / 2] |= find_port(table, rank, host->arcs[i]) < 0;
+            const int port = find_port(table, rank, host->arcs[i]);
+            table->portless[host->arcs[i] / 2] |= port < 0;
+            table->unplugged[host->arcs[i] / 2] |=
+                port >= 0 && address_of(table, rank, port) == NULL;
         }
     }
 }
@@ -345,7 +351,7 @@ static weft_status_t create_and_prove(weft_ucx_ports_t *table, weft_net_config_t
     weft_net_t *created = NULL;
     table->handed_over = weft_net_create(&config, &created) == WEFT_OK;
     const weft_status_t status =
-        weft_core_prove_links(table->job, &config, created, round, complaint);
+        weft_core_prove_links(table->job, &config, created, table->unplugged, round, complaint);
     if (status == WEFT_OK) {
         *net = created;
     } else {
@@ -378,7 +384,7 @@ weft_status_t weft_core_ucx_ports_connect(const weft_job_t *job, const weft_net_
         status = check_records(table, why_not);
     }
     if (status == WEFT_OK) {
-        find_portless_links(table);
+        find_idle_links(table);
         status = create_and_prove(table, *config, 2 * attempt + 1, net, why_not);
     }
     if (status == WEFT_OK) {
@@ -422,6 +428,7 @@ void weft_core_ucx_ports_close(weft_ucx_ports_t *table)
         table->ports[i]->ops->destroy(table->ports[i]);
     }
     free(table->portless);
+    free(table->unplugged);
     free((void *) table->ports);
     free(table);
 }
