@@ -102,7 +102,9 @@ static void delivery(void)
         callback_fn *function;
         void *data;
     } *triggers = dlsym(RTLD_DEFAULT, "mca_btl_base_active_message_trigger");
-    expect(triggers != NULL, "Open MPI has no table of callbacks");
+    if (triggers == NULL) {
+        fail("Open MPI has no table of callbacks");
+    }
     match = triggers[MATCH_HEADER].function;
     triggers[MATCH_HEADER].function = match_slowly;
     MPI_Barrier(WORLD);
