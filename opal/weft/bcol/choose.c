@@ -83,7 +83,7 @@ static uint64_t host_block_bytes(const weft_call_t *call)
  * switches, whose default tree enters each switch once, until it is long enough for a pipeline. */
 static bool is_worth_pricing(const weft_call_t *call, const weft_choice_t *packed)
 {
-    if (call->shape->unit == call->shape->bytes) { /* it cannot be divided */
+    if (call->shape->unit == weft_bcol_vector_bytes(call)) { /* it cannot be divided */
         return false;
     }
     const uint64_t bytes = host_block_bytes(call);

@@ -120,6 +120,6 @@ int weft_coll_blocking(mca_coll_base_module_t *module, const weft_mpi_args_t *mp
     weft_cached_call_t *cached = weft_coll_call_cache_find(&own->inline_calls, mpi_args);
     const int error =
         cached != NULL ? run_inline(own, &cached->args, NULL) : lay_out_and_run(own, mpi_args);
-    atomic_store_explicit(&weft_coll_probes_may_lag, true, memory_order_relaxed);
+    atomic_store_explicit(&weft_coll_probe_lag, WEFT_PROBES_MAY_LAG, memory_order_relaxed);
     return error;
 }

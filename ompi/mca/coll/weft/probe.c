@@ -3,7 +3,7 @@
 #include "mca/common/weft/progress.h"
 #include "probe.h"
 
-atomic_bool weft_coll_probes_may_lag;
+_Atomic weft_probe_lag_t weft_coll_probe_lag;
 
 static mca_pml_base_module_iprobe_fn_t next_iprobe;
 static mca_pml_base_module_improbe_fn_t next_improbe;
@@ -12,21 +12,21 @@ static mca_pml_base_module_improbe_fn_t next_improbe;
  * MPI_ANY_TAG are not the program's. */
 static bool catch_up(int error, int matched, int tag)
 {
-    if (!atomic_load_explicit(&weft_coll_probes_may_lag, memory_order_relaxed) ||
+    if (atomic_load_explicit(&weft_coll_probe_lag, memory_order_relaxed) == WEFT_PROBES_CURRENT ||
         error != OMPI_SUCCESS || matched || tag < MPI_ANY_TAG) {
         return false;
     }
-    weft_coll_probes_may_lag = false; /* first, since another thread's call may end meanwhile */
+    weft_coll_probe_lag = WEFT_PROBES_CATCHING_UP;
     weft_common_progress_catch_up();
     return true;
 }
 
-/* More may follow a message that came late. */
-static void note_late(int matched)
+/* More may follow a message that came late, and another thread's call may have ended meanwhile. */
+static void end_catching_up(int matched)
 {
-    if (matched) {
-        weft_coll_probes_may_lag = true;
-    }
+    weft_probe_lag_t expected = WEFT_PROBES_CATCHING_UP;
+    atomic_compare_exchange_strong(&weft_coll_probe_lag, &expected,
+                                   matched ? WEFT_PROBES_MAY_LAG : WEFT_PROBES_CURRENT);
 }
 
 static int iprobe(int source, int tag, ompi_communicator_t *comm, int *matched,
@@ -35,7 +35,7 @@ static int iprobe(int source, int tag, ompi_communicator_t *comm, int *matched,
     int error = next_iprobe(source, tag, comm, matched, status);
     if (catch_up(error, *matched, tag)) {
         error = next_iprobe(source, tag, comm, matched, status);
-        note_late(*matched);
+        end_catching_up(*matched);
     }
     return error;
 }
@@ -46,7 +46,7 @@ static int improbe(int source, int tag, ompi_communicator_t *comm, int *matched,
     int error = next_improbe(source, tag, comm, matched, message, status);
     if (catch_up(error, *matched, tag)) {
         error = next_improbe(source, tag, comm, matched, message, status);
-        note_late(*matched);
+        end_catching_up(*matched);
     }
     return error;
 }

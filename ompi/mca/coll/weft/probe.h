@@ -5,10 +5,14 @@
 #define COLL_WEFT_PROBE_H
 
 #include <stdatomic.h>
-#include <stdbool.h>
 
-/* From a blocking call until a probe has twice found nothing. */
-extern atomic_bool weft_coll_probes_may_lag;
+typedef enum weft_probe_lag {
+    WEFT_PROBES_CURRENT,
+    WEFT_PROBES_MAY_LAG, /* from a blocking call until a probe has twice found nothing */
+    WEFT_PROBES_CATCHING_UP,
+} weft_probe_lag_t;
+
+extern _Atomic weft_probe_lag_t weft_coll_probe_lag;
 
 /* Both need the only thread that is in MPI. */
 void weft_coll_probe_hook(void);
