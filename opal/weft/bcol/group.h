@@ -11,9 +11,10 @@
 typedef struct weft_setting {
     const struct weft_table *table;
     const weft_fabric_t *fabric; /* holds no host that is outside the job; NULL on one host */
-    unsigned levels;             /* bit l is set if the hierarchy may use weft_level_t l */
-    bool source_routed;          /* sends follow their routes and any host relays: the UCX path */
-    bool crowded;                /* some host has more ranks than cores */
+    const struct weft_epoch *first_epoch; /* the links that were down at the start */
+    unsigned levels;                      /* bit l is set if the hierarchy may use weft_level_t l */
+    bool source_routed; /* sends follow their routes and any host relays: the UCX path */
+    bool crowded;       /* some host has more ranks than cores */
     bool reproducible;
 } weft_setting_t;
 

@@ -145,6 +145,7 @@ static bool activate(weft_context_t *context)
     weft_debug(WEFT_LAYER_CORE, "%d hosts; path: %s", job->host_count, context->path.summary);
     weft_setting_t *setting = &context->policy->setting;
     setting->fabric = job->fabric;
+    setting->first_epoch = weft_net_first_epoch(context->path.net);
     setting->source_routed = context->path.ucx != NULL;
     setting->crowded = job->crowded;
     setting->reproducible = job->config->reproducible;

@@ -98,6 +98,21 @@ static weft_status_t list_hosts(weft_discovery_t *discovery, const weft_job_t *j
     return WEFT_OK;
 }
 
+static weft_status_t assemble(weft_discovery_t *discovery, weft_job_t *job, bool warns,
+                              bool without_unplugged)
+{
+    const weft_job_hosts_t hosts = {.count = job->host_count,
+                                    .at = discovery->hosts,
+                                    .site = discovery->site,
+                                    .site_path = job->config->fabric,
+                                    .warn = warns ? weft_log : NULL,
+                                    .usage = &discovery->usage,
+                                    .without_unplugged = without_unplugged};
+    weft_fabric_destroy(job->fabric);
+    job->fabric = NULL;
+    return weft_fabric_assemble(&hosts, &job->fabric);
+}
+
 weft_status_t weft_core_discovery_resolve(weft_discovery_t *discovery, weft_job_t *job,
                                           bool with_rdma)
 {
@@ -108,15 +123,12 @@ weft_status_t weft_core_discovery_resolve(weft_discovery_t *discovery, weft_job_
     if (warns) {
         report_lists(discovery, job);
     }
-    const weft_job_hosts_t hosts = {.count = job->host_count,
-                                    .at = discovery->hosts,
-                                    .site = discovery->site,
-                                    .site_path = job->config->fabric,
-                                    .warn = warns ? weft_log : NULL,
-                                    .usage = &discovery->usage};
-    weft_fabric_destroy(job->fabric);
-    job->fabric = NULL;
-    return weft_fabric_assemble(&hosts, &job->fabric);
+    return assemble(discovery, job, warns, false);
+}
+
+weft_status_t weft_core_discovery_drop_unplugged(weft_discovery_t *discovery, weft_job_t *job)
+{
+    return discovery->usage.unplugged.found ? assemble(discovery, job, false, true) : WEFT_OK;
 }
 
 const char *weft_core_discovery_gain(const weft_discovery_t *discovery, const weft_job_t *job,

@@ -27,6 +27,9 @@ weft_status_t weft_core_discovery_open(weft_discovery_t *discovery, const weft_j
 weft_status_t weft_core_discovery_resolve(weft_discovery_t *discovery, weft_job_t *job,
                                           bool with_rdma);
 
+/* After resolve: replaces job->fabric with one that has no guessed link without a carrier. */
+weft_status_t weft_core_discovery_drop_unplugged(weft_discovery_t *discovery, weft_job_t *job);
+
 /* What Weft's own UCX ports would add to this job, such as "for a second port"; or NULL, with the
  * reason. Without `heed_pml` it assumes a PML over TCP and uses only what the hosts published, so
  * all ranks get the same answer. With it, this rank's real PML may turn a gain into NULL. */

@@ -104,7 +104,8 @@ weft_status_t weft_core_path_connect(weft_path_t *path, weft_job_t *job,
     }
     snprintf(path->summary, sizeof path->summary,
              "PML, with no protection against link failure (%s)", why_not.text);
-    return connect_pml(path, job);
+    status = weft_core_discovery_drop_unplugged(discovery, job);
+    return status == WEFT_OK ? connect_pml(path, job) : status;
 }
 
 void weft_core_path_close(weft_path_t *path)

@@ -259,7 +259,7 @@ static void a_port_that_is_down_does_not_shift_the_rails(void **state)
     static const char both[] = "mlx5_0:1 fe80::a#/64 rdma,mlx5_1:1 fe80::b#/64 rdma";
     add_hosts(2, both);
     add_hosts(1, "mlx5_0:1 fe80::a#/64 rdma down,mlx5_1:1 fe80::b#/64 rdma");
-    expect(NULL, "link h[1-3]:mlx5_1:1 \"fe80::/64\"\nlink h[1-3]:mlx5_0:1 \"fe80::/64@4\"\n",
+    expect(NULL, "link h[1-3]:mlx5_1:1 \"fe80::/64\"\nlink h[1-2]:mlx5_0:1 \"fe80::/64@4\"\n",
            NULL);
     expect("link h[1-3]:* s\nlink h[1-3]:* t", "link h[1-3]:mlx5_1:1 s\nlink h[1-2]:mlx5_0:1 t\n",
            NULL);

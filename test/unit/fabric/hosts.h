@@ -127,7 +127,7 @@ static inline weft_fabric_t *assemble(const char *file)
     }
     warnings[0] = '\0';
     warning_count = 0;
-    const weft_job_hosts_t job = {host_count, published, site, "FILE", warn, &usage};
+    const weft_job_hosts_t job = {host_count, published, site, "FILE", warn, &usage, false};
     weft_fabric_t *fabric = NULL;
     assert_int_equal(weft_fabric_assemble(&job, &fabric), WEFT_OK);
     weft_fabric_destroy(site);

@@ -7,6 +7,7 @@
  * Source: the breadth-first spanning tree. */
 #include "weft/base/minmax.h"
 #include "weft/bcol/patterns/subgroup.h"
+#include "weft/fabric/epoch.h"
 #include "weft/fabric/route.h"
 
 enum { MAX_CHILDREN = 8, NO_HOST = -1 };
@@ -38,9 +39,22 @@ static void attach_host(const weft_fabric_t *fabric, const int *member_at, weft_
     }
 }
 
+/* Small calls do not follow later epochs. The net takes their messages round what fails then. */
+static weft_link_set_t down_at_start(const weft_call_t *call, weft_builder_t *builder)
+{
+    const weft_epoch_t *epoch = call->group->setting->first_epoch;
+    const int count = weft_fabric_epoch_count(epoch);
+    int32_t *links = weft_plan_builder_alloc(builder, count, sizeof *links);
+    weft_link_set_t down = {.links = links};
+    for (; links != NULL && down.count < count; down.count++) {
+        links[down.count] = epoch->links[down.count].link;
+    }
+    return down;
+}
+
 /* Returns why there is no such tree, or NULL. */
-static const char *span_hosts(const weft_call_t *call, weft_router_t *router, int *member_at,
-                              host_t *hosts)
+static const char *span_hosts(const weft_call_t *call, weft_link_set_t down, weft_router_t *router,
+                              int *member_at, host_t *hosts)
 {
     const weft_hierarchy_t *hierarchy = call->hierarchy;
     const int top = hierarchy->host_of[call->shape->root];
@@ -48,7 +62,7 @@ static const char *span_hosts(const weft_call_t *call, weft_router_t *router, in
         member_at[hierarchy->host_vertex[host]] = 1 + host;
         hosts[host].parent = NO_HOST;
     }
-    weft_fabric_router_search(router, hierarchy->host_vertex[top], NULL);
+    weft_fabric_router_search(router, hierarchy->host_vertex[top], &down);
     for (int host = 0; host < hierarchy->host_count; host++) {
         weft_route_t route;
         if (weft_fabric_router_route(router, hierarchy->host_vertex[host], &route) != WEFT_OK) {
@@ -143,7 +157,8 @@ static const char *build_cable_tree(const weft_call_t *call, weft_builder_t *bui
     const char *declined = NULL;
     if (member_at == NULL || hosts == NULL || router == NULL) {
         weft_plan_builder_fail(builder, WEFT_NO_MEMORY);
-    } else if ((declined = span_hosts(call, router, member_at, hosts)) == NULL) {
+    } else if ((declined = span_hosts(call, down_at_start(call, builder), router, member_at,
+                                      hosts)) == NULL) {
         follow_tree(call, builder, hosts);
     }
     weft_fabric_router_destroy(router);

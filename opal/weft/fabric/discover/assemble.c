@@ -185,6 +185,8 @@ weft_status_t weft_fabric_assemble(const weft_job_hosts_t *hosts, weft_fabric_t 
     if (assembly.status == WEFT_OK) {
         weft_fabric_assembly_infer(&assembly);
         weft_fabric_assembly_connect(&assembly);
+    }
+    if (assembly.status == WEFT_OK && !hosts->without_unplugged) {
         weft_fabric_assembly_add_unplugged(&assembly);
     }
     if (assembly.status == WEFT_OK && weft_debug_is_on(WEFT_LAYER_FABRIC)) {

@@ -18,6 +18,7 @@ typedef struct weft_port_usage {
     weft_port_example_t tcp;
     weft_port_example_t secondary;    /* in a subnet that is not its interface's first */
     weft_port_example_t many_devices; /* on a host with more than WEFT_MANY_DEVICES */
+    weft_port_example_t unplugged;    /* that no file names, and that has no carrier */
     weft_port_example_t missing;      /* "*"; its `port` is NULL */
 } weft_port_usage_t;
 
@@ -28,6 +29,7 @@ typedef struct weft_job_hosts {
     const char *site_path;
     void (*warn)(const char *format, ...) __attribute__((format(printf, 1, 2))); /* or NULL */
     weft_port_usage_t *usage; /* is filled in, unless NULL */
+    bool without_unplugged;   /* no link could be marked as down, so none is to be guessed */
 } weft_job_hosts_t;
 
 /* Makes a finished and connected fabric in which host i is vertex i. Equal input gives an equal

@@ -91,12 +91,14 @@ static inline bool weft_fabric_interface_usable(const weft_interface_t *interfac
             (flags & (WEFT_INTERFACE_LAUNCHER | WEFT_INTERFACE_TRANSPORT)) != 0);
 }
 
-/* Whether it lacks only a carrier to be usable. */
+/* Whether it lacks only a carrier to be usable. An IP address shows that a cable is meant to be
+ * there, while any InfiniBand port has a GID. */
 static inline bool weft_fabric_interface_is_unplugged(const weft_interface_t *interface)
 {
     weft_interface_t plugged = *interface;
     plugged.flags &= ~(uint32_t) WEFT_INTERFACE_DOWN;
-    return plugged.flags != interface->flags && weft_fabric_interface_usable(&plugged);
+    return plugged.flags != interface->flags && plugged.address.family != WEFT_FAMILY_INFINIBAND &&
+           weft_fabric_interface_usable(&plugged);
 }
 
 #endif

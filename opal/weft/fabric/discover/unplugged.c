@@ -83,13 +83,17 @@ void weft_fabric_assembly_add_unplugged(weft_assembly_t *assembly)
         const weft_interfaces_t *host = &assembly->hosts->at[h];
         for (const weft_interface_t *port = host->at; port < host->at + host->count; port++) {
             const weft_link_end_t end = {h, port};
-            if (awaits_link(assembly, end)) {
-                add_uplink(assembly, end);
+            if (!awaits_link(assembly, end)) {
+                continue;
             }
+            add_uplink(assembly, end);
             const weft_link_t *cable =
                 awaits_link(assembly, end) ? cable_beside(assembly, end) : NULL;
             if (cable != NULL) {
                 add_cable(assembly, end, *cable);
+            }
+            if (!awaits_link(assembly, end)) {
+                assembly->usage.unplugged = (weft_port_example_t){true, h, port};
             }
         }
     }
