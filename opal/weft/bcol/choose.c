@@ -5,9 +5,6 @@
  * headers. Such a call is not worth even a look at the fabric. */
 enum { MIN_PRICED_BYTES = 4096 };
 
-/* A relayed alltoall gains sooner: most blocks stay whole, and the rest level the load. */
-enum { MIN_PRICED_RELAYED_BYTES = 2560 };
-
 enum { MIN_PIPELINED_BYTES = 64 * 1024, NONE = -1 };
 
 static int first_with(const weft_choice_t *choices, int count, unsigned traits)
@@ -88,9 +85,7 @@ static bool is_worth_pricing(const weft_call_t *call, const weft_choice_t *packe
     }
     const uint64_t bytes = host_block_bytes(call);
     if (has_cycle(call->group->setting->fabric)) {
-        const bool is_relayed = packed->bcol == WEFT_BCOL_DIRECT &&
-                                weft_plan_collective_in(call->shape->collective, WEFT_ALLTOALLS);
-        return bytes >= (is_relayed ? MIN_PRICED_RELAYED_BYTES : MIN_PRICED_BYTES);
+        return bytes >= MIN_PRICED_BYTES;
     }
     const bool has_good_tree =
         packed->bcol == WEFT_BCOL_SWITCHED &&

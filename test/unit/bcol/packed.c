@@ -391,8 +391,8 @@ static void a_short_alltoall_round_a_ring_is_levelled(void **state)
     (void) state;
     scene_t scene;
     open_slow(&scene, sample_torus(8, 1, 1));
-    share_of_arcs(&scene, WEFT_ALLTOALL, (size_t) 2 * KIB, "pairwise");
-    share_of_arcs(&scene, WEFT_ALLTOALL, (size_t) 3 * KIB, "split_flows");
+    share_of_arcs(&scene, WEFT_ALLTOALL, (size_t) 3 * KIB, "pairwise");
+    share_of_arcs(&scene, WEFT_ALLTOALL, (size_t) 4 * KIB, "split_flows");
     scene_close(&scene);
 }
 
